@@ -1,0 +1,92 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+
+	"go.yaml.in/yaml/v3"
+)
+
+const maxFileBytes = 1 << 20 // what a ConfigMap can hold
+
+// Load reads and checks the file at path.
+func Load(path string) (*Config, error) {
+	file, err := os.Open(path) //nolint:gosec // The user names the file.
+	if err != nil {
+		return nil, fmt.Errorf("config: %w", err)
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
+	if err != nil {
+		return nil, fmt.Errorf("config: %w", err)
+	}
+	cfg, err := Parse(text)
+	if err != nil {
+		return nil, fmt.Errorf("config %s: %w", path, err)
+	}
+	return cfg, nil
+}
+
+// Parse decodes a configuration, fills in defaults and reports every bad key.
+func Parse(text []byte) (*Config, error) {
+	if len(text) > maxFileBytes {
+		return nil, errors.New("the file is over the limit of 1 MiB")
+	}
+	cfg, err := onlyDocument(text)
+	if err != nil {
+		return nil, err
+	}
+	if err := cfg.complete(); err != nil {
+		return nil, err
+	}
+	return cfg, nil
+}
+
+func onlyDocument(text []byte) (*Config, error) {
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	decoder.KnownFields(true)
+	var found *Config
+	for {
+		var cfg *Config
+		switch err := decoder.Decode(&cfg); {
+		case errors.Is(err, io.EOF) && found == nil:
+			return nil, fmt.Errorf("the file is empty: it needs at least apiVersion: %s and kind: %s", APIVersion, Kind)
+		case errors.Is(err, io.EOF):
+			return found, nil
+		case err != nil:
+			return nil, explain(err, text)
+		case cfg != nil && found != nil:
+			return nil, errors.New("the file holds more than one document: merge them into one")
+		case cfg != nil:
+			found = cfg
+		}
+	}
+}
+
+var (
+	unknownKey = regexp.MustCompile(`(?s)^(line \d+): field (.*) not found in type \S+$`)
+	wrongShape = regexp.MustCompile(`(?s)^line (\d+): cannot unmarshal .* into (\S+)$`)
+)
+
+// explain puts the decoder's complaints in terms of keys, not Go types, and
+// leaves out the values, one of which may be a pasted credential.
+func explain(err error, text []byte) error {
+	var typeErr *yaml.TypeError
+	if !errors.As(err, &typeErr) {
+		return err
+	}
+	problems := make([]error, len(typeErr.Errors))
+	for i, problem := range typeErr.Errors {
+		if m := unknownKey.FindStringSubmatch(problem); m != nil {
+			problem = fmt.Sprintf("%s: unknown key %q", m[1], m[2])
+		} else if m := wrongShape.FindStringSubmatch(problem); m != nil {
+			problem = fmt.Sprintf("line %s: %s must be %s", m[1], keysOnLine(text, m[1]), shapeOf(m[2]))
+		}
+		problems[i] = errors.New(problem)
+	}
+	return errors.Join(problems...)
+}

@@ -1,0 +1,94 @@
+package scope
+
+import (
+	"errors"
+	"slices"
+	"strings"
+)
+
+// ForgeType is the product that a forge runs.
+type ForgeType string
+
+// The supported forges.
+const (
+	Gitea   ForgeType = "gitea"
+	Forgejo ForgeType = "forgejo"
+	GitHub  ForgeType = "github"
+)
+
+// Forge is a configured forge as the rules see it: no credential, no client.
+type Forge struct {
+	Name      string
+	Type      ForgeType
+	URL       string
+	Addresses []Address // of the URL and of each alias
+	Grants    []Grant
+}
+
+// Allows reports whether s is granted to the namespace.
+func (f *Forge) Allows(namespace string, s Scope) bool {
+	return slices.ContainsFunc(f.Grants, func(g Grant) bool { return g.allows(namespace, s) })
+}
+
+// Directory lists the configured forges.
+type Directory []*Forge
+
+// Named returns the forge of that name, or nil.
+func (d Directory) Named(name string) *Forge {
+	for _, f := range d {
+		if strings.EqualFold(f.Name, name) {
+			return f
+		}
+	}
+	return nil
+}
+
+// At returns the forge that address lies on, or nil, and the path below it.
+// Where forges share a host, the longest base path wins.
+func (d Directory) At(address Address) (forge *Forge, rest string) {
+	for _, f := range d {
+		for _, base := range f.Addresses {
+			if below, ok := address.Below(base); ok && (forge == nil || len(below) < len(rest)) {
+				forge, rest = f, below
+			}
+		}
+	}
+	return forge, rest
+}
+
+// Allows reports whether the target's forge grants its scope to the namespace.
+func (d Directory) Allows(namespace string, t Target) bool {
+	f := d.Named(t.Forge)
+	return f != nil && f.Allows(namespace, t.Scope)
+}
+
+// Names returns the name of each forge.
+func (d Directory) Names() []string {
+	names := make([]string, len(d))
+	for i, f := range d {
+		names[i] = f.Name
+	}
+	return names
+}
+
+// Read parses a scope that may be written as a full URL, and then returns its
+// address too. A URL on no configured forge is taken to end in the scope.
+func (d Directory) Read(text string) (Scope, Address, error) {
+	if !strings.Contains(text, "://") {
+		s, err := Parse(text)
+		return s, Address{}, err
+	}
+	address, err := ParseAddress(text)
+	if err != nil {
+		return Scope{}, Address{}, err
+	}
+	forge, rest := d.At(address)
+	if forge == nil {
+		rest = address.Path
+	}
+	if rest == "" {
+		return Scope{}, address, errors.New("the URL names no owner or repository")
+	}
+	s, err := Parse(rest)
+	return s, address, err
+}
