@@ -15,7 +15,7 @@ const maxFileBytes = 1 << 20 // what a ConfigMap can hold
 
 // Load reads and checks the file at path.
 func Load(path string) (*Config, error) {
-	file, err := os.Open(path) //nolint:gosec // The user names the file.
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, fmt.Errorf("config: %w", err)
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 // SecretName is the one Secret in each namespace that holds its tokens.
-const SecretName = "runnergate-tokens" //nolint:gosec // A name, not a credential.
+const SecretName = "runnergate-tokens"
 
 const (
 	maxSlugLength = 38 // with the hash, short enough for an annotation's name
