@@ -1,0 +1,52 @@
+// Package certs owns the webhook's serving certificate: it reloads the files,
+// exports their expiry, and reads the state of the cert-manager objects behind them.
+package certs
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"path/filepath"
+
+	"github.com/prometheus/client_golang/prometheus"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/certwatcher"
+)
+
+// Watcher serves the newest good key pair in a directory, and is a
+// prometheus.Collector for the time at which that certificate expires.
+type Watcher struct {
+	prometheus.Collector
+	files *certwatcher.CertWatcher
+}
+
+// NewWatcher loads tls.crt and tls.key from dir, where a TLS Secret is mounted.
+func NewWatcher(dir string) (*Watcher, error) {
+	files, err := certwatcher.New(filepath.Join(dir, corev1.TLSCertKey), filepath.Join(dir, corev1.TLSPrivateKeyKey))
+	if err != nil {
+		return nil, fmt.Errorf("serving certificate in %s: %w", dir, err)
+	}
+	w := &Watcher{files: files}
+	w.Collector = prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "runnergate_certificate_expiry_timestamp_seconds",
+		Help: "When the certificate that this replica serves expires, in Unix time.",
+	}, w.expiry)
+	return w, nil
+}
+
+// GetCertificate suits tls.Config.GetCertificate.
+func (w *Watcher) GetCertificate(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
+	return w.files.GetCertificate(hello)
+}
+
+// Start follows changes to the files until ctx ends. A pair that does not
+// load, such as one that is half written, leaves the last good one in use.
+func (w *Watcher) Start(ctx context.Context) error { return w.files.Start(ctx) }
+
+// NeedLeaderElection is false, since every replica serves.
+func (*Watcher) NeedLeaderElection() bool { return false }
+
+func (w *Watcher) expiry() float64 {
+	current, _ := w.files.GetCertificate(nil) // cannot fail once a pair has loaded
+	return float64(current.Leaf.NotAfter.Unix())
+}
