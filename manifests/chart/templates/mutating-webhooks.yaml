@@ -1,0 +1,35 @@
+# An error in a match condition rejects the object under Fail and skips the hook
+# under Ignore, so every field that may be absent is read with `.?`.
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  {{- include "runnergate.webhookMetadata" . | nindent 2 }}
+webhooks:
+  {{- range $mode := list "enforce" "audit" }}
+  - name: pods.{{ $mode }}.runnergate.io
+    {{- if and (eq $mode "enforce") (include "runnergate.enforces" $) }}
+    # The one hook that fails closed: such a pod cannot register without its token.
+    failurePolicy: Fail
+    {{- else }}
+    failurePolicy: Ignore
+    {{- end }}
+    reinvocationPolicy: IfNeeded
+    {{- include "runnergate.webhook" (list $ "mutate" $mode) | nindent 4 }}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}
+    matchConditions:
+      - name: declares-a-scope
+        expression: object.metadata.?annotations[?"runnergate.io/scope"].hasValue()
+      - name: wants-a-token
+        expression: object.metadata.?annotations[?"runnergate.io/token-env"].orValue("").trim().lowerAscii() != "none"
+      - name: not-made-by-arc
+        expression: >-
+          !["actions-ephemeral-runner", "actions-runner-controller/inject-registration-token"].exists(
+          label, object.metadata.?labels[?label].orValue("").lowerAscii() == "true")
+  {{- end }}
+  - name: deployments.enforce.runnergate.io
+    failurePolicy: Ignore
+    reinvocationPolicy: IfNeeded
+    {{- include "runnergate.webhook" (list . "mutate" "enforce") | nindent 4 }}
+    rules:
+      - {apiGroups: [apps], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [deployments]}

@@ -1,0 +1,9 @@
+{{- if .Values.createNamespace }}
+{{- $level := .Values.hostNetwork | ternary "privileged" "restricted" }}
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: {{ .Release.Namespace }}
+  labels:
+    {{- include "runnergate.labelsWith" (list . (dict "pod-security.kubernetes.io/enforce" $level)) | nindent 4 }}
+{{- end }}

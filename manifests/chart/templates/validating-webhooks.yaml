@@ -1,0 +1,60 @@
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  {{- include "runnergate.webhookMetadata" . | nindent 2 }}
+webhooks:
+  {{- range $mode := list "enforce" "audit" }}
+  {{- $shared := include "runnergate.webhook" (list $ "validate" $mode) }}
+  - name: workloads.{{ $mode }}.runnergate.io
+    failurePolicy: Ignore
+    {{- $shared | nindent 4 }}
+    rules:
+      - apiGroups: [apps]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [deployments, statefulsets, daemonsets, replicasets]
+      - apiGroups: [batch]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [jobs, cronjobs]
+      - apiGroups: [keda.sh]
+        apiVersions: [v1alpha1]
+        operations: [CREATE, UPDATE]
+        resources: [scaledjobs]
+      - apiGroups: [actions.github.com]
+        apiVersions: [v1alpha1]
+        operations: [CREATE, UPDATE]
+        resources: [autoscalingrunnersets]
+      - apiGroups: [actions.summerwind.dev]
+        apiVersions: [v1alpha1]
+        operations: [CREATE, UPDATE]
+        resources: [runnerdeployments, runnersets, runners]
+      - apiGroups: [""]
+        apiVersions: [v1]
+        operations: [CREATE]
+        resources: [pods]
+    matchConditions:
+      # The parent was judged when it was applied.
+      - name: not-a-child
+        expression: >-
+          !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (
+          request.kind.kind == "Pod" ||
+          request.kind.kind == "ReplicaSet" && owner.?kind.orValue("") == "Deployment" ||
+          request.kind.kind == "Job" && owner.?kind.orValue("") in ["CronJob", "ScaledJob"]))
+  - name: claims.{{ $mode }}.runnergate.io
+    failurePolicy: Ignore
+    {{- $shared | nindent 4 }}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [persistentvolumeclaims]}
+  - name: scale.{{ $mode }}.runnergate.io
+    failurePolicy: Ignore
+    {{- $shared | nindent 4 }}
+    rules:
+      - apiGroups: [apps]
+        apiVersions: [v1]
+        operations: [UPDATE]
+        resources: [deployments/scale, statefulsets/scale, replicasets/scale]
+    matchConditions:
+      - name: adds-replicas
+        expression: object.?spec.?replicas.orValue(0) > oldObject.?spec.?replicas.orValue(0)
+  {{- end }}

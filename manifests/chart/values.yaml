@@ -1,0 +1,116 @@
+# enforce: each namespace gets the mode that its runnergate.io/mode label names.
+# audit: every labelled namespace is only audited, and no hook fails closed.
+mode: enforce
+
+# The forges that runners register with. With none, the volume and strategy
+# rules still work. The Secrets are yours, in the release's namespace.
+forges: []
+#  - name: home
+#    type: forgejo                  # gitea, forgejo or github
+#    url: https://forge.example.com
+#    aliases: [http://forgejo-http.forgejo.svc:3000]
+#    tokenSecret: {name: forge-credential, key: token}
+#    caSecret: {name: forge-ca, key: ca.crt}   # only for a private CA
+#    grants:
+#      - namespaces: [ci]
+#        scopes: [acme, "acme/*"]
+#  - name: github
+#    type: github
+#    url: https://github.com
+#    app:
+#      id: "123456"
+#      privateKeySecret: {name: github-app, key: private-key.pem}
+#    grants:
+#      - namespaces: ["ci-*"]
+#        scopes: ["acme/*"]
+# For files that you mount yourself, use tokenFile, caFile and app.privateKeyFile.
+
+# Rules to relax, by ID: warn or off.
+rules: {}
+
+watch:
+  interval: 1m
+  # failed-ephemeral-runners, stuck-runner-pods. Each adds one right to delete.
+  repairs: []
+
+# A Secret that, if it exists, is mounted whole: each key becomes the file
+# /etc/runnergate/credentials/KEY. It serves installs made without Helm.
+credentialsSecret: runnergate-credentials
+
+image:
+  # `make image` builds this name. Push it to a registry that your nodes can reach.
+  repository: localhost/runnergate
+  tag: ""     # default: the chart's appVersion
+  digest: ""  # sha256:..., which wins over the tag
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# The init container that runnergate.io/state-file adds. Default: the image above.
+# Runner pods pull it, with their own pull secrets.
+preflightImage: ""
+
+# The serving certificate. By default cert-manager makes a CA for it.
+tls:
+  # Your own cert-manager issuer, which must fill in ca.crt:
+  # {name: internal-ca, kind: ClusterIssuer}
+  issuerRef: {}
+  # Or no cert-manager: your own kubernetes.io/tls Secret, valid for
+  # runnergate.NAMESPACE.svc, and the PEM of the CA that signed it.
+  secretName: ""
+  caBundle: ""
+
+# A ValidatingAdmissionPolicy that keeps the Secret runnergate-tokens Opaque and
+# in labelled namespaces. Without it, the right to create that Secret is enough
+# to obtain any ServiceAccount's token.
+secretPolicy:
+  enabled: true
+
+# Render the Namespace too. For `helm template`; `helm install` has --create-namespace.
+createNamespace: false
+
+replicaCount: 2
+podDisruptionBudget:
+  enabled: true
+  maxUnavailable: 1
+
+resources:
+  requests: {cpu: 50m, memory: 64Mi}
+  limits: {memory: 512Mi}
+
+# For API servers that cannot reach pod addresses. Change ports.webhook with it,
+# since the kubelet has 10250, and keep one node more than replicas for rollouts.
+hostNetwork: false
+ports:
+  webhook: 10250  # control-plane firewalls usually let this one through
+  metrics: 8080
+  health: 8081
+
+nodeSelector: {kubernetes.io/os: linux}
+tolerations: []
+affinity: {}
+topologySpreadConstraints: []  # default: prefer different nodes and zones
+priorityClassName: ""
+
+podSecurityContext:
+  runAsNonRoot: true
+  seccompProfile: {type: RuntimeDefault}
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+
+commonLabels: {}
+podLabels: {}
+podAnnotations: {}
+extraEnv: []  # such as HTTPS_PROXY
+extraVolumes: []
+extraVolumeMounts: []
+
+# Both need the Prometheus Operator's CRDs.
+serviceMonitor:
+  enabled: false
+  interval: 1m
+  labels: {}
+prometheusRule:
+  enabled: false
+  labels: {}

@@ -1,0 +1,9 @@
+apiVersion: runnergate.io/v1alpha1
+kind: Config
+mode: enforce
+forges: []
+rules: {}
+watch:
+  interval: 1m
+  repairs: []
+preflightImage: "localhost/runnergate:0.1.0"
