@@ -1,3 +1,4 @@
+# Rendered from manifests/chart by `make manifests`.
 ---
 # Source: runnergate/templates/namespace.yaml
 apiVersion: v1

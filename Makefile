@@ -1,0 +1,100 @@
+# Every target sets up what it needs. `make help` lists them.
+
+SHELL       := bash
+.SHELLFLAGS := -eu -o pipefail -c
+.DELETE_ON_ERROR:
+
+VERSION  ?= $(shell sed -n 's/^appVersion: //p' manifests/chart/Chart.yaml)
+IMAGE    ?= localhost/runnergate:$(VERSION)
+# Such as PLATFORMS=linux/amd64,linux/arm64. Default: this machine's.
+PLATFORMS ?=
+DOCKER   ?= docker
+# RACE= turns the race detector off.
+RACE     ?=
+FUZZTIME ?= 30s
+
+TOOLS    := .tools
+BIN      := $(TOOLS)/bin
+CONDA    ?= $(shell command -v micromamba || command -v mamba || command -v conda)
+PACKAGES := kubernetes-server=1.34.3 kubernetes-node=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16 \
+            gitea=1.25.5 kubernetes-helm=4.2.0 golangci-lint=2.12.2 opa=1.17.0
+# conda-forge's prometheus package leaves promtool out, so it is built from source.
+PROMTOOL := github.com/prometheus/prometheus/cmd/promtool@v0.316.0
+
+# A stamp's name holds a checksum of what it stands for, so a new pin installs again.
+stamp           = $(TOOLS)/.installed-$(firstword $(shell echo '$(1)' | cksum))
+TOOLS_STAMP    := $(call stamp,$(PACKAGES))
+PROMTOOL_STAMP := $(call stamp,$(PROMTOOL))
+
+.PHONY: help build image manifests docs demo sandbox test test-node lint drift bench soak fuzz tools
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-10s %s\n", $$1, $$2}' Makefile
+
+build: ## Build bin/runnergate
+	CGO_ENABLED=0 go build -ldflags '-s -w -X main.version=$(VERSION)' -o bin/runnergate ./cmd/runnergate
+
+image: ## Build the container image (IMAGE=, PLATFORMS=, DOCKER=podman)
+	$(DOCKER) build $(if $(PLATFORMS),--platform $(PLATFORMS)) --build-arg VERSION=$(VERSION) -t $(IMAGE) .
+
+demo: tools ## Watch real kubectl commands get fixed or refused
+	@echo 'Building the demo. The first time, that takes a few minutes.'
+	@go build -C e2e -o ../bin/ ./cmd/demo && exec bin/demo
+
+sandbox: tools ## Leave the demo's cluster and forge up to play with
+	@echo 'Building the sandbox. The first time, that takes a few minutes.'
+	@go build -C e2e -o ../bin/ ./cmd/sandbox && exec bin/sandbox
+
+# GOFLAGS also reaches the build of the binary that the black-box tests run.
+test: tools $(PROMTOOL_STAMP) ## Run the unit, envtest and black-box tests
+	go test $(RACE) -timeout 20m ./...
+	GOFLAGS="$$(go env GOFLAGS) $(RACE)" go test -C e2e -count 1 -timeout 40m -parallel 6 ./...
+
+test-node: tools ## Install the image on a real kubelet and run real runners (needs root)
+	e2e/node/run.sh
+
+lint: tools ## Vet and lint both modules, and the chart
+	go vet ./...
+	go vet -C e2e -tags node ./...
+	$(BIN)/golangci-lint run ./...
+	cd e2e && ../$(BIN)/golangci-lint run --build-tags node ./...
+	$(BIN)/helm lint --strict --quiet manifests/chart
+
+bench: tools ## Measure admission latency and throughput
+	go run -C e2e ./cmd/bench
+
+soak: tools ## Run ten minutes of steady load and faults
+	go test -C e2e -count 1 -timeout 30m -v -run '^TestSoak$$' . -soak=10m
+
+fuzz: ## Run each fuzz target for FUZZTIME
+	@for package in $$(go list ./...); do \
+	  targets=$$(go test -list '^Fuzz' $$package | sed -n '/^Fuzz/p'); \
+	  for target in $$targets; do go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) $$package; done; \
+	done
+
+docs: ## Write the rule reference from the rules
+	go test ./internal/rule -run TestReference -update
+
+RENDER         := $(BIN)/helm template runnergate manifests/chart --namespace runnergate-system
+RENDER_INSTALL := { echo '\# Rendered from manifests/chart by `make manifests`.'; $(RENDER) --set createNamespace=true; }
+RENDER_CONFIG  := $(RENDER) --show-only templates/config.yaml | sed -e '1,/config.yaml: |/d' -e '/^$$/d' -e 's/^    //'
+
+manifests: tools ## Render install.yaml and the kustomize base from the chart
+	$(RENDER_INSTALL) > manifests/install.yaml
+	$(RENDER_CONFIG) > manifests/config.yaml
+
+drift: tools ## Fail if the rendered manifests differ from the chart
+	@$(RENDER_INSTALL) | diff -u manifests/install.yaml - && $(RENDER_CONFIG) | diff -u manifests/config.yaml - || \
+	  { echo 'manifests/ differs from the chart: run `make manifests`.' >&2; exit 1; }
+
+tools: $(TOOLS_STAMP) ## Install Kubernetes, etcd, Gitea, Helm and the linter into .tools
+
+$(TOOLS_STAMP):
+	$(if $(CONDA),,$(error Install micromamba, mamba or conda first: the tools come from conda-forge))
+	$(CONDA) $(if $(wildcard $(TOOLS)/conda-meta),install,create) --yes --quiet --prefix '$(CURDIR)/$(TOOLS)' \
+	  --override-channels --channel conda-forge $(PACKAGES)
+	@touch $@
+
+$(PROMTOOL_STAMP): | $(TOOLS_STAMP)
+	GOBIN='$(CURDIR)/$(BIN)' go install -tags remove_all_sd $(PROMTOOL)
+	@touch $@
