@@ -4,7 +4,7 @@
 apiVersion: v1
 kind: Namespace
 metadata:
-  name: runnergate-system
+  name: "runnergate-system"
   labels:
     app.kubernetes.io/name: runnergate
     app.kubernetes.io/version: 0.1.0
@@ -16,7 +16,7 @@ apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
   name: runnergate
-  namespace: runnergate-system
+  namespace: "runnergate-system"
   labels:
     app.kubernetes.io/name: runnergate
     app.kubernetes.io/version: 0.1.0
@@ -33,7 +33,7 @@ apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: runnergate
-  namespace: runnergate-system
+  namespace: "runnergate-system"
   labels:
     app.kubernetes.io/name: runnergate
     app.kubernetes.io/version: 0.1.0
@@ -43,7 +43,7 @@ apiVersion: v1
 kind: ConfigMap
 metadata:
   name: runnergate
-  namespace: runnergate-system
+  namespace: "runnergate-system"
   labels:
     app.kubernetes.io/name: runnergate
     app.kubernetes.io/version: 0.1.0
@@ -118,14 +118,14 @@ metadata:
     app.kubernetes.io/version: 0.1.0
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: runnergate}
 subjects:
-  - {kind: ServiceAccount, name: runnergate, namespace: runnergate-system}
+  - {kind: ServiceAccount, name: runnergate, namespace: "runnergate-system"}
 ---
 # Source: runnergate/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   name: runnergate
-  namespace: runnergate-system
+  namespace: "runnergate-system"
   labels:
     app.kubernetes.io/name: runnergate
     app.kubernetes.io/version: 0.1.0
@@ -147,13 +147,13 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: runnergate
-  namespace: runnergate-system
+  namespace: "runnergate-system"
   labels:
     app.kubernetes.io/name: runnergate
     app.kubernetes.io/version: 0.1.0
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: runnergate}
 subjects:
-  - {kind: ServiceAccount, name: runnergate, namespace: runnergate-system}
+  - {kind: ServiceAccount, name: runnergate, namespace: "runnergate-system"}
 
 ---
 # Source: runnergate/templates/service.yaml
@@ -161,7 +161,7 @@ apiVersion: v1
 kind: Service
 metadata:
   name: runnergate
-  namespace: runnergate-system
+  namespace: "runnergate-system"
   labels:
     app.kubernetes.io/name: runnergate
     app.kubernetes.io/version: 0.1.0
@@ -178,7 +178,7 @@ apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: runnergate
-  namespace: runnergate-system
+  namespace: "runnergate-system"
   labels:
     app.kubernetes.io/name: runnergate
     app.kubernetes.io/version: 0.1.0
@@ -301,11 +301,11 @@ webhooks:
     sideEffects: NoneOnDryRun
     timeoutSeconds: 10
     clientConfig:
-      service: {name: runnergate, namespace: runnergate-system, port: 443, path: /mutate/enforce}
+      service: {name: runnergate, namespace: "runnergate-system", port: 443, path: /mutate/enforce}
     namespaceSelector:
       matchExpressions:
         - {key: runnergate.io/mode, operator: In, values: [enforce]}
-        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, runnergate-system]}
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, "runnergate-system"]}
     rules:
       - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}
     matchConditions:
@@ -324,11 +324,11 @@ webhooks:
     sideEffects: NoneOnDryRun
     timeoutSeconds: 10
     clientConfig:
-      service: {name: runnergate, namespace: runnergate-system, port: 443, path: /mutate/audit}
+      service: {name: runnergate, namespace: "runnergate-system", port: 443, path: /mutate/audit}
     namespaceSelector:
       matchExpressions:
         - {key: runnergate.io/mode, operator: In, values: [audit]}
-        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, runnergate-system]}
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, "runnergate-system"]}
     rules:
       - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}
     matchConditions:
@@ -347,11 +347,11 @@ webhooks:
     sideEffects: NoneOnDryRun
     timeoutSeconds: 10
     clientConfig:
-      service: {name: runnergate, namespace: runnergate-system, port: 443, path: /mutate/enforce}
+      service: {name: runnergate, namespace: "runnergate-system", port: 443, path: /mutate/enforce}
     namespaceSelector:
       matchExpressions:
         - {key: runnergate.io/mode, operator: In, values: [enforce]}
-        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, runnergate-system]}
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, "runnergate-system"]}
     rules:
       - {apiGroups: [apps], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [deployments]}
 
@@ -373,11 +373,11 @@ webhooks:
     sideEffects: NoneOnDryRun
     timeoutSeconds: 10
     clientConfig:
-      service: {name: runnergate, namespace: runnergate-system, port: 443, path: /validate/enforce}
+      service: {name: runnergate, namespace: "runnergate-system", port: 443, path: /validate/enforce}
     namespaceSelector:
       matchExpressions:
         - {key: runnergate.io/mode, operator: In, values: [enforce]}
-        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, runnergate-system]}
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, "runnergate-system"]}
     rules:
       - apiGroups: [apps]
         apiVersions: [v1]
@@ -417,11 +417,11 @@ webhooks:
     sideEffects: NoneOnDryRun
     timeoutSeconds: 10
     clientConfig:
-      service: {name: runnergate, namespace: runnergate-system, port: 443, path: /validate/enforce}
+      service: {name: runnergate, namespace: "runnergate-system", port: 443, path: /validate/enforce}
     namespaceSelector:
       matchExpressions:
         - {key: runnergate.io/mode, operator: In, values: [enforce]}
-        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, runnergate-system]}
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, "runnergate-system"]}
     rules:
       - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [persistentvolumeclaims]}
   - name: scale.enforce.runnergate.io
@@ -430,11 +430,11 @@ webhooks:
     sideEffects: NoneOnDryRun
     timeoutSeconds: 10
     clientConfig:
-      service: {name: runnergate, namespace: runnergate-system, port: 443, path: /validate/enforce}
+      service: {name: runnergate, namespace: "runnergate-system", port: 443, path: /validate/enforce}
     namespaceSelector:
       matchExpressions:
         - {key: runnergate.io/mode, operator: In, values: [enforce]}
-        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, runnergate-system]}
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, "runnergate-system"]}
     rules:
       - apiGroups: [apps]
         apiVersions: [v1]
@@ -449,11 +449,11 @@ webhooks:
     sideEffects: NoneOnDryRun
     timeoutSeconds: 10
     clientConfig:
-      service: {name: runnergate, namespace: runnergate-system, port: 443, path: /validate/audit}
+      service: {name: runnergate, namespace: "runnergate-system", port: 443, path: /validate/audit}
     namespaceSelector:
       matchExpressions:
         - {key: runnergate.io/mode, operator: In, values: [audit]}
-        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, runnergate-system]}
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, "runnergate-system"]}
     rules:
       - apiGroups: [apps]
         apiVersions: [v1]
@@ -493,11 +493,11 @@ webhooks:
     sideEffects: NoneOnDryRun
     timeoutSeconds: 10
     clientConfig:
-      service: {name: runnergate, namespace: runnergate-system, port: 443, path: /validate/audit}
+      service: {name: runnergate, namespace: "runnergate-system", port: 443, path: /validate/audit}
     namespaceSelector:
       matchExpressions:
         - {key: runnergate.io/mode, operator: In, values: [audit]}
-        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, runnergate-system]}
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, "runnergate-system"]}
     rules:
       - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [persistentvolumeclaims]}
   - name: scale.audit.runnergate.io
@@ -506,11 +506,11 @@ webhooks:
     sideEffects: NoneOnDryRun
     timeoutSeconds: 10
     clientConfig:
-      service: {name: runnergate, namespace: runnergate-system, port: 443, path: /validate/audit}
+      service: {name: runnergate, namespace: "runnergate-system", port: 443, path: /validate/audit}
     namespaceSelector:
       matchExpressions:
         - {key: runnergate.io/mode, operator: In, values: [audit]}
-        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, runnergate-system]}
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, "runnergate-system"]}
     rules:
       - apiGroups: [apps]
         apiVersions: [v1]
@@ -526,7 +526,7 @@ apiVersion: cert-manager.io/v1
 kind: Certificate
 metadata:
   name: runnergate-ca
-  namespace: runnergate-system
+  namespace: "runnergate-system"
   labels:
     app.kubernetes.io/name: runnergate
     app.kubernetes.io/version: 0.1.0
@@ -545,7 +545,7 @@ apiVersion: cert-manager.io/v1
 kind: Certificate
 metadata:
   name: runnergate
-  namespace: runnergate-system
+  namespace: "runnergate-system"
   labels:
     app.kubernetes.io/name: runnergate
     app.kubernetes.io/version: 0.1.0
@@ -566,7 +566,7 @@ apiVersion: cert-manager.io/v1
 kind: Issuer
 metadata:
   name: runnergate-selfsigned
-  namespace: runnergate-system
+  namespace: "runnergate-system"
   labels:
     app.kubernetes.io/name: runnergate
     app.kubernetes.io/version: 0.1.0
@@ -578,7 +578,7 @@ apiVersion: cert-manager.io/v1
 kind: Issuer
 metadata:
   name: runnergate-ca
-  namespace: runnergate-system
+  namespace: "runnergate-system"
   labels:
     app.kubernetes.io/name: runnergate
     app.kubernetes.io/version: 0.1.0

@@ -15,12 +15,12 @@ admissionReviewVersions: [v1]
 sideEffects: NoneOnDryRun
 timeoutSeconds: 10
 clientConfig:
-  service: {name: runnergate, namespace: {{ $root.Release.Namespace }}, port: 443, path: /{{ $stage }}/{{ $mode }}}
+  service: {name: runnergate, namespace: {{ quote $root.Release.Namespace }}, port: 443, path: /{{ $stage }}/{{ $mode }}}
   {{- with $root.Values.tls.caBundle }}
   caBundle: {{ b64enc . }}
   {{- end }}
 namespaceSelector:
   matchExpressions:
     - {key: runnergate.io/mode, operator: In, values: [{{ $mode }}]}
-    - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, {{ $root.Release.Namespace }}]}
+    - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, {{ quote $root.Release.Namespace }}]}
 {{- end }}

@@ -11,7 +11,7 @@ apiVersion: cert-manager.io/v1
 kind: Issuer
 metadata:
   name: runnergate-selfsigned
-  namespace: {{ .Release.Namespace }}
+  namespace: {{ quote .Release.Namespace }}
   labels:
     {{- include "runnergate.labels" . | nindent 4 }}
 spec:
@@ -21,7 +21,7 @@ apiVersion: cert-manager.io/v1
 kind: Certificate
 metadata:
   name: runnergate-ca
-  namespace: {{ .Release.Namespace }}
+  namespace: {{ quote .Release.Namespace }}
   labels:
     {{- include "runnergate.labels" . | nindent 4 }}
 spec:
@@ -38,7 +38,7 @@ apiVersion: cert-manager.io/v1
 kind: Issuer
 metadata:
   name: runnergate-ca
-  namespace: {{ .Release.Namespace }}
+  namespace: {{ quote .Release.Namespace }}
   labels:
     {{- include "runnergate.labels" . | nindent 4 }}
 spec:
@@ -49,7 +49,7 @@ apiVersion: cert-manager.io/v1
 kind: Certificate
 metadata:
   name: runnergate
-  namespace: {{ .Release.Namespace }}
+  namespace: {{ quote .Release.Namespace }}
   labels:
     {{- include "runnergate.labels" . | nindent 4 }}
 spec:

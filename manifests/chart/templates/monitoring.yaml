@@ -3,7 +3,7 @@ apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
 metadata:
   name: runnergate
-  namespace: {{ .Release.Namespace }}
+  namespace: {{ quote .Release.Namespace }}
   labels:
     {{- include "runnergate.labelsWith" (list . .Values.serviceMonitor.labels) | nindent 4 }}
 spec:
@@ -22,7 +22,7 @@ apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:
   name: runnergate
-  namespace: {{ .Release.Namespace }}
+  namespace: {{ quote .Release.Namespace }}
   labels:
     {{- include "runnergate.labelsWith" (list . .Values.prometheusRule.labels) | nindent 4 }}
 spec:

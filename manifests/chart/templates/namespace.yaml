@@ -3,7 +3,7 @@
 apiVersion: v1
 kind: Namespace
 metadata:
-  name: {{ .Release.Namespace }}
+  name: {{ quote .Release.Namespace }}
   labels:
     {{- include "runnergate.labelsWith" (list . (dict "pod-security.kubernetes.io/enforce" $level)) | nindent 4 }}
 {{- end }}

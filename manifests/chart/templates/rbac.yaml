@@ -2,7 +2,7 @@ apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: runnergate
-  namespace: {{ .Release.Namespace }}
+  namespace: {{ quote .Release.Namespace }}
   labels:
     {{- include "runnergate.labels" . | nindent 4 }}
 ---
@@ -70,13 +70,13 @@ metadata:
     {{- include "runnergate.labels" . | nindent 4 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: runnergate}
 subjects:
-  - {kind: ServiceAccount, name: runnergate, namespace: {{ .Release.Namespace }}}
+  - {kind: ServiceAccount, name: runnergate, namespace: {{ quote .Release.Namespace }}}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   name: runnergate
-  namespace: {{ .Release.Namespace }}
+  namespace: {{ quote .Release.Namespace }}
   labels:
     {{- include "runnergate.labels" . | nindent 4 }}
 rules:
@@ -96,9 +96,9 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: runnergate
-  namespace: {{ .Release.Namespace }}
+  namespace: {{ quote .Release.Namespace }}
   labels:
     {{- include "runnergate.labels" . | nindent 4 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: runnergate}
 subjects:
-  - {kind: ServiceAccount, name: runnergate, namespace: {{ .Release.Namespace }}}
+  - {kind: ServiceAccount, name: runnergate, namespace: {{ quote .Release.Namespace }}}

@@ -2,7 +2,7 @@ apiVersion: v1
 kind: Service
 metadata:
   name: runnergate
-  namespace: {{ .Release.Namespace }}
+  namespace: {{ quote .Release.Namespace }}
   labels:
     {{- include "runnergate.labels" . | nindent 4 }}
 spec:

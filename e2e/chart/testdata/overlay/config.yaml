@@ -1,0 +1,3 @@
+apiVersion: runnergate.io/v1alpha1
+kind: Config
+mode: audit

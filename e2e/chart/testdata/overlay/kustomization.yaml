@@ -1,0 +1,6 @@
+resources: [base]
+configMapGenerator:
+  - name: runnergate-config
+    namespace: runnergate-system
+    behavior: replace
+    files: [config.yaml]

@@ -1,0 +1,32 @@
+# A runner for a whole organisation, with a claim for each pod. If a claim is
+# deleted and its volume stays, runnergate refuses a new claim of the same name.
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  name: acme-runner
+spec:
+  serviceName: acme-runner
+  selector:
+    matchLabels: {app: acme-runner}
+  template:
+    metadata:
+      labels: {app: acme-runner}
+      annotations:
+        runnergate.io/scope: acme
+    spec:
+      terminationGracePeriodSeconds: 3600
+      containers:
+        - name: runner
+          image: docker.io/gitea/act_runner:0.2.13
+          env:
+            - {name: GITEA_INSTANCE_URL, value: "https://forge.example.com"}
+            - {name: GITEA_RUNNER_LABELS, value: "linux:host"}
+          volumeMounts:
+            - {name: state, mountPath: /data}
+  volumeClaimTemplates:
+    - metadata:
+        name: state
+      spec:
+        accessModes: [ReadWriteOnce]
+        resources:
+          requests: {storage: 1Gi}
