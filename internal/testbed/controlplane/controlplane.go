@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
@@ -73,6 +74,18 @@ func Start(options Options) (*ControlPlane, error) {
 		return nil, errors.Join(fmt.Errorf("start the control plane: %w", err), c.Stop())
 	}
 	return c, nil
+}
+
+// Attach gives the same access to a cluster that something else runs, and must stop.
+func Attach(kubeconfig, scratchDir string) (*ControlPlane, error) {
+	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
+	if err != nil {
+		return nil, err
+	}
+	config.QPS = -1
+	c := &ControlPlane{Config: config, Kubeconfig: kubeconfig, Dir: scratchDir}
+	c.Client, err = client.New(config, client.Options{})
+	return c, err
 }
 
 func (c *ControlPlane) startAPIServer(options Options) error {

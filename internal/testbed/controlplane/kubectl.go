@@ -46,6 +46,10 @@ func (c *ControlPlane) Shell(ctx context.Context, script string) Result {
 
 // Run runs any program with this cluster as its $KUBECONFIG and kubectl on its $PATH.
 func (c *ControlPlane) Run(ctx context.Context, stdin, program string, args ...string) Result {
+	kubectl, err := tools.Path("kubectl")
+	if err != nil {
+		return Result{ExitCode: -1, Err: err}
+	}
 	var stdout, stderr strings.Builder
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr
@@ -53,10 +57,9 @@ func (c *ControlPlane) Run(ctx context.Context, stdin, program string, args ...s
 		"KUBECONFIG="+c.Kubeconfig,
 		"KUBECACHEDIR="+filepath.Join(c.Dir, "kubectl-cache"),
 		"KUBERC=off",
-		"PATH="+c.env.BinaryAssetsDirectory+string(os.PathListSeparator)+os.Getenv("PATH"),
+		"PATH="+filepath.Dir(kubectl)+string(os.PathListSeparator)+os.Getenv("PATH"),
 	)
-	err := cmd.Run()
-	if err != nil {
+	if err = cmd.Run(); err != nil {
 		err = fmt.Errorf("%s %s: %w\n%s", filepath.Base(program), strings.Join(args, " "), err, &stderr)
 	}
 	return Result{Stdout: stdout.String(), Stderr: stderr.String(), ExitCode: cmd.ProcessState.ExitCode(), Err: err}
