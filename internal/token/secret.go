@@ -1,0 +1,136 @@
+package token
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	applycorev1 "k8s.io/client-go/applyconfigurations/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"runnergate.io/runnergate/internal/scope"
+)
+
+const fieldOwner = client.FieldOwner("runnergate")
+
+var (
+	errFull     = errors.New("the Secret " + scope.SecretName + " is full")
+	errNoSecret = errors.New("the Secret " + scope.SecretName + " was deleted")
+	errChanged  = errors.New("the Secret " + scope.SecretName + " changed while it was being tidied")
+)
+
+// change is a JSON merge patch, which leaves other writers' keys alone. A nil value removes.
+type change struct {
+	Metadata struct {
+		ResourceVersion string             `json:"resourceVersion,omitempty"`
+		Annotations     map[string]*string `json:"annotations,omitempty"`
+	} `json:"metadata"`
+	Data map[string]*[]byte `json:"data,omitempty"`
+}
+
+// newChange starts a change. With a resource version, it applies to that version only.
+func newChange(resourceVersion string) *change {
+	c := &change{Data: map[string]*[]byte{}}
+	c.Metadata.ResourceVersion, c.Metadata.Annotations = resourceVersion, map[string]*string{}
+	return c
+}
+
+func (c *change) setValue(key, value string) { c.Data[key] = new(append([]byte{}, value...)) }
+func (c *change) setNote(key, note string)   { c.Metadata.Annotations[notePrefix+key] = &note }
+func (c *change) remove(key string)          { c.Data[key], c.Metadata.Annotations[notePrefix+key] = nil, nil }
+func (c *change) isEmpty() bool              { return len(c.Data)+len(c.Metadata.Annotations) == 0 }
+
+// read returns the namespace's Secret, or an empty one if there is none.
+func read(ctx context.Context, from client.Reader, namespace string) (*corev1.Secret, error) {
+	secret := &corev1.Secret{}
+	err := from.Get(ctx, client.ObjectKey{Namespace: namespace, Name: scope.SecretName}, secret)
+	return secret, describe("read", client.IgnoreNotFound(err))
+}
+
+// store writes one key. It makes the Secret if it is not there, and makes room if it is full.
+func (k *Keeper) store(ctx context.Context, r request, e entry) error {
+	c := newChange("")
+	c.setValue(r.key, e.value)
+	c.setNote(r.key, e.note(r.target))
+	err := k.patch(ctx, r.namespace, c)
+	switch {
+	case errors.Is(err, errNoSecret) && r.create:
+		err = k.applyShell(ctx, r.namespace)
+	case errors.Is(err, errFull):
+		err = k.dropUnused(ctx, r.namespace)
+	default:
+		return err
+	}
+	if err != nil {
+		return err
+	}
+	return k.patch(ctx, r.namespace, c)
+}
+
+// applyShell creates the Secret with no data. RBAC can hold an apply to one
+// name, which it cannot do for a plain create.
+func (k *Keeper) applyShell(ctx context.Context, namespace string) error {
+	shell := applycorev1.Secret(scope.SecretName, namespace).WithType(corev1.SecretTypeOpaque).
+		WithLabels(map[string]string{"app.kubernetes.io/managed-by": "runnergate"})
+	return describe("created", k.Live.Apply(ctx, shell, fieldOwner, client.ForceOwnership))
+}
+
+// dropUnused removes the keys that no pod uses, without waiting for their day to pass.
+func (k *Keeper) dropUnused(ctx context.Context, namespace string) error {
+	secret, err := read(ctx, k.Live, namespace)
+	if err != nil {
+		return err
+	}
+	c := newChange(secret.ResourceVersion)
+	for key := range targetsOf(secret) {
+		if entryOf(secret, key).unusedSince != 0 {
+			c.remove(key)
+		}
+	}
+	if err := k.patch(ctx, namespace, c); !errors.Is(err, errChanged) { // another writer may have made room
+		return err
+	}
+	return nil
+}
+
+func (k *Keeper) patch(ctx context.Context, namespace string, c *change) error {
+	if c.isEmpty() {
+		return nil
+	}
+	body, err := json.Marshal(c)
+	if err != nil {
+		return err
+	}
+	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: scope.SecretName}}
+	switch err = k.Live.Patch(ctx, secret, client.RawPatch(types.MergePatchType, body), fieldOwner); {
+	case apierrors.IsNotFound(err):
+		return errNoSecret
+	case apierrors.IsConflict(err):
+		return errChanged
+	case tooLarge(err):
+		return errFull
+	}
+	return describe("written", err)
+}
+
+func tooLarge(err error) bool {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	return apierrors.IsRequestEntityTooLargeError(err) || ok && status.ErrStatus.Details != nil &&
+		slices.ContainsFunc(status.ErrStatus.Details.Causes, func(c metav1.StatusCause) bool { return c.Type == metav1.CauseTypeTooLong })
+}
+
+// describe keeps only the reason: the API server, or another webhook, may quote the patch.
+func describe(verb string, err error) error {
+	if err == nil {
+		return nil
+	}
+	reason := cmp.Or(apierrors.ReasonForError(err), "no answer from the API server")
+	return fmt.Errorf("the Secret %s could not be %s (%s)", scope.SecretName, verb, reason)
+}

@@ -1,0 +1,194 @@
+package token
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"runnergate.io/runnergate/internal/config"
+	"runnergate.io/runnergate/internal/forge"
+	"runnergate.io/runnergate/internal/scope"
+)
+
+const (
+	sweepInterval = 15 * time.Second
+	sweepWorkers  = 16
+	// renewLife leaves the sweep time to renew some hundreds of keys, at a
+	// pace that GitHub allows, before any of them falls below minLife.
+	renewLife = minLife + 3*time.Minute
+	// idleAge is how often a key is confirmed while no container is about to read it.
+	idleAge    = time.Minute
+	keepUnused = 24 * time.Hour
+)
+
+// outcome is what a sweep learnt of one key.
+type outcome struct {
+	problem error
+	checked time.Time // of a key that no pod uses
+}
+
+// sweep is one pass over all namespaces.
+type sweep struct {
+	*Keeper
+	workers errgroup.Group
+	last    map[slot]outcome
+
+	mu   sync.Mutex
+	next map[slot]outcome
+}
+
+// Start sweeps until ctx ends. It is a manager.Runnable for the leader.
+func (k *Keeper) Start(ctx context.Context) error {
+	wait.NonSlidingUntilWithContext(ctx, func(ctx context.Context) {
+		if err := k.Sweep(ctx); err != nil && ctx.Err() == nil {
+			k.Log.Error(err, "could not sweep every token")
+		}
+	}, sweepInterval)
+	return nil
+}
+
+// Problem says why the last sweep could not keep a key that pods use fresh, or returns nil.
+func (k *Keeper) Problem(namespace, key string) error {
+	return (*k.outcomes.Load())[slot{namespace, key}].problem
+}
+
+// Sweep renews the keys that pods use, blanks those whose grant has gone and
+// removes those long unused. What goes wrong with one key is left for Problem.
+func (k *Keeper) Sweep(ctx context.Context) error {
+	var namespaces corev1.NamespaceList
+	var secrets corev1.SecretList
+	if err := errors.Join(k.Cached.List(ctx, &namespaces, client.HasLabels{config.ModeLabel}), k.Cached.List(ctx, &secrets)); err != nil {
+		return err
+	}
+	s := &sweep{Keeper: k, last: *k.outcomes.Load(), next: map[slot]outcome{}}
+	s.workers.SetLimit(sweepWorkers)
+	for i := range secrets.Items {
+		s.revoke(ctx, &secrets.Items[i])
+	}
+	var problems []error
+	for i := range namespaces.Items {
+		if err := s.namespace(ctx, &namespaces.Items[i]); err != nil {
+			problems = append(problems, fmt.Errorf("namespace %s: %w", namespaces.Items[i].Name, err))
+		}
+	}
+	problems = append(problems, s.workers.Wait())
+	k.outcomes.Store(&s.next)
+	return errors.Join(problems...)
+}
+
+// revoke blanks keys that have lost their grant, also in a namespace that has lost its label.
+func (s *sweep) revoke(ctx context.Context, secret *corev1.Secret) {
+	if secret.Name != scope.SecretName {
+		return
+	}
+	for key, target := range targetsOf(secret) {
+		if !s.Directory.Allows(secret.Namespace, target) {
+			s.blank(ctx, secret, key, ErrNotGranted)
+		}
+	}
+}
+
+func (s *sweep) namespace(ctx context.Context, namespace *corev1.Namespace) error {
+	mode := config.Mode(namespace.Labels[config.ModeLabel])
+	if mode != config.Enforce && mode != config.Audit || namespace.DeletionTimestamp != nil {
+		return nil
+	}
+	var pods corev1.PodList
+	secret, err := read(ctx, s.Cached, namespace.Name)
+	if err = errors.Join(err, s.Cached.List(ctx, &pods, client.InNamespace(namespace.Name))); err != nil {
+		return err
+	}
+	uses, targets := usesOf(pods.Items, s.Directory), targetsOf(secret)
+	err = s.tidy(ctx, secret, targets, uses)
+	for key, u := range uses {
+		r := request{slot: slot{namespace.Name, key}, target: u.target, create: mode == config.Enforce && s.Mode != config.Audit}
+		s.spawn(r.slot, func() outcome { return outcome{problem: s.renew(ctx, secret, r, u.waiting)} })
+	}
+	for key, target := range targets {
+		if _, used := uses[key]; !used {
+			r := request{slot: slot{namespace.Name, key}, target: target}
+			s.spawn(r.slot, func() outcome { return s.watchUnused(ctx, secret, r) })
+		}
+	}
+	return err
+}
+
+func (s *sweep) spawn(at slot, work func() outcome) {
+	s.workers.Go(func() error {
+		result := work()
+		if result.problem != nil && s.last[at].problem == nil {
+			s.Log.Info("a token cannot be kept fresh", "namespace", at.namespace, "key", at.key, "reason", result.problem.Error())
+		}
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.next[at] = result
+		return nil
+	})
+}
+
+func (s *sweep) renew(ctx context.Context, secret *corev1.Secret, r request, waiting bool) error {
+	if !s.Directory.Allows(r.namespace, r.target) {
+		return ErrNotGranted
+	}
+	if _, present := secret.Data[r.key]; !present && !r.create {
+		return errAudit
+	}
+	held := entryOf(secret, r.key)
+	r.need = forge.Need{MaxAge: forge.Fresh, MinLife: renewLife}
+	// A key vouches for its scope after a restart, when the cache knows none.
+	r.need.Known = held.value != "" && !errors.Is(s.last[r.slot].problem, scope.ErrMissing)
+	now := s.Forges.Now(r.target.Forge)
+	if held.lasts(now, renewLife) || held.value != "" && held.expires == 0 && !waiting {
+		r.need.MaxAge = idleAge
+	}
+	err := s.supply(ctx, secret, r)
+	if forge.CauseOf(err) != "" && held.lasts(now, minLife) {
+		return nil // still fresh, and the next sweep tries again
+	}
+	return err
+}
+
+// watchUnused blanks a working token that no pod uses if its scope moves out of the grants.
+func (s *sweep) watchUnused(ctx context.Context, secret *corev1.Secret, r request) outcome {
+	held, last := entryOf(secret, r.key), s.last[r.slot]
+	works := held.value != "" && held.expires == 0 || held.lasts(s.Forges.Now(r.target.Forge), 0)
+	if !works || s.Now().Sub(last.checked) < idleAge || !s.Directory.Allows(r.namespace, r.target) {
+		return outcome{checked: last.checked}
+	}
+	r.need.MaxAge = idleAge
+	if _, err := s.resolve(ctx, r); errors.Is(err, ErrMoved) {
+		s.blank(ctx, secret, r.key, err)
+	}
+	return outcome{checked: s.Now()}
+}
+
+// tidy notes which keys are unused, and removes those that have been for a day.
+// It yields to any other write, which may be for a pod that is being admitted.
+func (s *sweep) tidy(ctx context.Context, secret *corev1.Secret, targets map[string]scope.Target, uses map[string]use) error {
+	c := newChange(secret.ResourceVersion)
+	for key, target := range targets {
+		e := entryOf(secret, key)
+		switch _, used := uses[key]; {
+		case used && e.unusedSince != 0:
+			e.unusedSince = 0
+			c.setNote(key, e.note(target))
+		case used:
+		case e.unusedSince == 0:
+			e.unusedSince = s.Now().Unix()
+			c.setNote(key, e.note(target))
+		case s.Now().Sub(time.Unix(e.unusedSince, 0)) >= keepUnused:
+			c.remove(key)
+		}
+	}
+	if err := s.patch(ctx, secret.Namespace, c); !errors.Is(err, errChanged) && !errors.Is(err, errNoSecret) {
+		return err
+	}
+	return nil
+}
