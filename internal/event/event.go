@@ -5,10 +5,12 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/events"
 )
 
-const maxNoteBytes = 1024 // the API server refuses more
+// MaxNoteBytes is the longest note that the API server takes.
+const MaxNoteBytes = 1024
 
 // Recorder writes Events whose note starts with a rule ID.
 type Recorder struct {
@@ -23,20 +25,25 @@ func NewRecorder(recorder events.EventRecorder, action string) *Recorder {
 
 // Warning records that something is wrong with an object.
 func (r *Recorder) Warning(about corev1.ObjectReference, ruleID, message string) {
-	r.record(about, corev1.EventTypeWarning, ruleID, message)
+	r.record(about, nil, corev1.EventTypeWarning, ruleID, message)
 }
 
-// Normal records that something was fixed or has ended.
+// Normal records that a finding has ended.
 func (r *Recorder) Normal(about corev1.ObjectReference, ruleID, message string) {
-	r.record(about, corev1.EventTypeNormal, ruleID, message)
+	r.record(about, nil, corev1.EventTypeNormal, ruleID, message)
 }
 
-func (r *Recorder) record(about corev1.ObjectReference, eventType, ruleID, message string) {
+// Repaired records what was done to an object's child. Naming the child keeps each repair an Event of its own.
+func (r *Recorder) Repaired(about, child corev1.ObjectReference, repair, message string) {
+	r.record(about, &child, corev1.EventTypeNormal, repair, message)
+}
+
+func (r *Recorder) record(about corev1.ObjectReference, related runtime.Object, eventType, ruleID, message string) {
 	note := ruleID + ": " + message
-	if len(note) > maxNoteBytes {
-		note = strings.ToValidUTF8(note[:maxNoteBytes-len("...")], "") + "..."
+	if len(note) > MaxNoteBytes {
+		note = strings.ToValidUTF8(note[:MaxNoteBytes-len("...")], "") + "..."
 	}
-	r.events.Eventf(&about, nil, eventType, reason(ruleID), r.action, "%s", note)
+	r.events.Eventf(&about, related, eventType, reason(ruleID), r.action, "%s", note)
 }
 
 // reason turns scope-missing into ScopeMissing. The recorder folds Events with

@@ -56,6 +56,21 @@ func (d Directory) At(address Address) (forge *Forge, rest string) {
 	return forge, rest
 }
 
+// AllAt returns every forge that address lies on. One server may be configured
+// several times, with a credential for each owner.
+func (d Directory) AllAt(address Address) Directory {
+	_, shortest := d.At(address)
+	return d.Where(func(f *Forge) bool {
+		found, rest := Directory{f}.At(address)
+		return found != nil && rest == shortest
+	})
+}
+
+// Where returns the forges for which keep is true.
+func (d Directory) Where(keep func(*Forge) bool) Directory {
+	return slices.DeleteFunc(slices.Clone(d), func(f *Forge) bool { return !keep(f) })
+}
+
 // Allows reports whether the target's forge grants its scope to the namespace.
 func (d Directory) Allows(namespace string, t Target) bool {
 	f := d.Named(t.Forge)

@@ -1,0 +1,116 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+
+	"runnergate.io/runnergate/internal/runner"
+)
+
+const pageSize = 500
+
+// API reads from the API server, with no cache.
+type API struct {
+	core *corev1client.CoreV1Client
+}
+
+// NewAPI connects lazily. It leaves rate limiting to the API server: a review has no time to queue.
+func NewAPI(cfg *rest.Config) (*API, error) {
+	cfg = rest.CopyConfig(cfg)
+	cfg.QPS, cfg.WarningHandler = -1, rest.NoWarnings{}
+	core, err := corev1client.NewForConfig(cfg)
+	return &API{core: core}, err
+}
+
+// CoreV1 returns the typed client of the core group.
+func (a *API) CoreV1() corev1client.CoreV1Interface { return a.core }
+
+// request addresses a resource of any group, so that CRDs need no types and no discovery.
+func (a *API) request(verb string, resource schema.GroupVersionResource, namespace string) *rest.Request {
+	base := "/apis/" + resource.GroupVersion().String()
+	if resource.Group == "" {
+		base = "/api/" + resource.Version
+	}
+	return a.core.RESTClient().Verb(verb).AbsPath(base).NamespaceIfScoped(namespace, namespace != "").
+		Resource(resource.Resource).SetHeader("Accept", runtime.ContentTypeJSON)
+}
+
+func decode(ctx context.Context, request *rest.Request, into any) error {
+	body, err := request.Stream(ctx)
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	if err := json.UnmarshalRead(body, into, jsontext.AllowDuplicateNames(true)); err != nil {
+		return fmt.Errorf("read %s: %w", request.URL().Path, err)
+	}
+	return nil
+}
+
+// Get reads one object.
+func (a *API) Get(ctx context.Context, resource schema.GroupVersionResource, namespace, name string) (*runner.Object, error) {
+	object := &runner.Object{}
+	return object, decode(ctx, a.request("GET", resource, namespace).Name(name), object)
+}
+
+// Groups returns the preferred version of each API group that the cluster serves.
+func (a *API) Groups(ctx context.Context) (map[string]string, error) {
+	var served metav1.APIGroupList
+	request := a.core.RESTClient().Get().AbsPath("/apis").SetHeader("Accept", runtime.ContentTypeJSON)
+	err := decode(ctx, request, &served)
+	versions := map[string]string{"": "v1"}
+	for _, group := range served.Groups {
+		versions[group.Name] = group.PreferredVersion.Version
+	}
+	return versions, err
+}
+
+// Delete deletes one of runner.Kinds, unless it has been replaced or changed since it was seen.
+func (a *API) Delete(ctx context.Context, object corev1.ObjectReference) error {
+	options := metav1.NewPreconditionDeleteOptions(string(object.UID))
+	if object.ResourceVersion != "" {
+		options.Preconditions.ResourceVersion = &object.ResourceVersion
+	}
+	resource := runner.KindOf(object.APIVersion, object.Kind).GroupVersionResource()
+	return a.request("DELETE", resource, object.Namespace).Name(object.Name).Body(options).Do(ctx).Error()
+}
+
+// Each visits the objects of a kind in a namespace, or in all. A kind whose CRD is not installed has none.
+func (a *API) Each(ctx context.Context, kind *runner.Kind, namespace string, visit func(*runner.Stored)) error {
+	return List(ctx, a, kind.GroupVersionResource(), namespace, func(object *runner.Stored) {
+		object.APIVersion, object.Kind = kind.ToAPIVersionAndKind() // lists of built-in kinds leave these out
+		visit(object)
+	})
+}
+
+// List visits a resource's objects a page at a time, decoding only the fields that T has.
+func List[T any](ctx context.Context, a *API, resource schema.GroupVersionResource, namespace string, visit func(*T)) error {
+	for next := ""; ; {
+		var page struct {
+			Metadata struct {
+				Continue string `json:"continue"`
+			} `json:"metadata"`
+			Items []*T `json:"items"`
+		}
+		request := a.request("GET", resource, namespace).Param("limit", strconv.Itoa(pageSize)).Param("continue", next)
+		if err := decode(ctx, request, &page); err != nil {
+			return ignoreNotFound(err)
+		}
+		for _, item := range page.Items {
+			visit(item)
+		}
+		if next = page.Metadata.Continue; next == "" {
+			return nil
+		}
+	}
+}

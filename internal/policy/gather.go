@@ -1,0 +1,79 @@
+package policy
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"runnergate.io/runnergate/internal/rule"
+	"runnergate.io/runnergate/internal/runner"
+)
+
+// maxPredecessors bounds the uncached reads, and the message, for one StatefulSet.
+const maxPredecessors = 25
+
+// gather asks each source that is needed. One that fails is marked unknown, never guessed at.
+func (p *Policy) gather(ctx context.Context, s *rule.Subject, needs rule.Facts) {
+	if needs&rule.Claims != 0 && p.gatherClaims(ctx, s) != nil {
+		s.Unknown |= rule.Claims
+	}
+	if needs&rule.Volumes != 0 && p.gatherVolumes(ctx, s) != nil {
+		s.Unknown |= rule.Volumes
+	}
+	// Grants come first, so that a namespace cannot learn what else exists.
+	if needs&rule.Forge != 0 && s.Binding.Granted {
+		info, err := p.Forges.Lookup(ctx, s.Binding.Target())
+		if s.Answer = (&rule.Answer{Info: info, Err: err}); s.Answer.Unknown() {
+			s.Unknown |= rule.Forge
+		}
+	}
+}
+
+func (p *Policy) gatherClaims(ctx context.Context, s *rule.Subject) error {
+	for _, claim := range rule.RollingClaims(s.Workload) {
+		modes, exists, err := p.Claims.AccessModes(ctx, s.Metadata.Namespace, claim)
+		if err != nil {
+			return err
+		}
+		if exists {
+			if s.AccessModes == nil {
+				s.AccessModes = map[string][]corev1.PersistentVolumeAccessMode{}
+			}
+			s.AccessModes[claim] = modes
+		}
+	}
+	return nil
+}
+
+func (p *Policy) gatherVolumes(ctx context.Context, s *rule.Subject) error {
+	s.Predecessors = nil
+	if s.IsClaim() && !rule.IsGenericEphemeral(s.Workload) {
+		return p.addPredecessors(ctx, s, s.Metadata.Name, 0)
+	}
+	if !s.IsRunner() {
+		return nil
+	}
+	for template, prefix := range s.ClaimPrefixes() {
+		for _, claim := range p.Volumes.VacantOrdinals(s.Metadata.Namespace, prefix) {
+			if _, ordinal, _ := runner.SplitOrdinal(claim); !s.HasOrdinal(ordinal) || len(s.Predecessors) >= maxPredecessors {
+				continue
+			}
+			if err := p.addPredecessors(ctx, s, claim, template); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (p *Policy) addPredecessors(ctx context.Context, s *rule.Subject, claim string, template int) error {
+	volumes, err := p.Volumes.LeftBehind(ctx, s.Metadata.Namespace, claim)
+	if err != nil || len(volumes) == 0 {
+		return err
+	}
+	waiting := p.Volumes.WaitingSet(ctx, s.Metadata.Namespace, claim)
+	for _, v := range volumes {
+		s.Predecessors = append(s.Predecessors, rule.Predecessor{Volume: v, Template: template, Waiting: waiting})
+	}
+	return nil
+}

@@ -1,0 +1,144 @@
+// Package policy runs the rules. It gathers what they need, and applies the
+// overrides and the promises that keep a verdict from doing harm.
+package policy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"runnergate.io/runnergate/internal/config"
+	"runnergate.io/runnergate/internal/rule"
+	"runnergate.io/runnergate/internal/runner"
+	"runnergate.io/runnergate/internal/scope"
+)
+
+// Forges answers for every configured forge.
+type Forges interface {
+	// Lookup returns scope.ErrMissing on the forge's own word. Any other error means "unknown".
+	Lookup(ctx context.Context, target scope.Target) (scope.Info, error)
+}
+
+// Claims knows the claims that pods can mount.
+type Claims interface {
+	AccessModes(ctx context.Context, namespace, claim string) (modes []corev1.PersistentVolumeAccessMode, exists bool, err error)
+}
+
+// Volumes knows which volumes have outlived their claims.
+type Volumes interface {
+	// LeftBehind returns the volumes of vanished claims with this name, for certain. There are none while a claim has the name.
+	LeftBehind(ctx context.Context, namespace, claim string) ([]*rule.Volume, error)
+	// VacantOrdinals lists the names, made of the prefix and a number, that a volume holds and no claim seems to have.
+	VacantOrdinals(namespace, prefix string) []string
+	// WaitingSet names the live StatefulSet that wants this claim, if it can.
+	WaitingSet(ctx context.Context, namespace, claim string) string
+}
+
+// Policy judges objects. A nil source switches off the rules that need it.
+type Policy struct {
+	Config    *config.Config
+	Forges    Forges
+	Claims    Claims
+	Volumes   Volumes
+	Preflight rule.Preflight
+}
+
+// CheckOverrides refuses an override of a rule that does not exist.
+func CheckOverrides(cfg *config.Config) error {
+	var problems []error
+	for _, id := range slices.Sorted(maps.Keys(cfg.Rules)) {
+		if rule.Named(id) != nil {
+			continue
+		}
+		hint := "runnergate explain lists them"
+		if meant := rule.Nearest(id, rule.IDs()); meant != "" {
+			hint = "did you mean " + meant + "?"
+		}
+		problems = append(problems, fmt.Errorf("rules[%q]: there is no such rule; %s", id, hint))
+	}
+	return errors.Join(problems...)
+}
+
+// Absent returns the sources that this policy lacks for objects that are not live.
+func (p *Policy) Absent() rule.Facts {
+	absent := rule.Cluster | rule.Pods | rule.Logs | rule.Keys
+	if p.Config == nil {
+		absent |= rule.Config | rule.Forge
+	}
+	if p.Claims == nil {
+		absent |= rule.Claims
+	}
+	if p.Volumes == nil {
+		absent |= rule.Volumes
+	}
+	return absent
+}
+
+// Subject resolves an object's scope against the configuration, with no I/O.
+func (p *Policy) Subject(w *runner.Workload) *rule.Subject {
+	s := &rule.Subject{Workload: w, Now: time.Now(), Preflight: p.Preflight, Absent: p.Absent()}
+	if p.Config != nil {
+		s.Directory = p.Config.Directory
+	}
+	s.Binding = rule.Bind(w, s.Directory)
+	return s
+}
+
+// Inspect returns what every rule finds, for callers that report and do not admit.
+func (p *Policy) Inspect(ctx context.Context, s *rule.Subject) []rule.Finding {
+	return dropIdleAdvice(p.run(ctx, s, rule.All))
+}
+
+// run gathers what the rules need, and applies them with their overrides.
+func (p *Policy) run(ctx context.Context, s *rule.Subject, rules []*rule.Rule) []rule.Finding {
+	var needs rule.Facts
+	for _, r := range rules {
+		if p.applies(r, s) {
+			needs |= r.Needs
+		}
+	}
+	p.gather(ctx, s, needs&^s.Absent)
+	var findings []rule.Finding
+	for _, r := range rules {
+		if !p.applies(r, s) {
+			continue
+		}
+		for _, f := range r.Check(s) {
+			if p.Override(r) == config.Warn {
+				f = onlyWarn(f)
+			}
+			findings = append(findings, f)
+		}
+	}
+	return findings
+}
+
+func (p *Policy) applies(r *rule.Rule, s *rule.Subject) bool {
+	return r.CanApply(s.Absent) && p.Override(r) != config.Off
+}
+
+// Override returns how the configuration relaxes a rule, or "".
+func (p *Policy) Override(r *rule.Rule) config.Override {
+	if p.Config == nil || len(p.Config.Rules) == 0 {
+		return ""
+	}
+	return p.Config.Rules[r.ID]
+}
+
+func onlyWarn(f rule.Finding) rule.Finding {
+	f.Action, f.Patch, f.Replace = rule.Warn, nil, nil
+	return f
+}
+
+// dropIdleAdvice leaves out the cost of a switch to Recreate that does not happen.
+func dropIdleAdvice(findings []rule.Finding) []rule.Finding {
+	switched := slices.ContainsFunc(findings, func(f rule.Finding) bool {
+		return f.Rule == rule.RecreateStrategy.ID && f.Action == rule.Mutate
+	})
+	return slices.DeleteFunc(findings, func(f rule.Finding) bool { return !switched && f.Rule == rule.ShortGracePeriod.ID })
+}

@@ -1,0 +1,124 @@
+// Package report puts findings into words and formats: denials, warnings, text, JSON and SARIF.
+package report
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"runnergate.io/runnergate/internal/event"
+	"runnergate.io/runnergate/internal/rule"
+)
+
+const (
+	maxListed       = 50
+	maxWarningBytes = 512 // the API server passes 4096 for all warnings together
+)
+
+// Flux with force on deletes an object whose refusal calls anything immutable.
+// Empty quotes break the word, and keep a command that holds it working.
+var immutable = regexp.MustCompile(`(?i)(immu)(table)`)
+
+// Denial explains a refusal to someone who has never heard of runnergate.
+func Denial(findings []rule.Finding) string {
+	var refusals []rule.Finding
+	for _, f := range findings {
+		if f.Action == rule.Deny {
+			refusals = append(refusals, f)
+		}
+	}
+	var text strings.Builder
+	text.WriteString("runnergate, which guards this cluster's CI runners, refused " + Name(refusals[0].Object) + ":\n")
+	for _, f := range refusals[:min(len(refusals), maxListed)] {
+		text.WriteString("\n[" + f.Rule + "] " + Line(f.Field) + "\n" + body(f) + "\n")
+	}
+	if more := len(refusals) - maxListed; more > 0 {
+		text.WriteString("\nand " + strconv.Itoa(more) + " more\n")
+	}
+	return immutable.ReplaceAllString(strings.TrimSuffix(text.String(), "\n"), "$1''$2")
+}
+
+// body is a finding's message and remedy, indented.
+func body(f rule.Finding) string {
+	text := "  " + sentence(f.Message)
+	for line := range strings.SplitSeq(f.Remedy, "\n") {
+		text += "\n  " + Line(line)
+	}
+	return text
+}
+
+// sentence capitalises a message, unless it opens with an annotation's key.
+func sentence(message string) string {
+	message = Line(message)
+	if first, _, _ := strings.Cut(message, " "); first != "" && 'a' <= first[0] && first[0] <= 'z' && !strings.Contains(first, "/") {
+		message = strings.ToUpper(message[:1]) + message[1:]
+	}
+	return message + "."
+}
+
+// Warning is a finding as one line that starts with its rule ID.
+func Warning(f rule.Finding, audit bool) string {
+	line := f.Rule + ": " + Note(f, audit)
+	if len(line) > maxWarningBytes {
+		return strings.ToValidUTF8(line[:maxWarningBytes], "") + "..."
+	}
+	return line
+}
+
+// Note says on one line what happened to the object, why, and what to do.
+func Note(f rule.Finding, audit bool) string {
+	var outcome string
+	switch {
+	case f.Action == rule.Deny && audit:
+		outcome = " would be refused (audit mode)"
+	case f.Action == rule.Deny:
+		outcome = " was refused"
+	case f.Action == rule.Mutate && audit:
+		outcome = " would be " + rule.Named(f.Rule).Effect + " (audit mode)"
+	case f.Action == rule.Mutate:
+		outcome = " was " + rule.Named(f.Rule).Effect
+	}
+	return Name(f.Object) + outcome + ": " + Brief(f)
+}
+
+// EventNote is a live finding with its whole remedy if that fits: a command that was cut short could do harm.
+func EventNote(f rule.Finding) string {
+	whole := strings.TrimPrefix(strings.ReplaceAll(body(f), "\n  ", "\n"), "  ")
+	if len(f.Rule+": "+whole) <= event.MaxNoteBytes {
+		return whole
+	}
+	return Brief(f) + " For the commands, run runnergate scan."
+}
+
+// Brief is a finding's message and the first line of its remedy.
+func Brief(f rule.Finding) string {
+	remedy, _, _ := strings.Cut(f.Remedy, "\n")
+	return Line(f.Message + ". " + remedy)
+}
+
+// Name returns "Kind namespace/name".
+func Name(object corev1.ObjectReference) string {
+	if object.Namespace == "" {
+		return Line(object.Kind + " " + object.Name)
+	}
+	return Line(object.Kind + " " + object.Namespace + "/" + object.Name)
+}
+
+// Line escapes what could break a line or steer a terminal.
+func Line(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return text
+	}
+	var safe strings.Builder
+	for _, r := range text {
+		if unicode.IsPrint(r) {
+			safe.WriteRune(r)
+		} else {
+			safe.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return safe.String()
+}

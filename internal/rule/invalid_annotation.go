@@ -1,0 +1,120 @@
+package rule
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"runnergate.io/runnergate/internal/runner"
+)
+
+// InvalidAnnotation refuses a runnergate annotation that would silently do nothing.
+var InvalidAnnotation = &Rule{
+	ID:      "invalid-annotation",
+	Action:  Deny,
+	Summary: "A runnergate annotation is misspelt, has a bad value, or is in the wrong place.",
+	Why: "An annotation that runnergate cannot use would leave the runner without its token and unchecked, and nothing would say so. " +
+		"Only the pod template's annotations reach the pods, so one set on the workload alone has no effect.",
+	Example: `kind: Deployment
+metadata:
+  annotations:
+    runnergate.io/scope: acme/widgets   # belongs under spec.template.metadata`,
+	Fix:   "Correct the key or the value, or move the annotation to the pod template, as the message says.",
+	check: checkAnnotations,
+}
+
+var podAnnotations = []string{
+	runner.ScopeAnnotation, runner.ForgeAnnotation, runner.TokenEnvAnnotation, runner.StateFileAnnotation,
+}
+
+var allAnnotations = append(slices.Clone(podAnnotations), runner.AbandonedAnnotation)
+
+func checkAnnotations(s *Subject) []Finding {
+	findings := unknownKeys(s.Metadata.Annotations, "metadata.annotations")
+	if s.HasTemplate() {
+		findings = append(findings, unknownKeys(s.Annotations, s.AnnotationsField())...)
+		findings = append(findings, misplacedKeys(s)...)
+	}
+	if s.Type != nil {
+		findings = append(findings, badValues(s)...)
+	}
+	return findings
+}
+
+func unknownKeys(annotations runner.Annotations, field string) []Finding {
+	var unknown []string
+	for key := range maps.Keys(annotations) {
+		if runner.MeantForUs(key) && !slices.Contains(allAnnotations, key) {
+			unknown = append(unknown, key)
+		}
+	}
+	slices.Sort(unknown)
+	var findings []Finding
+	for _, key := range unknown {
+		remedy := "Remove it, or use one of " + list(allAnnotations) + "."
+		if strings.HasSuffix(key, "/mode") {
+			remedy = "Remove it: the mode is a label on the namespace."
+		} else if meant := Nearest(key, allAnnotations); meant != "" {
+			remedy = "Did you mean " + meant + "?"
+		}
+		findings = append(findings, Finding{
+			Field:   field + "[" + key + "]",
+			Message: quote(key) + " is not an annotation that runnergate knows",
+			Remedy:  remedy,
+		})
+	}
+	return findings
+}
+
+// misplacedKeys lets a copy pass: kustomize and Helm often annotate both places.
+func misplacedKeys(s *Subject) []Finding {
+	var findings []Finding
+	for _, key := range podAnnotations {
+		value, onWorkload := s.Metadata.Annotations.Get(key)
+		_, onTemplate := s.Annotations[key]
+		if !onWorkload || onTemplate || key == runner.ForgeAnnotation && s.Flavor.IsARC() {
+			continue
+		}
+		if strings.Contains(value, "://") { // a URL may hold a password
+			value = "..."
+		}
+		findings = append(findings, Finding{
+			Field:   "metadata.annotations[" + key + "]",
+			Message: key + " is set on the " + s.Kind + " and not on its pod template, so its pods never see it",
+			Remedy:  lines("Move it to "+s.AnnotationsField()+".", annotationYAML(s, key, value)),
+		})
+	}
+	return findings
+}
+
+func badValues(s *Subject) []Finding {
+	var findings []Finding
+	bad := func(key, what, remedy string) {
+		findings = append(findings, Finding{Field: s.AnnotationField(key), Message: key + " " + what, Remedy: remedy})
+	}
+	// A URL on an unknown forge may have any path: that is forge-unknown's to report.
+	if b := &s.Binding; b.Declared && b.unreadable != nil && !s.scopeIsForeignURL() {
+		bad(runner.ScopeAnnotation, "is not a scope: "+b.unreadable.Error(),
+			"Write OWNER/REPO, OWNER, @instance or enterprises/NAME, or the full URL of one of these.")
+	}
+	if name, set := s.Annotations.Get(runner.ForgeAnnotation); set && name == "" {
+		bad(runner.ForgeAnnotation, "is empty", "Give the name of a configured forge, or remove the annotation.")
+	}
+	if err := s.Registration.Invalid; err != nil {
+		bad(runner.TokenEnvAnnotation, err.Error(), "Name the container that registers and the variable that it reads, such as runner/RUNNER_TOKEN.")
+	}
+	if _, set := s.Annotations[runner.StateFileAnnotation]; set {
+		if _, err := stateVolume(s); err != nil {
+			bad(runner.StateFileAnnotation, err.Error(), "Give the path of .runner on a volume, such as /data/.runner, or remove the annotation.")
+		} else if s.Absent&Config == 0 && s.Preflight.Image == "" {
+			bad(runner.StateFileAnnotation, "has no effect", "Set preflightImage in runnergate's configuration.")
+			findings[len(findings)-1].Action = Warn
+		}
+	}
+	return findings
+}
+
+func (s *Subject) scopeIsForeignURL() bool {
+	p := s.Binding.noForge
+	return p != nil && p.field == s.Binding.Field && !p.address.IsZero()
+}

@@ -1,0 +1,122 @@
+package rule
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"runnergate.io/runnergate/internal/runner"
+)
+
+// Live is what a cluster shows about an object that is already there.
+type Live struct {
+	Status *runner.Status
+	// Manager names what applies or owns the object, such as "Flux Kustomization ci".
+	Manager string
+	Pods    []*Pod
+	// EphemeralRunners are those of a scale set.
+	EphemeralRunners []*runner.Stored
+
+	// Belongings are the claims, Secrets and ExternalSecrets that no other workload uses.
+	Belongings        []corev1.ObjectReference
+	BelongingsUnknown bool
+
+	Stranded *Stranded // set when the subject is a volume
+}
+
+// Pod is one of a live runner's pods.
+type Pod struct {
+	Reference   corev1.ObjectReference
+	Created     time.Time
+	Ready       bool
+	Unscheduled bool
+	// Disposable is set if a controller would replace the pod, and no claim would go with it.
+	Disposable bool
+	// Containers has the status of the containers that run or register the runner.
+	Containers []runner.ContainerStatus
+	// Waiting is the reason that any of its containers gives for not running.
+	Waiting string
+
+	Key          string    // its key in the token Secret, if it refers to one
+	KeyProblem   string    // why that key holds no token
+	TokenExpires time.Time // of the token that legacy ARC wrote into it
+	Cause        Cause
+}
+
+// Cause is why a runner's container fails.
+type Cause uint8
+
+// The causes that a log can show.
+const (
+	NoCause Cause = iota
+	DeadIdentity
+	RejectedToken
+	OldVersion
+)
+
+var logSigns = []struct {
+	text  string
+	cause Cause
+}{
+	{"unregistered runner", DeadIdentity},
+	{"runner registration has been deleted from the server", DeadIdentity},
+	{"runner no longer exists on the server", DeadIdentity},
+	{"registration token not found", RejectedToken},
+	{"registration token has been invalidated", RejectedToken},
+	{"runner token not found", RejectedToken},
+	{"Http response code: NotFound from 'POST", RejectedToken},
+	{"Http response code: Unauthorized from 'POST", RejectedToken},
+	{"is deprecated and cannot receive messages", OldVersion},
+}
+
+// CauseIn returns the last known cause in a log. Nothing else of the log is kept.
+func CauseIn(log string) Cause {
+	cause, latest := NoCause, -1
+	for _, sign := range logSigns {
+		if at := strings.LastIndex(log, sign.text); at > latest {
+			cause, latest = sign.cause, at
+		}
+	}
+	return cause
+}
+
+// runningSince returns when the pod's runner last started, or zero if it is not running.
+func (p *Pod) runningSince() (latest time.Time) {
+	for _, c := range p.Containers {
+		if running := c.State.Running; running != nil && running.StartedAt.After(latest) {
+			latest = running.StartedAt
+		}
+	}
+	return latest
+}
+
+func (s *Subject) podsWhere(test func(*Pod) bool) []*Pod {
+	if s.Live == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(s.Live.Pods), func(p *Pod) bool { return !test(p) })
+}
+
+// somePods names the first pod and counts the rest.
+func somePods(pods []*Pod) string {
+	name := "pod " + word(pods[0].Reference.Name)
+	if len(pods) > 1 {
+		return name + " (and " + count(len(pods)-1, "other") + ")"
+	}
+	return name
+}
+
+func disposable(pods []*Pod) []corev1.ObjectReference {
+	var references []corev1.ObjectReference
+	for _, p := range pods {
+		if p.Disposable {
+			references = append(references, p.Reference)
+		}
+	}
+	return references
+}
+
+// newPodsGetToken reports whether a pod made now would be given a token that works.
+func (s *Subject) newPodsGetToken() bool { return s.WantsToken() && s.visible() }

@@ -1,0 +1,29 @@
+package rule
+
+import "runnergate.io/runnergate/internal/runner"
+
+// ScopeUndeclared points out a runner that runnergate could look after but cannot.
+var ScopeUndeclared = &Rule{
+	ID:      "scope-undeclared",
+	Action:  Warn,
+	Summary: "The runner registers with a token, but names no scope.",
+	Why:     "A Gitea or Forgejo runner's scope is hidden in its token. Until it is declared, runnergate can neither check that it exists nor supply a token.",
+	Example: `# no runnergate.io/scope on the pod template
+containers:
+  - name: runner
+    image: gitea/act_runner:0.2.13`,
+	Fix:   "Add runnergate.io/scope to the pod template.",
+	check: checkDeclared,
+}
+
+func checkDeclared(s *Subject) []Finding {
+	_, misplaced := s.Metadata.Annotations[runner.ScopeAnnotation]
+	if s.Registration.Need != runner.NeedsToken || s.Binding.Field != "" || misplaced || s.hasNoForges() {
+		return nil
+	}
+	return []Finding{{
+		Field:   s.AnnotationsField(),
+		Message: "the runner names no scope, so it is not checked and gets no fresh token",
+		Remedy:  lines("Add "+runner.ScopeAnnotation+" to its pods.", annotationYAML(s, runner.ScopeAnnotation, "OWNER/REPO")),
+	}}
+}

@@ -1,0 +1,62 @@
+package rule
+
+import (
+	"errors"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"runnergate.io/runnergate/internal/runner"
+	"runnergate.io/runnergate/internal/scope"
+)
+
+// Subject is an object and everything that was found out about it.
+type Subject struct {
+	*runner.Workload
+	Now time.Time
+
+	Directory scope.Directory
+	Preflight Preflight
+	Binding   Binding
+
+	// Absent are the sources that this caller does not have. Unknown are those
+	// that it has, but that gave no answer.
+	Absent, Unknown Facts
+
+	Answer *Answer // nil if the forge was not asked
+	// AccessModes has an entry for each mounted claim that exists.
+	AccessModes  map[string][]corev1.PersistentVolumeAccessMode
+	Predecessors []Predecessor
+
+	Live *Live // nil unless the object was read from a cluster
+}
+
+// Preflight is what the preflight init container is made from.
+type Preflight struct {
+	Image string
+	CAs   map[string]string // PEM, by forge name
+}
+
+// Answer is what the forge said about the scope.
+type Answer struct {
+	scope.Info
+	Err error
+}
+
+func (a *Answer) exists() bool  { return a != nil && a.Err == nil }
+func (a *Answer) missing() bool { return a != nil && errors.Is(a.Err, scope.ErrMissing) }
+
+// Unknown reports whether the forge was asked and did not say.
+func (a *Answer) Unknown() bool { return a != nil && a.Err != nil && !a.missing() }
+
+// movedOutOfGrants reports whether the scope now has a name that the namespace
+// may not use. That name must then not be shown, nor anything about it.
+func (s *Subject) movedOutOfGrants() bool {
+	return s.Answer.exists() && !s.Binding.Forge.Allows(s.Metadata.Namespace, s.Answer.Canonical)
+}
+
+// visible reports whether the scope exists and the namespace may know about it.
+func (s *Subject) visible() bool { return s.Answer.exists() && !s.movedOutOfGrants() }
+
+// hasNoForges reports whether runnergate is used for its volume rules alone.
+func (s *Subject) hasNoForges() bool { return s.Absent&Config == 0 && len(s.Directory) == 0 }

@@ -1,0 +1,58 @@
+package rule
+
+import (
+	"slices"
+
+	"runnergate.io/runnergate/internal/runner"
+)
+
+// TokenRejected reports a runner that cannot register with the token it has.
+var TokenRejected = &Rule{
+	ID:      "token-rejected",
+	Action:  Report,
+	Needs:   Pods | Logs,
+	Summary: "The forge refuses the runner's registration token.",
+	Why: "The token was reset, belongs to a deleted repository, or has expired. Legacy ARC writes a one-hour token into the pod spec, " +
+		"where it cannot be renewed: a pod of its that is not Ready by then never will be, yet its autoscaler counts it as idle.",
+	Example: `Error: Failed to register runner: runner registration token not found`,
+	Fix:     "Declare runnergate.io/scope, so that pods get a token that stays fresh. Delete an expired ARC pod, or turn on the stuck-runner-pods repair.",
+	check:   checkTokenAccepted,
+}
+
+func checkTokenAccepted(s *Subject) []Finding {
+	expired := s.podsWhere(func(p *Pod) bool { return !p.Ready && !p.TokenExpires.IsZero() && s.Now.After(p.TokenExpires) })
+	if len(expired) > 0 {
+		return []Finding{expiredARCToken(s, expired)}
+	}
+	pods := s.podsWhere(func(p *Pod) bool { return p.Cause == RejectedToken })
+	if len(pods) == 0 {
+		return nil
+	}
+	f := Finding{Field: "status", Message: somePods(pods) + " cannot register: the forge refuses its token"}
+	switch {
+	case pods[0].Key != "":
+		f.Remedy = "It gets the current token at its next restart. If this lasts, run runnergate doctor."
+	case s.Binding.Declared && s.Registration.Slot.Found():
+		f.Remedy = lines("Replace the pod, which was made without a token from runnergate.", kubectl("delete", pods[0].Reference))
+	case s.Registration.Need == runner.NeedsNone:
+		f.Remedy = "Check the credential from which it gets its token, and the scope that it asks for."
+	default:
+		f.Remedy = lines("Give it a current token, or declare its scope to have one kept fresh.", annotationYAML(s, runner.ScopeAnnotation, "OWNER/REPO"))
+	}
+	if s.newPodsGetToken() { // a pod that has a key heals where it is
+		f.Replace = disposable(slices.DeleteFunc(pods, func(p *Pod) bool { return p.Key != "" }))
+	}
+	return []Finding{f}
+}
+
+func expiredARCToken(s *Subject, pods []*Pod) Finding {
+	f := Finding{
+		Field:   "status",
+		Message: somePods(pods) + " is not Ready, and the token that ARC wrote into it expired " + age(s.Now, pods[0].TokenExpires) + " ago",
+		Remedy:  lines("Delete the pod, and ARC makes one with a new token.", kubectl("delete", pods[0].Reference)),
+	}
+	if !s.Answer.missing() { // a runner that is up may hold a job, whatever its sidecars do
+		f.Replace = disposable(slices.DeleteFunc(pods, func(p *Pod) bool { return !p.runningSince().IsZero() }))
+	}
+	return f
+}

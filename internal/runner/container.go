@@ -1,0 +1,155 @@
+package runner
+
+import (
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Container is the part of a container that the rules read.
+type Container struct {
+	Name          string          `json:"name"`
+	Image         string          `json:"image"`
+	Command       []string        `json:"command"`
+	Args          []string        `json:"args"`
+	WorkingDir    string          `json:"workingDir"`
+	Env           []EnvVar        `json:"env"`
+	EnvFrom       []EnvSource     `json:"envFrom"`
+	Mounts        []Mount         `json:"volumeMounts"`
+	Devices       []Named         `json:"volumeDevices"`
+	RestartPolicy string          `json:"restartPolicy"`
+	Security      SecurityContext `json:"securityContext"`
+	Resources     jsontext.Value  `json:"resources"` // only ever copied
+}
+
+// EnvVar is one entry of a container's env.
+type EnvVar struct {
+	Name      string       `json:"name"`
+	Value     string       `json:"value"`
+	ValueFrom *ValueSource `json:"valueFrom"`
+}
+
+// ValueSource is where a variable's value comes from.
+type ValueSource struct {
+	SecretKeyRef *SecretKey                  `json:"secretKeyRef"`
+	FieldRef     *corev1.ObjectFieldSelector `json:"fieldRef"`
+}
+
+// SecretKey refers to one key of a Secret.
+type SecretKey struct {
+	Name     string `json:"name"`
+	Key      string `json:"key"`
+	Optional bool   `json:"optional"`
+}
+
+// EnvSource is one entry of envFrom.
+type EnvSource struct {
+	SecretRef *Named `json:"secretRef"`
+}
+
+// Mount is a volume mount.
+type Mount struct {
+	Name        string `json:"name"`
+	MountPath   string `json:"mountPath"`
+	SubPath     string `json:"subPath"`
+	SubPathExpr string `json:"subPathExpr"`
+	ReadOnly    bool   `json:"readOnly"`
+}
+
+// SecurityContext is who a pod or container runs as.
+type SecurityContext struct {
+	RunAsUser    *int64 `json:"runAsUser"`
+	RunAsGroup   *int64 `json:"runAsGroup"`
+	RunAsNonRoot *bool  `json:"runAsNonRoot"`
+}
+
+// Volume is a pod's volume, of the sources that matter here.
+type Volume struct {
+	Name  string `json:"name"`
+	Claim *struct {
+		ClaimName string `json:"claimName"`
+		ReadOnly  bool   `json:"readOnly"`
+	} `json:"persistentVolumeClaim"`
+	Secret *struct {
+		SecretName string `json:"secretName"`
+	} `json:"secret"`
+	Projected *struct {
+		Sources []struct {
+			Secret *Named `json:"secret"`
+		} `json:"sources"`
+	} `json:"projected"`
+	Ephemeral *struct{} `json:"ephemeral"`
+	EmptyDir  *struct{} `json:"emptyDir"`
+}
+
+// Placed is a container together with its place in the pod.
+type Placed struct {
+	*Container
+	Init  bool
+	Index int
+}
+
+// List returns the name of the list that holds the container.
+func (p Placed) List() string {
+	if p.Init {
+		return "initContainers"
+	}
+	return "containers"
+}
+
+// Field returns the container's path below the pod's spec.
+func (p Placed) Field() string { return p.List() + "[" + strconv.Itoa(p.Index) + "]" }
+
+// AllContainers returns a pod's containers in the order in which they start.
+func (s *Spec) AllContainers() []Placed {
+	all := make([]Placed, 0, len(s.InitContainers)+len(s.Containers))
+	for i := range s.InitContainers {
+		all = append(all, Placed{Container: &s.InitContainers[i], Init: true, Index: i})
+	}
+	for i := range s.Containers {
+		all = append(all, Placed{Container: &s.Containers[i], Index: i})
+	}
+	return all
+}
+
+// EnvIndex returns the entry that decides a variable, which is the last, or -1.
+func (c *Container) EnvIndex(name string) int { return lastIndex(c.Env, name) }
+
+func lastIndex(env []EnvVar, name string) int {
+	for i := len(env) - 1; i >= 0; i-- {
+		if env[i].Name == name {
+			return i
+		}
+	}
+	return -1
+}
+
+// Sets reports whether env gives any of the variables a value.
+func (c *Container) Sets(names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool {
+		i := c.EnvIndex(name)
+		return i >= 0 && (c.Env[i].Value != "" || c.Env[i].ValueFrom != nil)
+	})
+}
+
+// Uses reports whether the container mounts a volume, or has it as a device.
+func (c *Container) Uses(volume string) bool {
+	return slices.ContainsFunc(c.Mounts, func(m Mount) bool { return m.Name == volume }) ||
+		slices.Contains(c.Devices, Named{Name: volume})
+}
+
+// MountOf returns the innermost mount at or above a file, or nil.
+func (c *Container) MountOf(file string) *Mount {
+	var found *Mount
+	for i := range c.Mounts {
+		dir := strings.TrimSuffix(path.Clean(c.Mounts[i].MountPath), "/")
+		if strings.HasPrefix(file+"/", dir+"/") && (found == nil || len(dir) >= len(found.MountPath)) {
+			found = &c.Mounts[i]
+		}
+	}
+	return found
+}

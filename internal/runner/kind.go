@@ -1,0 +1,125 @@
+package runner
+
+import (
+	"math"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/ptr"
+)
+
+// The kinds that callers treat specially.
+const (
+	KindPod             = "Pod"
+	KindDeployment      = "Deployment"
+	KindStatefulSet     = "StatefulSet"
+	KindDaemonSet       = "DaemonSet"
+	KindReplicaSet      = "ReplicaSet"
+	KindJob             = "Job"
+	KindClaim           = "PersistentVolumeClaim"
+	KindScaleSet        = "AutoscalingRunnerSet"
+	KindEphemeralRunner = "EphemeralRunner"
+)
+
+const (
+	scaleSetGroup = "actions.github.com"
+	legacyGroup   = "actions.summerwind.dev"
+)
+
+// Kind is a kind that can be a runner, or stand between a runner and its pods.
+type Kind struct {
+	schema.GroupVersionKind
+	Resource string
+	Inner    bool // ARC makes it from another kind, so it is never judged
+
+	template string // path of the pod template; empty if the object is its own
+}
+
+func kind(group, version, name, template string) Kind {
+	return Kind{
+		GroupVersionKind: schema.GroupVersionKind{Group: group, Version: version, Kind: name},
+		Resource:         strings.ToLower(name) + "s",
+		template:         template,
+	}
+}
+
+func inner(k Kind) Kind {
+	k.Inner = true
+	return k
+}
+
+// Kinds lists every such kind, each before those that its controller makes.
+var Kinds = []Kind{
+	kind("apps", "v1", KindDeployment, "spec.template."),
+	kind("batch", "v1", "CronJob", "spec.jobTemplate.spec.template."),
+	kind("keda.sh", "v1alpha1", "ScaledJob", "spec.jobTargetRef.template."),
+	kind(scaleSetGroup, "v1alpha1", KindScaleSet, "spec.template."),
+	inner(kind(scaleSetGroup, "v1alpha1", "EphemeralRunnerSet", "")),
+	inner(kind(scaleSetGroup, "v1alpha1", KindEphemeralRunner, "")),
+	kind(legacyGroup, "v1alpha1", "RunnerDeployment", "spec.template."),
+	kind(legacyGroup, "v1alpha1", "RunnerSet", "spec.template."),
+	inner(kind(legacyGroup, "v1alpha1", "RunnerReplicaSet", "spec.template.")),
+	kind(legacyGroup, "v1alpha1", "Runner", ""),
+	kind("apps", "v1", KindStatefulSet, "spec.template."),
+	kind("apps", "v1", KindDaemonSet, "spec.template."),
+	kind("apps", "v1", KindReplicaSet, "spec.template."),
+	kind("batch", "v1", KindJob, "spec.template."),
+	kind("", "v1", KindPod, ""),
+}
+
+// GroupVersionResource addresses the kind on the API server.
+func (k *Kind) GroupVersionResource() schema.GroupVersionResource {
+	return k.GroupVersion().WithResource(k.Resource)
+}
+
+// KindOf returns the entry of Kinds for an object's type, or nil. The group
+// counts: other operators have a Runner, a Job or a StatefulSet too.
+func KindOf(apiVersion, name string) *Kind {
+	group, _, grouped := strings.Cut(apiVersion, "/")
+	if !grouped {
+		group = ""
+	}
+	for i := range Kinds {
+		if Kinds[i].Kind == name && Kinds[i].Group == group {
+			return &Kinds[i]
+		}
+	}
+	return nil
+}
+
+// IsClaim reports whether the object is a PersistentVolumeClaim.
+func (o *Object) IsClaim() bool { return o.Kind == KindClaim && o.APIVersion == "v1" }
+
+// pod returns the metadata and spec of the pods that the object runs.
+func (o *Object) pod(k *Kind) (*Metadata, *Spec) {
+	if k.template == "" {
+		return &o.Metadata, &o.Spec
+	}
+	holder := &o.Spec
+	if holder.JobTemplate != nil {
+		holder = &holder.JobTemplate.Spec
+	} else if holder.JobTargetRef != nil {
+		holder = holder.JobTargetRef
+	}
+	if holder.Template == nil {
+		return &Metadata{}, &Spec{}
+	}
+	return &holder.Template.Metadata, &holder.Template.Spec
+}
+
+// Capacity returns the most pods, or jobs, that the object asks for.
+func (o *Object) Capacity() int32 {
+	const kedaDefault = 100
+	s := &o.Spec
+	switch {
+	case s.Suspend:
+		return 0
+	case o.Kind == KindJob:
+		return ptr.Deref(s.Parallelism, 1)
+	case o.Kind == "ScaledJob":
+		return ptr.Deref(s.MaxReplicaCount, kedaDefault)
+	case o.Kind == KindScaleSet:
+		return ptr.Deref(s.MaxRunners, math.MaxInt32)
+	}
+	return ptr.Deref(s.Replicas, 1)
+}

@@ -1,0 +1,165 @@
+package runner
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"runnergate.io/runnergate/internal/scope"
+)
+
+// Flavor is the runner software, or the controller that manages it.
+type Flavor string
+
+// The flavours.
+const (
+	Gitea       Flavor = "gitea"
+	Forgejo     Flavor = "forgejo"
+	GitHub      Flavor = "github"
+	ARCLegacy   Flavor = "arc-legacy"
+	ARCScaleSet Flavor = "arc-scale-set"
+	Custom      Flavor = "custom" // known only by its scope annotation
+)
+
+// IsARC reports whether ARC manages the runner, and so supplies its identity.
+func (f Flavor) IsARC() bool { return f == ARCLegacy || f == ARCScaleSet }
+
+// ForGitHub reports whether the runner can only register with GitHub.
+func (f Flavor) ForGitHub() bool { return f == GitHub || f.IsARC() }
+
+// Workload is an object as the rules see it.
+type Workload struct {
+	*Object
+	Type *Kind // nil for a claim
+
+	Pod         *Spec
+	Annotations Annotations // of the pod template
+	Containers  []Placed
+
+	Flavor       Flavor // empty unless the object is a runner
+	Registration Registration
+	Forge        Location // where the runner connects to, if the manifest shows it
+	Written      WrittenScope
+
+	roles []role // the containers that run runner software
+}
+
+// Location is a forge's address and the field that gives it.
+type Location struct {
+	Address scope.Address
+	Field   string
+}
+
+// Read examines an object. It returns nil for kinds that no rule judges.
+func Read(o *Object) *Workload {
+	if o.IsClaim() {
+		return &Workload{Object: o, Pod: &Spec{}}
+	}
+	k := KindOf(o.APIVersion, o.Kind)
+	if k == nil {
+		return nil
+	}
+	metadata, pod := o.pod(k)
+	w := &Workload{Object: o, Type: k, Pod: pod, Annotations: metadata.Annotations, Containers: pod.AllContainers()}
+	w.recognise(metadata.Labels)
+	if w.IsRunner() {
+		w.Registration = w.findRegistration()
+		w.findScope()
+	}
+	return w
+}
+
+// IsRunner reports whether the object runs CI jobs for a supported forge.
+func (w *Workload) IsRunner() bool { return w.Flavor != "" }
+
+// DeclaresScope reports whether the pod template has the scope annotation.
+func (w *Workload) DeclaresScope() bool {
+	_, declared := w.Annotations[ScopeAnnotation]
+	return declared
+}
+
+// IsChild reports whether a controller made the object from one that was judged
+// already. Any controller's pod counts: nobody would see it refused.
+func (w *Workload) IsChild() bool {
+	if w.Type == nil {
+		return false
+	}
+	owner := w.Metadata.Controller()
+	if w.Kind == KindPod {
+		return owner != nil || w.Flavor.IsARC()
+	}
+	return w.Type.Inner || owner != nil && KindOf(owner.APIVersion, owner.Kind) != nil
+}
+
+// Reference identifies the object, by its name prefix if it has no name yet.
+func (o *Object) Reference() corev1.ObjectReference {
+	return corev1.ObjectReference{
+		APIVersion: o.APIVersion,
+		Kind:       o.Kind,
+		Namespace:  o.Metadata.Namespace,
+		Name:       cmp.Or(o.Metadata.Name, strings.TrimSuffix(o.Metadata.GenerateName, "-")),
+		UID:        o.Metadata.UID,
+	}
+}
+
+// PodField returns the path of a field below the pod's spec.
+func (w *Workload) PodField(field string) string { return w.Type.template + "spec." + field }
+
+// AnnotationsField returns the path of the pod template's annotations.
+func (w *Workload) AnnotationsField() string { return w.Type.template + "metadata.annotations" }
+
+// AnnotationField returns the path of one of the pod template's annotations.
+func (w *Workload) AnnotationField(key string) string { return w.AnnotationsField() + "[" + key + "]" }
+
+// HasTemplate reports whether the pods' annotations are apart from the object's own.
+func (w *Workload) HasTemplate() bool { return w.Type != nil && w.Type.template != "" }
+
+// Uses reports whether any container uses a volume.
+func (w *Workload) Uses(volume string) bool {
+	return slices.ContainsFunc(w.Containers, func(c Placed) bool { return c.Uses(volume) })
+}
+
+// IsScratch reports whether each new pod gets a volume empty.
+func (w *Workload) IsScratch(volume string) bool {
+	return slices.ContainsFunc(w.Pod.Volumes, func(v Volume) bool {
+		return v.Name == volume && (v.EmptyDir != nil || v.Ephemeral != nil)
+	})
+}
+
+// RunnerContainers returns the containers that run runner software or register it.
+func (w *Workload) RunnerContainers() []Placed {
+	var found []Placed
+	for _, c := range w.Containers {
+		if c.Container == w.Registration.Slot.Container || w.Flavor.IsARC() && c.Name == "runner" ||
+			slices.ContainsFunc(w.roles, func(r role) bool { return r.Container == c.Container }) {
+			found = append(found, c)
+		}
+	}
+	return found
+}
+
+// StateFile returns where a Gitea or Forgejo runner's container keeps .runner,
+// or "" if that cannot be told.
+func (w *Workload) StateFile(c *Container) string {
+	if file, ok := w.Annotations.Get(StateFileAnnotation); ok {
+		return path.Clean(file)
+	}
+	dir := cmp.Or(c.WorkingDir, "/data")
+	for _, name := range []string{"GITEA_RUNNER_REGISTRATION_FILE", "RUNNER_STATE_FILE"} {
+		if !c.Sets(name) {
+			continue
+		}
+		file, known := c.value(name)
+		if !known {
+			return ""
+		}
+		if path.IsAbs(file) {
+			return path.Clean(file)
+		}
+		return path.Join(dir, file)
+	}
+	return path.Join(dir, ".runner")
+}

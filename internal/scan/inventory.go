@@ -1,0 +1,150 @@
+package scan
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"runnergate.io/runnergate/internal/rule"
+	"runnergate.io/runnergate/internal/runner"
+)
+
+// root is an object that someone applied, with what its controllers made of it.
+type root struct {
+	workload *runner.Workload // nil if there is nothing to judge
+	live     rule.Live
+}
+
+// inventory folds each object into its root as the pages go by, so that a scan never holds all the pods.
+type inventory struct {
+	roots     []*root
+	rootOf    map[types.UID]*root
+	finished  map[types.UID]bool
+	scaleSets map[types.NamespacedName]*root
+	users     map[belonging]*root // nil where several roots use it
+}
+
+func newInventory() inventory {
+	return inventory{
+		rootOf:    map[types.UID]*root{},
+		finished:  map[types.UID]bool{},
+		scaleSets: map[types.NamespacedName]*root{},
+		users:     map[belonging]*root{},
+	}
+}
+
+func (p *pass) listWorkloads(ctx context.Context) error {
+	seen := len(p.selection.lists()) == 0
+	for i := range runner.Kinds {
+		kind := &runner.Kinds[i]
+		if p.groups[kind.Group] == "" {
+			continue
+		}
+		p.step("listing %s", kind.Resource)
+		for _, namespace := range p.selection.lists() {
+			err := p.API.Each(ctx, kind, namespace, p.add)
+			seen = seen || err == nil
+			if err := p.listed(kind.Kind, kind.GroupVersionResource().GroupResource().String(), err); err != nil {
+				return err
+			}
+		}
+	}
+	if !seen {
+		return errors.New("you may not list any kind of workload there: choose a namespace with -n, or use a kubeconfig with more rights")
+	}
+	return nil
+}
+
+func (p *pass) add(object *runner.Stored) {
+	if !p.selection.has(object.Metadata.Namespace) {
+		return
+	}
+	w := runner.Read(&object.Object)
+	r, isRoot := p.rootFor(w)
+	p.inventory.rootOf[w.Metadata.UID] = r
+	p.inventory.noteUses(w, r)
+	if p.inventory.isOver(object) {
+		p.inventory.finished[w.Metadata.UID] = true
+		return
+	}
+	if isRoot && (w.IsRunner() || len(w.Annotations)+len(w.Metadata.Annotations) > 0) {
+		r.workload, r.live = w, rule.Live{Status: &object.Status, Manager: managerOf(&w.Metadata)}
+		p.inventory.roots = append(p.inventory.roots, r)
+	}
+	switch {
+	case r.workload == nil || !r.workload.IsRunner():
+	case w.Kind == runner.KindScaleSet:
+		p.inventory.scaleSets[types.NamespacedName{Namespace: w.Metadata.Namespace, Name: w.Metadata.Name}] = r
+	case w.Kind == runner.KindEphemeralRunner:
+		r.live.EphemeralRunners = append(r.live.EphemeralRunners, object)
+	case w.Kind == runner.KindPod:
+		r.live.Pods = append(r.live.Pods, podOf(w, &object.Status))
+	}
+}
+
+// rootFor returns the root that an object belongs to, and whether that is the object itself.
+func (p *pass) rootFor(w *runner.Workload) (r *root, isRoot bool) {
+	owner := w.Metadata.Controller()
+	if owner != nil && p.inventory.rootOf[owner.UID] != nil {
+		return p.inventory.rootOf[owner.UID], false
+	}
+	if set := p.inventory.scaleSets[types.NamespacedName{Namespace: w.Metadata.Namespace, Name: w.Metadata.Labels.ARCScaleSetName}]; set != nil && w.Type.Inner {
+		return set, false
+	}
+	// A child of an owner that came after its kind was listed waits for the next scan.
+	newcomer := owner != nil && !w.Flavor.IsARC() && runner.KindOf(owner.APIVersion, owner.Kind) != nil && !p.couldNotList(owner.Kind)
+	return &root{}, !newcomer
+}
+
+func (p *pass) couldNotList(kind string) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.unseenKinds[kind]
+}
+
+// isOver reports whether an object is only a trace: finished, evicted or being deleted.
+func (inv *inventory) isOver(object *runner.Stored) bool {
+	owner := object.Metadata.Controller()
+	evicted := object.Kind == runner.KindPod && object.Status.Phase == "Failed" && object.Status.Reason != ""
+	return object.Finished() || evicted || !object.Metadata.Deleted.IsZero() || owner != nil && inv.finished[owner.UID]
+}
+
+func (p *pass) workloadSubjects() []*rule.Subject {
+	subjects := make([]*rule.Subject, len(p.inventory.roots))
+	for i, r := range p.inventory.roots {
+		subjects[i] = p.subject(r.workload, &r.live)
+	}
+	return subjects
+}
+
+func (p *pass) subject(w *runner.Workload, live *rule.Live) *rule.Subject {
+	s := p.Policy.Subject(w)
+	s.Live = live
+	s.Absent &^= rule.Cluster | rule.Pods | rule.Logs | rule.Keys
+	if p.unseenKinds[runner.KindPod] || w.Kind == runner.KindScaleSet && p.unseenKinds[runner.KindEphemeralRunner] {
+		s.Unknown |= rule.Pods
+	}
+	return s
+}
+
+// managerOf names what would bring the object back, or undo a change to it.
+func managerOf(m *runner.Metadata) string {
+	argoApplication, _, _ := strings.Cut(m.Annotations[runner.ArgoTrackingAnnotation], ":")
+	if owner := m.Controller(); owner != nil {
+		return owner.Kind + " " + owner.Name
+	}
+	for _, manager := range [][2]string{
+		{"Flux HelmRelease ", m.Labels.FluxHelmRelease},
+		{"Flux Kustomization ", m.Labels.FluxKustomization},
+		{"Argo CD Application ", argoApplication},
+		{"Argo CD Application ", m.Labels.ArgoApplication},
+		{"Helm release ", m.Annotations[runner.HelmReleaseAnnotation]},
+	} {
+		if manager[1] != "" {
+			return manager[0] + manager[1]
+		}
+	}
+	return ""
+}

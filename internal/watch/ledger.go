@@ -1,0 +1,90 @@
+package watch
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+	corev1 "k8s.io/api/core/v1"
+
+	"runnergate.io/runnergate/internal/report"
+	"runnergate.io/runnergate/internal/rule"
+	"runnergate.io/runnergate/internal/scan"
+)
+
+// objectKey leaves out the uid, as the gauge's labels do.
+type objectKey struct{ namespace, kind, name string }
+
+func keyOf(o corev1.ObjectReference) objectKey { return objectKey{o.Namespace, o.Kind, o.Name} }
+
+type findingKey struct {
+	rule string
+	objectKey
+}
+
+func (k findingKey) labels() []string { return []string{k.rule, k.namespace, k.kind, k.name} }
+
+// ledger remembers the findings that have begun and not ended.
+type ledger struct {
+	Options
+	open  map[findingKey]corev1.ObjectReference
+	gauge *prometheus.GaugeVec
+}
+
+func newLedger(options Options) *ledger {
+	return &ledger{
+		Options: options,
+		open:    map[findingKey]corev1.ObjectReference{},
+		gauge: prometheus.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "runnergate_finding",
+			Help: "1 for as long as a rule finds something wrong with a live object.",
+		}, []string{"rule", "namespace", "kind", "name"}),
+	}
+}
+
+func (l *ledger) update(result *scan.Result) {
+	undecided := undecidedIn(result)
+	found := map[findingKey]bool{}
+	for _, f := range result.Findings {
+		key := findingKey{f.Rule, keyOf(f.Object)}
+		// A warning from a rule that lacked an answer only says that it did.
+		if found[key] || f.Action == rule.Warn && undecided(key) && f.Rule != rule.RunnerVersionDeprecated.ID {
+			continue
+		}
+		found[key] = true
+		if earlier, isOpen := l.open[key]; !isOpen || earlier.UID != f.Object.UID {
+			l.begin(key, f)
+		}
+	}
+	for key, object := range l.open {
+		if !found[key] && !undecided(key) {
+			l.end(key, object)
+		}
+	}
+}
+
+// undecidedIn returns a test for whether the scan lacked something that a finding depends on.
+func undecidedIn(result *scan.Result) func(findingKey) bool {
+	unknown := map[objectKey]rule.Facts{}
+	for _, s := range result.Subjects {
+		facts := s.Unknown
+		if facts&rule.Forge != 0 {
+			facts |= rule.Config // a grant is checked against the name that the forge gives
+		}
+		unknown[keyOf(s.Reference())] = facts
+	}
+	return func(key findingKey) bool {
+		return result.UnseenKinds[key.kind] || rule.Named(key.rule).Needs&unknown[key.objectKey] != 0
+	}
+}
+
+func (l *ledger) begin(key findingKey, f rule.Finding) {
+	l.open[key] = f.Object
+	l.gauge.WithLabelValues(key.labels()...).Set(1)
+	l.Events.Warning(f.Object, f.Rule, report.EventNote(f))
+	l.Log.Info("finding", "rule", f.Rule, "kind", key.kind, "namespace", key.namespace, "name", key.name, "message", f.Message, "remedy", f.Remedy)
+}
+
+func (l *ledger) end(key findingKey, object corev1.ObjectReference) {
+	delete(l.open, key)
+	l.gauge.DeleteLabelValues(key.labels()...)
+	l.Events.Normal(object, key.rule, "this is no longer found")
+	l.Log.Info("finding ended", "rule", key.rule, "kind", key.kind, "namespace", key.namespace, "name", key.name)
+}

@@ -1,0 +1,99 @@
+package watch
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+
+	"runnergate.io/runnergate/internal/config"
+	"runnergate.io/runnergate/internal/report"
+	"runnergate.io/runnergate/internal/rule"
+	"runnergate.io/runnergate/internal/runner"
+)
+
+const (
+	deletionsPerPass = 10
+	firstBackOff     = 2 * time.Minute
+	maxBackOff       = time.Hour
+	// forgetAfter is long, because a finding always goes away for a while after its repair.
+	forgetAfter = 2 * maxBackOff
+)
+
+// repairFor holds the only kinds that runnergate ever deletes.
+var repairFor = map[string]config.Repair{
+	runner.KindPod:             config.StuckRunnerPods,
+	runner.KindEphemeralRunner: config.FailedEphemeralRunners,
+}
+
+// round is one go at a runner. It may take several passes, and the next must wait for the back-off.
+type round struct {
+	pending map[types.UID]bool
+	backOff time.Duration
+	started time.Time
+}
+
+type repairer struct {
+	Options
+	rounds map[objectKey]*round
+}
+
+func newRepairer(options Options) *repairer {
+	return &repairer{Options: options, rounds: map[objectKey]*round{}}
+}
+
+func (r *repairer) repair(ctx context.Context, findings []rule.Finding, enforced map[string]bool, now time.Time) {
+	maps.DeleteFunc(r.rounds, func(_ objectKey, past *round) bool { return now.Sub(past.started) > forgetAfter })
+	budget := deletionsPerPass
+	for _, f := range findings {
+		objects := slices.DeleteFunc(slices.Clone(f.Replace), func(o corev1.ObjectReference) bool {
+			return !enforced[o.Namespace] || !slices.Contains(r.Config.Watch.Repairs, repairFor[o.Kind])
+		})
+		if len(objects) == 0 || budget == 0 {
+			continue
+		}
+		current := r.roundFor(keyOf(f.Object), objects, now)
+		for _, object := range objects {
+			if budget > 0 && current.pending[object.UID] {
+				budget--
+				delete(current.pending, object.UID)
+				r.replace(ctx, f, object)
+			}
+		}
+	}
+}
+
+// roundFor returns the round under way, or starts the next one if it is due.
+func (r *repairer) roundFor(key objectKey, objects []corev1.ObjectReference, now time.Time) *round {
+	last := r.rounds[key]
+	if last != nil && now.Sub(last.started) < last.backOff {
+		return last
+	}
+	next := &round{pending: map[types.UID]bool{}, backOff: firstBackOff, started: now}
+	if last != nil {
+		next.backOff = min(2*last.backOff, maxBackOff)
+	}
+	for _, object := range objects {
+		next.pending[object.UID] = true
+	}
+	r.rounds[key] = next
+	return next
+}
+
+func (r *repairer) replace(ctx context.Context, f rule.Finding, object corev1.ObjectReference) {
+	repair := string(repairFor[object.Kind])
+	log := r.Log.WithValues("repair", repair, "rule", f.Rule, "kind", object.Kind, "namespace", object.Namespace, "name", object.Name)
+	switch err := r.Delete(ctx, object); {
+	case apierrors.IsNotFound(err), apierrors.IsConflict(err): // someone else got there first
+	case err != nil:
+		log.Error(err, "repair failed")
+		r.Events.Warning(f.Object, repair, "could not delete "+report.Name(object)+": "+report.Line(err.Error()))
+	default:
+		log.Info("repaired")
+		r.Events.Repaired(f.Object, object, repair, "deleted "+report.Name(object)+" because of "+f.Rule+", so that its controller makes a new one")
+	}
+}

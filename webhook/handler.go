@@ -1,0 +1,163 @@
+// Package webhook answers the API server: a review in, a verdict or a JSON patch out.
+//
+// It registers plain handlers on controller-runtime's webhook server. That
+// library's own handler parses a review twice, and turns an error or a panic
+// into a denial, which no failure policy can soften.
+package webhook
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"runtime/debug"
+	"time"
+
+	"github.com/go-logr/logr"
+	admissionv1 "k8s.io/api/admission/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/webhook"
+
+	"runnergate.io/runnergate/internal/config"
+	"runnergate.io/runnergate/internal/event"
+	"runnergate.io/runnergate/internal/policy"
+	"runnergate.io/runnergate/internal/rule"
+	"runnergate.io/runnergate/internal/runner"
+	"runnergate.io/runnergate/internal/scope"
+)
+
+// deadline leaves time to answer inside the hooks' timeout of 10 s.
+const deadline = 8 * time.Second
+
+// ProbeName is the name of the dry-run pod by which doctor tells an answer from a hook that failed open.
+const ProbeName = "runnergate-doctor"
+
+// ProbeAnswer is the warning that a path gives to the probe.
+func ProbeAnswer(path string) string { return "runnergate answered on " + path }
+
+// Tokens writes a namespace's key before a pod that refers to it is admitted.
+type Tokens interface {
+	Ensure(ctx context.Context, namespace string, target scope.Target) error
+}
+
+// Workloads reads the object behind a Scale, which carries nothing but a count.
+type Workloads interface {
+	Get(ctx context.Context, resource schema.GroupVersionResource, namespace, name string) (*runner.Object, error)
+}
+
+// Options are what the handlers work with.
+type Options struct {
+	Policy    *policy.Policy
+	Tokens    Tokens
+	Workloads Workloads
+	Events    *event.Recorder
+	Metrics   *Metrics
+	Log       logr.Logger
+}
+
+// Register adds a path for each stage and mode, such as /validate/enforce. The
+// hooks' namespace selectors choose the path, so no namespace is looked up here.
+func Register(server webhook.Server, options Options) {
+	for _, stage := range []policy.Stage{policy.Mutating, policy.Validating} {
+		for _, mode := range []config.Mode{config.Enforce, config.Audit} {
+			h := &handler{Options: options, path: "/" + string(stage) + "/" + string(mode), stage: stage, mode: mode}
+			if options.Policy.Config.Mode == config.Audit {
+				h.mode = config.Audit
+			}
+			server.Register(h.path, h)
+		}
+	}
+}
+
+type handler struct {
+	Options
+	path  string
+	stage policy.Stage
+	mode  config.Mode
+}
+
+func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	buffer := buffers.Get().(*bytes.Buffer)
+	defer release(buffer)
+	req, status, err := readRequest(w, r, buffer)
+	if err != nil {
+		h.Log.Error(err, "bad review", "path", h.path)
+		http.Error(w, "runnergate: "+err.Error(), status)
+		return
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), deadline)
+	defer cancel()
+	response, err := h.review(ctx, req)
+	if err != nil {
+		response = h.admitUnchecked(req, err)
+	}
+	response.UID = req.UID
+	w.Header().Set("Content-Type", "application/json")
+	if err := json.NewEncoder(w).Encode(admissionv1.AdmissionReview{TypeMeta: reviewType, Response: response}); err != nil {
+		h.Log.Error(err, "the answer could not be sent", "path", h.path)
+	}
+}
+
+// review returns an error, never a denial, for anything that goes wrong on our side.
+func (h *handler) review(ctx context.Context, req *request) (response *admissionv1.AdmissionResponse, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			h.Log.Error(fmt.Errorf("%v", cause), "panic in a review", "stack", string(debug.Stack()))
+			err = errors.New("an internal error, which is in runnergate's log")
+		}
+	}()
+	if req.unreadable != nil {
+		return nil, req.unreadable
+	}
+	if req.DryRun && req.Name == ProbeName && req.Object.Kind == runner.KindPod {
+		return &admissionv1.AdmissionResponse{Allowed: true, Warnings: []string{ProbeAnswer(h.path)}}, nil
+	}
+	judged, err := h.toJudge(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	var verdict policy.Verdict
+	if judged.Workload != nil {
+		verdict = h.Policy.Admit(ctx, judged)
+		verdict.Findings = append(verdict.Findings, h.supplyToken(ctx, req, verdict)...)
+	}
+	return h.answer(req, verdict)
+}
+
+// toJudge returns a request with no workload for anything that is always admitted.
+func (h *handler) toJudge(ctx context.Context, req *request) (policy.Request, error) {
+	judged := policy.Request{Stage: h.stage, Mode: h.mode, DryRun: req.DryRun}
+	req.Object.Metadata.Namespace = req.Namespace // the API server's word, not the author's
+	switch {
+	case req.Operation == admissionv1.Create && req.SubResource == "":
+		judged.Workload = runner.Read(&req.Object)
+	case req.Operation == admissionv1.Update && req.SubResource == "":
+		judged.Workload, judged.Change = runner.Read(&req.Object), req.change
+	case req.Operation == admissionv1.Update && req.SubResource == "scale" && h.stage == policy.Validating:
+		scaled, err := h.Workloads.Get(ctx, schema.GroupVersionResource(req.Resource), req.Namespace, req.Name)
+		if err != nil {
+			return judged, fmt.Errorf("the workload being scaled could not be read: %w", err)
+		}
+		replicas := ptr.Deref(req.Object.Spec.Replicas, 0)
+		change := runner.Change{Grows: replicas > scaled.Capacity()}
+		scaled.Spec.Replicas = &replicas
+		judged.Workload, judged.Change = runner.Read(scaled), func() (runner.Change, error) { return change, nil }
+	}
+	return judged, nil
+}
+
+// supplyToken writes the key that a pod will refer to. If it cannot, the pod is
+// admitted all the same: it starts once the leader has written the key.
+func (h *handler) supplyToken(ctx context.Context, req *request, v policy.Verdict) []rule.Finding {
+	if h.stage != policy.Mutating || h.mode != config.Enforce || req.DryRun || !h.Policy.GivesToken(v) {
+		return nil
+	}
+	err := h.Tokens.Ensure(ctx, req.Namespace, v.Subject.Binding.Target())
+	if err == nil || h.Policy.Override(rule.TokenUnavailable) == config.Off {
+		return nil
+	}
+	return []rule.Finding{rule.NoTokenYet(v.Subject, err)}
+}
