@@ -1,0 +1,228 @@
+package forgetest
+
+import (
+	"cmp"
+	"crypto/rand"
+	"encoding/json"
+	"net/http"
+	"strconv"
+	"strings"
+)
+
+// Admin is the name of the Forgejo fake's site admin, and of the GitHub token's user.
+const Admin = "root"
+
+// Forgejo is a fake of Forgejo 15.
+type Forgejo struct {
+	server
+	Token string // the site admin's
+
+	instance    *thing
+	credentials map[string]*thing
+	current     map[*thing]string // registration tokens
+	runners     map[string]runner // by uuid
+}
+
+type runner struct {
+	secret string
+	of     *thing
+}
+
+type forgejoHandler func(w http.ResponseWriter, r *http.Request, caller *thing)
+
+// NewForgejo starts a Forgejo that has only its site admin.
+func NewForgejo(options Options) (*Forgejo, error) {
+	f := &Forgejo{instance: &thing{}, credentials: map[string]*thing{}, current: map[*thing]string{}, runners: map[string]runner{}}
+	const token = "/actions/runners/registration-token"
+	mux := http.NewServeMux()
+	for path, handler := range map[string]forgejoHandler{
+		"/v1/version":                          f.version,
+		"/forgejo/v1/version":                  f.version,
+		"/v1/user":                             f.self,
+		"/v1/orgs":                             f.listOrgs,
+		"/v1/repos/search":                     f.listRepos,
+		"/v1/users/{user}":                     f.show,
+		"/v1/orgs/{org}":                       f.show,
+		"/v1/repos/{owner}/{repo}":             f.show,
+		"/v1/orgs/{org}" + token:               f.scopeToken,
+		"/v1/repos/{owner}/{repo}" + token:     f.scopeToken,
+		"/v1/user" + token:                     f.userToken,
+		"/v1/admin/runners/registration-token": f.instanceToken,
+	} {
+		mux.Handle("GET /api"+path, f.signedIn(handler))
+	}
+	mux.HandleFunc("POST /api/actions/runner.v1.RunnerService/Register", f.register)
+	mux.HandleFunc("POST /api/actions/runner.v1.RunnerService/UpdateLog", f.updateLog)
+	err := f.start(options, mux)
+	if err == nil {
+		err = f.CreateUser(Admin)
+	}
+	if err == nil {
+		f.Token, err = f.CreateToken(Admin)
+	}
+	return f, err
+}
+
+// CreateToken returns a new API token of a user, with every scope.
+func (f *Forgejo) CreateToken(user string) (string, error) {
+	token := rand.Text()
+	return token, f.change(user, func(t *thing) { f.credentials[token] = t })
+}
+
+// ResetToken does what the reset button on a scope's runner page does.
+func (f *Forgejo) ResetToken(name string) error {
+	return f.change(name, func(t *thing) { delete(f.current, t) })
+}
+
+// DisableActions turns Actions off for a repository.
+func (f *Forgejo) DisableActions(fullName string) error {
+	return f.change(fullName, func(t *thing) { t.inactive = true })
+}
+
+// ScopeOf returns the scope that a registration token would register with now, or "".
+func (f *Forgejo) ScopeOf(token string) string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if t := f.holder(token); t != nil {
+		return cmp.Or(t.name, "@instance")
+	}
+	return ""
+}
+
+func (f *Forgejo) holder(token string) *thing {
+	for t, current := range f.current {
+		if current == token && f.alive(t) {
+			return t
+		}
+	}
+	return nil
+}
+
+func (f *Forgejo) alive(t *thing) bool { return t == f.instance || f.exists(t) }
+
+func (f *Forgejo) fail(w http.ResponseWriter, status int, message string) {
+	reply(w, status, object{"message": message, "url": f.URL + "/api/swagger"})
+}
+
+func (f *Forgejo) notFound(w http.ResponseWriter) {
+	f.fail(w, http.StatusNotFound, "The target couldn't be found.")
+}
+
+// signedIn passes on a nil caller for a request that has no credential.
+func (f *Forgejo) signedIn(next forgejoHandler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Date", f.now().UTC().Format(http.TimeFormat))
+		header, sudo := r.Header.Get("Authorization"), r.Header.Get("Sudo")
+		switch caller := f.credentials[strings.TrimPrefix(header, "token ")]; {
+		case caller == nil && header != "":
+			f.fail(w, http.StatusUnauthorized, "access token does not exist")
+		case sudo == "":
+			next(w, r, caller)
+		case !isAdmin(caller):
+			reply(w, http.StatusForbidden, object{"message": "Only administrators allowed to sudo."})
+		case f.named(sudo) == nil:
+			f.notFound(w)
+		default:
+			next(w, r, f.named(sudo))
+		}
+	}
+}
+
+func isAdmin(caller *thing) bool { return caller != nil && caller.name == Admin }
+
+func owns(caller, t *thing) bool {
+	return isAdmin(caller) || caller != nil && caller.owner() == t.owner()
+}
+
+func (f *Forgejo) version(w http.ResponseWriter, _ *http.Request, _ *thing) {
+	reply(w, http.StatusOK, object{"version": "15.0.1+gitea-1.22.0"})
+}
+
+func (f *Forgejo) self(w http.ResponseWriter, _ *http.Request, caller *thing) {
+	if caller == nil {
+		f.fail(w, http.StatusUnauthorized, "token is required")
+		return
+	}
+	reply(w, http.StatusOK, forgejoObject(caller))
+}
+
+func forgejoObject(t *thing) object {
+	if t.kind == repository {
+		return object{"id": t.id, "full_name": t.name, "created_at": t.created, "archived": t.archived, "has_actions": !t.inactive}
+	}
+	return object{"id": t.id, "login": t.name, "name": t.name, "username": t.name, "created": t.created}
+}
+
+func (f *Forgejo) listOrgs(w http.ResponseWriter, _ *http.Request, caller *thing) {
+	reply(w, http.StatusOK, f.list(organisation, func(t *thing) bool { return owns(caller, t) }, forgejoObject))
+}
+
+func (f *Forgejo) listRepos(w http.ResponseWriter, _ *http.Request, caller *thing) {
+	reply(w, http.StatusOK, object{"ok": true, "data": f.list(repository, func(t *thing) bool { return owns(caller, t) }, forgejoObject)})
+}
+
+// find answers for itself if there is nothing that the caller may see.
+func (f *Forgejo) find(w http.ResponseWriter, r *http.Request, caller *thing) *thing {
+	switch t, movedTo := f.subject(r); {
+	case t != nil && (t.kind == user || owns(caller, t)):
+		return t
+	case movedTo != nil && owns(caller, movedTo):
+		http.Redirect(w, r, "/api/v1/repos/"+movedTo.name+afterRepo(r), http.StatusMovedPermanently)
+	default:
+		f.notFound(w)
+	}
+	return nil
+}
+
+func (f *Forgejo) show(w http.ResponseWriter, r *http.Request, caller *thing) {
+	if t := f.find(w, r, caller); t != nil {
+		reply(w, http.StatusOK, forgejoObject(t))
+	}
+}
+
+func (f *Forgejo) scopeToken(w http.ResponseWriter, r *http.Request, caller *thing) {
+	if t := f.find(w, r, caller); t != nil && t.inactive {
+		f.notFound(w)
+	} else if t != nil {
+		f.giveToken(w, t, true)
+	}
+}
+
+func (f *Forgejo) userToken(w http.ResponseWriter, _ *http.Request, caller *thing) {
+	f.giveToken(w, caller, caller != nil)
+}
+
+func (f *Forgejo) instanceToken(w http.ResponseWriter, _ *http.Request, caller *thing) {
+	f.giveToken(w, f.instance, isAdmin(caller))
+}
+
+func (f *Forgejo) giveToken(w http.ResponseWriter, t *thing, allowed bool) {
+	if !allowed {
+		f.fail(w, http.StatusForbidden, "user should be the site admin")
+		return
+	}
+	f.current[t] = cmp.Or(f.current[t], rand.Text())
+	reply(w, http.StatusOK, object{"token": f.current[t]})
+}
+
+func (f *Forgejo) register(w http.ResponseWriter, r *http.Request) {
+	var request struct{ Token string }
+	if json.NewDecoder(r.Body).Decode(&request) != nil || f.holder(request.Token) == nil {
+		reply(w, http.StatusBadRequest, object{"code": "invalid_argument", "message": "runner registration token not found"})
+		return
+	}
+	uuid, secret := rand.Text(), rand.Text()
+	f.runners[uuid] = runner{secret: secret, of: f.holder(request.Token)}
+	reply(w, http.StatusOK, object{"runner": object{"id": strconv.Itoa(len(f.runners)), "uuid": uuid, "token": secret}})
+}
+
+func (f *Forgejo) updateLog(w http.ResponseWriter, r *http.Request) {
+	switch known, ok := f.runners[r.Header.Get("X-Runner-Uuid")]; {
+	case r.Header.Get("Content-Type") != "application/json":
+		w.WriteHeader(http.StatusUnsupportedMediaType)
+	case !ok || known.secret != r.Header.Get("X-Runner-Token") || !f.alive(known.of):
+		reply(w, http.StatusUnauthorized, object{"code": "unauthenticated", "message": "unregistered runner"})
+	default:
+		reply(w, http.StatusInternalServerError, object{"code": "internal", "message": "get task: task with id 0: resource does not exist"})
+	}
+}

@@ -1,0 +1,97 @@
+package forgetest
+
+import (
+	"crypto/rand"
+	"fmt"
+	"net/http"
+	"strconv"
+	"time"
+)
+
+// about answers for what a route names, if it exists and passes a test.
+func (g *GitHub) about(r *http.Request, test func(*thing) bool, then func(*thing) answer) answer {
+	t, movedTo := g.subject(r)
+	if id := r.PathValue("id"); id != "" {
+		for _, candidate := range g.things {
+			if strconv.FormatInt(candidate.id, 10) == id {
+				t = candidate
+			}
+		}
+	}
+	switch {
+	case t != nil && test(t):
+		return then(t)
+	case movedTo == nil || !test(movedTo):
+		return notFound()
+	}
+	moved := refusal(http.StatusMovedPermanently, "Moved Permanently")
+	if r.Method != http.MethodGet {
+		moved.status = http.StatusTemporaryRedirect
+	}
+	moved.location = fmt.Sprintf("%s%s/repositories/%d%s", g.URL, githubAPI, movedTo.id, afterRepo(r))
+	return moved
+}
+
+func githubObject(t *thing) object {
+	switch t.kind {
+	case repository:
+		return object{"id": t.id, "full_name": t.name, "private": true, "created_at": t.created, "archived": t.archived}
+	case user:
+		return object{"id": t.id, "login": t.name, "type": "User", "created_at": t.created}
+	default:
+		return object{"id": t.id, "login": t.name, "type": "Organization", "created_at": t.created}
+	}
+}
+
+func ok(body any) answer { return answer{status: http.StatusOK, body: body} }
+
+func (g *GitHub) show(r *http.Request, who caller) answer {
+	return g.about(r, func(t *thing) bool { return t.kind != repository || who.manages(t) },
+		func(t *thing) answer { return ok(githubObject(t)) })
+}
+
+func (g *GitHub) self(*http.Request, caller) answer { return ok(githubObject(g.named(Admin))) }
+
+func (g *GitHub) listOrgs(_ *http.Request, who caller) answer {
+	return ok(g.list(organisation, who.manages, githubObject))
+}
+
+func (g *GitHub) listRepos(_ *http.Request, who caller) answer {
+	repos := g.list(repository, who.manages, githubObject)
+	if who.as == asInstallation {
+		return ok(object{"total_count": len(repos), "repositories": repos})
+	}
+	return ok(repos)
+}
+
+func (g *GitHub) listRunners(r *http.Request, who caller) answer {
+	return g.about(r, who.manages, func(*thing) answer { return ok(object{"total_count": 0, "runners": []object{}}) })
+}
+
+func (g *GitHub) mint(r *http.Request, who caller) answer {
+	return g.about(r, who.manages, func(t *thing) answer {
+		token, expires := rand.Text(), g.now().Add(g.lifetime).Truncate(time.Millisecond)
+		g.issued[token] = issue{to: t, expires: expires}
+		return answer{status: http.StatusCreated, body: object{"token": token, "expires_at": expires.In(time.FixedZone("", -8*60*60))}}
+	})
+}
+
+func (g *GitHub) deprecation(r *http.Request, who caller) answer {
+	dates, known := g.schedules[r.PathValue("version")]
+	if !known {
+		return notFound()
+	}
+	orNull := func(t time.Time) any {
+		if t.IsZero() {
+			return nil
+		}
+		return t
+	}
+	return g.about(r, who.manages, func(*thing) answer {
+		return ok(object{
+			"runner_version":             r.PathValue("version"),
+			"registration_deprecates_at": orNull(dates.Registration),
+			"runtime_deprecates_at":      orNull(dates.Runtime),
+		})
+	})
+}

@@ -1,0 +1,147 @@
+package forgetest
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+type kind uint8
+
+const (
+	repository kind = iota
+	organisation
+	user
+	enterprise
+)
+
+// thing is a repository, an owner or an enterprise. All of them are private.
+type thing struct {
+	kind     kind
+	id       int64
+	name     string // "owner/repo", "owner" or "enterprises/name"
+	created  time.Time
+	archived bool
+	inactive bool // Actions is off
+}
+
+func (t *thing) owner() string {
+	if t.kind != repository {
+		return strings.ToLower(t.name)
+	}
+	owner, _, _ := strings.Cut(strings.ToLower(t.name), "/")
+	return owner
+}
+
+// world is what exists on a fake. Its methods match those of the real Gitea's fixture.
+type world struct {
+	mu     sync.Mutex
+	offset time.Duration
+	lastID int64
+	things map[string]*thing // by lower-case name
+	moved  map[string]*thing // by former name
+}
+
+func (w *world) init() { w.things, w.moved = map[string]*thing{}, map[string]*thing{} }
+
+func (w *world) now() time.Time { return time.Now().Add(w.offset) }
+
+// Advance moves the fake's clock, which otherwise keeps step with the real one.
+func (w *world) Advance(by time.Duration) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.offset += by
+}
+
+// CreateOrg adds an organisation.
+func (w *world) CreateOrg(name string) error { return w.create(organisation, name) }
+
+// CreateUser adds a user.
+func (w *world) CreateUser(name string) error { return w.create(user, name) }
+
+// CreateRepo adds "owner/name". Its owner must exist.
+func (w *world) CreateRepo(fullName string) error { return w.create(repository, fullName) }
+
+// DeleteRepo removes "owner/name", and with it its tokens and runners.
+func (w *world) DeleteRepo(fullName string) error {
+	return w.change(fullName, func(t *thing) {
+		delete(w.things, strings.ToLower(t.name))
+		maps.DeleteFunc(w.moved, func(_ string, to *thing) bool { return to == t })
+	})
+}
+
+// RenameRepo renames or transfers "owner/name", and leaves a redirect.
+func (w *world) RenameRepo(fullName, newFullName string) error {
+	return w.change(fullName, func(t *thing) {
+		delete(w.things, strings.ToLower(t.name))
+		w.moved[strings.ToLower(t.name)], w.things[strings.ToLower(newFullName)], t.name = t, t, newFullName
+	})
+}
+
+// ArchiveRepo archives "owner/name".
+func (w *world) ArchiveRepo(fullName string) error {
+	return w.change(fullName, func(t *thing) { t.archived = true })
+}
+
+func (w *world) create(k kind, name string) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.lastID++
+	t := &thing{kind: k, id: w.lastID, name: name, created: w.now().Truncate(time.Second)}
+	if w.named(name) != nil || k == repository && w.named(t.owner()) == nil {
+		return fmt.Errorf("%s exists already, or its owner does not", name)
+	}
+	w.things[strings.ToLower(name)] = t
+	delete(w.moved, strings.ToLower(name))
+	return nil
+}
+
+func (w *world) change(name string, edit func(*thing)) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	t := w.named(name)
+	if t == nil {
+		return fmt.Errorf("%s does not exist", name)
+	}
+	edit(t)
+	return nil
+}
+
+func (w *world) named(name string) *thing { return w.things[strings.ToLower(name)] }
+
+func (w *world) exists(t *thing) bool { return t != nil && w.named(t.name) == t }
+
+// subject returns what a route's wildcards name, or else where that has moved to.
+func (w *world) subject(r *http.Request) (t, movedTo *thing) {
+	name := r.PathValue("user") + r.PathValue("org")
+	if repo := r.PathValue("repo"); repo != "" {
+		name = r.PathValue("owner") + "/" + repo
+	} else if slug := r.PathValue("enterprise"); slug != "" {
+		name = "enterprises/" + slug
+	}
+	if t = w.named(name); t != nil && r.PathValue("org") != "" && t.kind != organisation {
+		return nil, nil
+	}
+	return t, w.moved[strings.ToLower(name)]
+}
+
+// list renders the things of one kind that pass a test, in order of name.
+func (w *world) list(k kind, test func(*thing) bool, render func(*thing) object) []object {
+	list := []object{}
+	for _, name := range slices.Sorted(maps.Keys(w.things)) {
+		if t := w.things[name]; t.kind == k && test(t) {
+			list = append(list, render(t))
+		}
+	}
+	return list
+}
+
+// afterRepo returns what follows /repos/OWNER/REPO in a request's path.
+func afterRepo(r *http.Request) string {
+	_, rest, _ := strings.Cut(r.URL.Path, "/repos/"+r.PathValue("owner")+"/"+r.PathValue("repo"))
+	return rest
+}
