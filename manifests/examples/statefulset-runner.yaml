@@ -4,6 +4,7 @@ apiVersion: apps/v1
 kind: StatefulSet
 metadata:
   name: acme-runner
+  labels: {app: acme-runner}
 spec:
   serviceName: acme-runner
   selector:

@@ -13,10 +13,11 @@ const patience = 30 * time.Second
 
 // Process is a running program whose output goes to a file.
 type Process struct {
-	cmd     *exec.Cmd
-	logFile string
-	exited  chan struct{}
-	result  error
+	LogFile string
+
+	cmd    *exec.Cmd
+	exited chan struct{}
+	result error
 }
 
 // Start runs a program and appends its output to logFile.
@@ -33,7 +34,7 @@ func Start(logFile, program string, args ...string) (*Process, error) {
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
-	p := &Process{cmd: cmd, logFile: logFile, exited: make(chan struct{})}
+	p := &Process{cmd: cmd, LogFile: logFile, exited: make(chan struct{})}
 	go func() {
 		p.result = cmd.Wait()
 		close(p.exited)
@@ -49,7 +50,7 @@ func (p *Process) Exited() <-chan struct{} { return p.exited }
 
 // Log returns what the program has printed so far.
 func (p *Process) Log() string {
-	text, err := os.ReadFile(p.logFile)
+	text, err := os.ReadFile(p.LogFile)
 	if err != nil {
 		return fmt.Sprintf("(no log: %v)", err)
 	}
