@@ -24,10 +24,10 @@ type API struct {
 	core *corev1client.CoreV1Client
 }
 
-// NewAPI connects lazily. It leaves rate limiting to the API server: a review has no time to queue.
+// NewAPI connects lazily.
 func NewAPI(cfg *rest.Config) (*API, error) {
 	cfg = rest.CopyConfig(cfg)
-	cfg.QPS, cfg.WarningHandler = -1, rest.NoWarnings{}
+	cfg.WarningHandler = rest.NoWarnings{}
 	core, err := corev1client.NewForConfig(cfg)
 	return &API{core: core}, err
 }

@@ -88,6 +88,10 @@ func listReduced[L runtime.Object](ctx context.Context, list func(context.Contex
 
 // WatchStorage follows claims and volumes through a cache that was made with CacheOptions.
 func WatchStorage(ctx context.Context, informers cache.Informers, api *API) (*Storage, error) {
+	// The token Secrets are asked for now, so that readiness waits for them too.
+	if _, err := indexerOf(ctx, informers, &corev1.Secret{}); err != nil {
+		return nil, err
+	}
 	claims, err := indexerOf(ctx, informers, &corev1.PersistentVolumeClaim{})
 	if err != nil {
 		return nil, err

@@ -7,6 +7,7 @@ import (
 
 	"runnergate.io/runnergate/internal/rule"
 	"runnergate.io/runnergate/internal/runner"
+	"runnergate.io/runnergate/internal/scope"
 )
 
 // maxPredecessors bounds the uncached reads, and the message, for one StatefulSet.
@@ -27,6 +28,16 @@ func (p *Policy) gather(ctx context.Context, s *rule.Subject, needs rule.Facts) 
 			s.Unknown |= rule.Forge
 		}
 	}
+	if needs&rule.Versions != 0 && p.gatherVersion(ctx, s) != nil {
+		s.Unknown |= rule.Versions
+	}
+}
+
+func (p *Policy) gatherVersion(ctx context.Context, s *rule.Subject) (err error) {
+	if version, _ := s.GitHubVersion(); version != "" && s.Visible() && s.Binding.Forge.Type == scope.GitHub {
+		s.Deprecation, err = p.Forges.Deprecation(ctx, s.Binding.Target(), version)
+	}
+	return err
 }
 
 func (p *Policy) gatherClaims(ctx context.Context, s *rule.Subject) error {

@@ -22,6 +22,8 @@ import (
 type Forges interface {
 	// Lookup returns scope.ErrMissing on the forge's own word. Any other error means "unknown".
 	Lookup(ctx context.Context, target scope.Target) (scope.Info, error)
+	// Deprecation returns GitHub's dates for a version of its runner.
+	Deprecation(ctx context.Context, target scope.Target, version string) (scope.Deprecation, error)
 }
 
 // Claims knows the claims that pods can mount.
@@ -52,14 +54,9 @@ type Policy struct {
 func CheckOverrides(cfg *config.Config) error {
 	var problems []error
 	for _, id := range slices.Sorted(maps.Keys(cfg.Rules)) {
-		if rule.Named(id) != nil {
-			continue
+		if _, err := rule.Find(id); err != nil {
+			problems = append(problems, fmt.Errorf("rules[%q]: %w", id, err))
 		}
-		hint := "runnergate explain lists them"
-		if meant := rule.Nearest(id, rule.IDs()); meant != "" {
-			hint = "did you mean " + meant + "?"
-		}
-		problems = append(problems, fmt.Errorf("rules[%q]: there is no such rule; %s", id, hint))
 	}
 	return errors.Join(problems...)
 }
@@ -68,7 +65,7 @@ func CheckOverrides(cfg *config.Config) error {
 func (p *Policy) Absent() rule.Facts {
 	absent := rule.Cluster | rule.Pods | rule.Logs | rule.Keys
 	if p.Config == nil {
-		absent |= rule.Config | rule.Forge
+		absent |= rule.Config | rule.Forge | rule.Versions
 	}
 	if p.Claims == nil {
 		absent |= rule.Claims

@@ -47,7 +47,7 @@ func checkEphemeralRunners(s *Subject) []Finding {
 	}
 	slices.Sort(reasons)
 	f.Field = "status"
-	f.Message = strconv.Itoa(failed) + " of " + count(slots(s), "slot") + " lost to Failed EphemeralRunners (reason: " + list(slices.Compact(reasons)) + ")"
+	f.Message = strconv.Itoa(failed) + " of " + Count(slots(s), "slot") + " lost to Failed EphemeralRunners (reason: " + list(slices.Compact(reasons)) + ")"
 	f.Remedy = "Remove the cause, then delete those that hold no job, and ARC makes new ones."
 	for _, idle := range f.Replace[:min(len(f.Replace), maxCommands)] {
 		f.Remedy = lines(f.Remedy, kubectl("delete", idle))

@@ -41,7 +41,7 @@ func checkIdentity(s *Subject) []Finding {
 }
 
 func (s *Subject) outlivedScope(p *Pod) bool {
-	if !p.Ready || !s.visible() || !s.Binding.Declared && s.Written.Polled {
+	if !p.Ready || !s.Visible() || !s.Binding.Declared && s.Written.Polled {
 		return false
 	}
 	started := p.runningSince()

@@ -103,7 +103,7 @@ func (s *Subject) podsWhere(test func(*Pod) bool) []*Pod {
 func somePods(pods []*Pod) string {
 	name := "pod " + word(pods[0].Reference.Name)
 	if len(pods) > 1 {
-		return name + " (and " + count(len(pods)-1, "other") + ")"
+		return name + " (and " + Count(len(pods)-1, "other") + ")"
 	}
 	return name
 }
@@ -119,4 +119,4 @@ func disposable(pods []*Pod) []corev1.ObjectReference {
 }
 
 // newPodsGetToken reports whether a pod made now would be given a token that works.
-func (s *Subject) newPodsGetToken() bool { return s.WantsToken() && s.visible() }
+func (s *Subject) newPodsGetToken() bool { return s.WantsToken() && s.Visible() }

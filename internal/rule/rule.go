@@ -3,6 +3,7 @@
 package rule
 
 import (
+	"errors"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -20,18 +21,19 @@ const (
 )
 
 // Facts is a set of things that a rule needs beyond the object itself.
-type Facts uint8
+type Facts uint16
 
 // The sources of facts.
 const (
-	Config  Facts = 1 << iota // the configured forges and grants
-	Forge                     // the forge's answer about the scope
-	Claims                    // access modes of the claims that a pod mounts
-	Volumes                   // volumes left behind by earlier claims
-	Cluster                   // the object itself is live
-	Pods                      // a live runner's pods
-	Logs                      // why those pods fail
-	Keys                      // the state of their keys in the token Secret
+	Config   Facts = 1 << iota // the configured forges and grants
+	Forge                      // the forge's answer about the scope
+	Versions                   // GitHub's dates for the runner's version
+	Claims                     // access modes of the claims that a pod mounts
+	Volumes                    // volumes left behind by earlier claims
+	Cluster                    // the object itself is live
+	Pods                       // a live runner's pods
+	Logs                       // why those pods fail
+	Keys                       // the state of their keys in the token Secret
 )
 
 // Rule is a check together with its documentation, which feeds the rule
@@ -106,6 +108,17 @@ func Named(id string) *Rule {
 		return All[i]
 	}
 	return nil
+}
+
+// Find is Named for an ID that a person typed.
+func Find(id string) (*Rule, error) {
+	if r := Named(id); r != nil {
+		return r, nil
+	}
+	if meant := nearest(id, IDs()); meant != "" {
+		return nil, errors.New("there is no such rule: did you mean " + meant + "?")
+	}
+	return nil, errors.New("there is no such rule: runnergate explain lists them")
 }
 
 // IDs returns the ID of every rule.

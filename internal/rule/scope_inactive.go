@@ -15,7 +15,7 @@ annotations:
 }
 
 func checkActive(s *Subject) []Finding {
-	if !s.visible() || !s.Answer.Archived && !s.Answer.ActionsOff {
+	if !s.Visible() || !s.Answer.Archived && !s.Answer.ActionsOff {
 		return nil
 	}
 	state, remedy := " has Actions switched off", "Switch Actions on in its settings, or remove the runner."

@@ -15,7 +15,7 @@ annotations:
 }
 
 func checkRenamed(s *Subject) []Finding {
-	if !s.visible() || s.Answer.Canonical == s.Binding.Scope {
+	if !s.Visible() || s.Answer.Canonical == s.Binding.Scope {
 		return nil
 	}
 	return []Finding{{

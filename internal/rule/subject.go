@@ -23,7 +23,8 @@ type Subject struct {
 	// that it has, but that gave no answer.
 	Absent, Unknown Facts
 
-	Answer *Answer // nil if the forge was not asked
+	Answer      *Answer // nil if the forge was not asked
+	Deprecation scope.Deprecation
 	// AccessModes has an entry for each mounted claim that exists.
 	AccessModes  map[string][]corev1.PersistentVolumeAccessMode
 	Predecessors []Predecessor
@@ -55,8 +56,8 @@ func (s *Subject) movedOutOfGrants() bool {
 	return s.Answer.exists() && !s.Binding.Forge.Allows(s.Metadata.Namespace, s.Answer.Canonical)
 }
 
-// visible reports whether the scope exists and the namespace may know about it.
-func (s *Subject) visible() bool { return s.Answer.exists() && !s.movedOutOfGrants() }
+// Visible reports whether the scope exists and the namespace may know about it.
+func (s *Subject) Visible() bool { return s.Answer.exists() && !s.movedOutOfGrants() }
 
 // hasNoForges reports whether runnergate is used for its volume rules alone.
 func (s *Subject) hasNoForges() bool { return s.Absent&Config == 0 && len(s.Directory) == 0 }

@@ -82,7 +82,8 @@ func list(names []string) string {
 
 func age(now, then time.Time) string { return duration.HumanDuration(max(now.Sub(then), 0)) }
 
-func count(n int, noun string) string {
+// Count puts a number before a noun, which takes an s unless there is one.
+func Count(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun
 	}

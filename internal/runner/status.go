@@ -102,14 +102,13 @@ type Readiness struct {
 }
 
 // Readiness returns nil for kinds that have no desired count.
-func (s *Stored) Readiness() *Readiness {
-	st := &s.Status
-	observed := st.ObservedGeneration >= s.Metadata.Generation
+func (o *Object) Readiness(st *Status) *Readiness {
+	observed := st.ObservedGeneration >= o.Metadata.Generation
 	of := func(observed bool, want, have int32, others ...int32) *Readiness {
 		differs := func(count int32) bool { return count != want }
 		return &Readiness{Have: have, Want: want, Ready: observed && have == want && !slices.ContainsFunc(others, differs)}
 	}
-	switch want := ptr.Deref(s.Spec.Replicas, 1); s.Kind {
+	switch want := ptr.Deref(o.Spec.Replicas, 1); o.Kind {
 	case KindDeployment, KindStatefulSet:
 		return of(observed, want, st.ReadyReplicas, st.UpdatedReplicas, st.AvailableReplicas, st.Replicas)
 	case KindReplicaSet:

@@ -57,9 +57,10 @@ func (s Selection) lists() []string {
 
 // Result is what one scan found.
 type Result struct {
-	// Subjects are the runners, and any other objects with findings, in a stable order.
+	// Subjects are the runners, the stranded volumes and other objects with our annotations, in a stable order.
 	Subjects []*rule.Subject
-	Findings []rule.Finding
+	// Findings has the findings of each subject.
+	Findings [][]rule.Finding
 	// Unseen says what could not be read, a line each.
 	Unseen []string
 	// UnseenKinds are the kinds that could not be listed.
@@ -148,7 +149,7 @@ func (p *pass) judge(ctx context.Context, subjects []*rule.Subject) *Result {
 		})
 	}
 	_ = workers.Wait() // failures are noted on the subjects
-	return &Result{Subjects: subjects, Findings: slices.Concat(found...), Unseen: slices.Sorted(maps.Keys(p.unseen)), UnseenKinds: p.unseenKinds}
+	return &Result{Subjects: subjects, Findings: found, Unseen: slices.Sorted(maps.Keys(p.unseen)), UnseenKinds: p.unseenKinds}
 }
 
 // connectPolicy points the policy at what was listed.

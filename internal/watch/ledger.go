@@ -1,6 +1,8 @@
 package watch
 
 import (
+	"slices"
+
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
 
@@ -42,7 +44,7 @@ func newLedger(options Options) *ledger {
 func (l *ledger) update(result *scan.Result) {
 	undecided := undecidedIn(result)
 	found := map[findingKey]bool{}
-	for _, f := range result.Findings {
+	for _, f := range slices.Concat(result.Findings...) {
 		key := findingKey{f.Rule, keyOf(f.Object)}
 		// A warning from a rule that lacked an answer only says that it did.
 		if found[key] || f.Action == rule.Warn && undecided(key) && f.Rule != rule.RunnerVersionDeprecated.ID {
@@ -56,6 +58,8 @@ func (l *ledger) update(result *scan.Result) {
 	for key, object := range l.open {
 		if !found[key] && !undecided(key) {
 			l.end(key, object)
+		} else {
+			l.gauge.WithLabelValues(key.labels()...).Set(1)
 		}
 	}
 }
@@ -77,7 +81,6 @@ func undecidedIn(result *scan.Result) func(findingKey) bool {
 
 func (l *ledger) begin(key findingKey, f rule.Finding) {
 	l.open[key] = f.Object
-	l.gauge.WithLabelValues(key.labels()...).Set(1)
 	l.Events.Warning(f.Object, f.Rule, report.EventNote(f))
 	l.Log.Info("finding", "rule", f.Rule, "kind", key.kind, "namespace", key.namespace, "name", key.name, "message", f.Message, "remedy", f.Remedy)
 }

@@ -4,6 +4,7 @@ package watch
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -32,7 +33,7 @@ type Options struct {
 	Log      logr.Logger
 }
 
-// Watcher reports what breaks after admission. As a manager.Runnable it runs on the leader only.
+// Watcher reports what breaks after admission. It runs on the leader only.
 type Watcher struct {
 	Options
 	ledger      *ledger
@@ -63,6 +64,9 @@ func (w *Watcher) Start(ctx context.Context) error {
 			w.Log.Error(err, "the scan failed; findings stay as they were")
 		}
 	}, w.Config.Watch.Interval.Value())
+	// Another replica may lead next. What is open stays known, in case this one does.
+	w.ledger.gauge.Reset()
+	w.lastSuccess.Reset()
 	return nil
 }
 
@@ -82,7 +86,7 @@ func (w *Watcher) Pass(ctx context.Context) error {
 		w.Log.Info("the scan could not see everything", "unseen", result.Unseen)
 	}
 	w.ledger.update(result)
-	w.repairer.repair(ctx, result.Findings, enforced, time.Now())
+	w.repairer.repair(ctx, slices.Concat(result.Findings...), enforced, time.Now())
 	w.lastSuccess.WithLabelValues().SetToCurrentTime()
 	return nil
 }

@@ -1,0 +1,50 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"runnergate.io/runnergate/internal/cluster"
+)
+
+// kubeFlags find a cluster as kubectl does: the flag, $KUBECONFIG, ~/.kube/config, or the pod's own identity.
+type kubeFlags struct {
+	clientcmd.ClientConfig
+}
+
+func addKubeFlags(cmd *cobra.Command) kubeFlags {
+	rules, overrides := clientcmd.NewDefaultClientConfigLoadingRules(), &clientcmd.ConfigOverrides{}
+	rules.MigrationRules = nil // nothing here may write to the user's files
+	cmd.Flags().StringVar(&rules.ExplicitPath, "kubeconfig", "", "kubeconfig `file` (default $KUBECONFIG, then ~/.kube/config)")
+	cmd.Flags().StringVar(&overrides.CurrentContext, "context", "", "kubeconfig context to use")
+	return kubeFlags{clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides)}
+}
+
+func (k kubeFlags) restConfig() (*rest.Config, error) {
+	cfg, err := k.ClientConfig.ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, errors.New("no cluster is configured: pass --kubeconfig, or set KUBECONFIG")
+	} else if err != nil {
+		return nil, fmt.Errorf("kubeconfig: %w", err)
+	}
+	// The API server has its own limits, and a review has no time to queue behind ours.
+	cfg.QPS, cfg.UserAgent = -1, "runnergate/"+buildVersion()
+	return cfg, nil
+}
+
+// connect returns a client, and the namespace to use when none is given.
+func (k kubeFlags) connect() (api *cluster.API, namespace string, err error) {
+	cfg, err := k.restConfig()
+	if err != nil {
+		return nil, "", err
+	}
+	if namespace, _, err = k.Namespace(); err != nil {
+		return nil, "", fmt.Errorf("kubeconfig: %w", err)
+	}
+	api, err = cluster.NewAPI(cfg)
+	return api, namespace, err
+}

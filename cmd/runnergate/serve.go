@@ -1,0 +1,179 @@
+package main
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"strconv"
+	"sync/atomic"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	ctrlwebhook "sigs.k8s.io/controller-runtime/pkg/webhook"
+
+	"runnergate.io/runnergate/certs"
+	"runnergate.io/runnergate/internal/cluster"
+	"runnergate.io/runnergate/internal/event"
+	"runnergate.io/runnergate/internal/leader"
+	"runnergate.io/runnergate/internal/scan"
+	"runnergate.io/runnergate/internal/token"
+	"runnergate.io/runnergate/internal/watch"
+	"runnergate.io/runnergate/webhook"
+)
+
+type serveOptions struct {
+	kube                                          kubeFlags
+	configFile, certDir                           string
+	webhookAddress, metricsAddress, healthAddress string
+	leaderElect                                   bool
+}
+
+func newServeCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "serve --config FILE --cert-dir DIR",
+		Short:   "Run the admission webhook and the watcher",
+		Example: `  runnergate serve --config /etc/runnergate/config.yaml --cert-dir /etc/runnergate/tls`,
+		Args:    cobra.NoArgs,
+	}
+	o := serveOptions{kube: addKubeFlags(cmd)}
+	cmd.Flags().StringVar(&o.configFile, "config", "", "configuration `file`")
+	cmd.Flags().StringVar(&o.certDir, "cert-dir", "", "`folder` with tls.crt and tls.key, which are reloaded when they change")
+	cmd.Flags().StringVar(&o.webhookAddress, "webhook-address", ":10250", "`host:port` of the HTTPS webhook")
+	cmd.Flags().StringVar(&o.metricsAddress, "metrics-address", ":8080", "`host:port` of /metrics")
+	cmd.Flags().StringVar(&o.healthAddress, "health-address", ":8081", "`host:port` of /healthz and /readyz")
+	cmd.Flags().BoolVar(&o.leaderElect, "leader-elect", true, "renew tokens and watch only while holding the Lease")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		log := logr.FromSlogHandler(slog.NewJSONHandler(cmd.ErrOrStderr(), nil))
+		ctrllog.SetLogger(log)
+		klog.SetLogger(log)
+		return o.serve(signals.SetupSignalHandler(), log)
+	}
+	return cmd
+}
+
+// serve is all of the server's wiring.
+func (o *serveOptions) serve(ctx context.Context, log logr.Logger) error {
+	if o.configFile == "" || o.certDir == "" {
+		return errors.New("serve needs --config FILE and --cert-dir DIR")
+	}
+	p, forges, err := loadPolicy(o.configFile)
+	if err != nil {
+		return err
+	}
+	certificate, err := certs.NewWatcher(o.certDir)
+	if err != nil {
+		return err
+	}
+	api, namespace, err := o.kube.connect()
+	if err != nil {
+		return err
+	}
+	mgr, err := o.newManager(certificate)
+	if err != nil {
+		return err
+	}
+	storage, err := cluster.WatchStorage(ctx, mgr.GetCache(), api)
+	if err != nil {
+		return err
+	}
+	live, err := client.New(mgr.GetConfig(), client.Options{HTTPClient: mgr.GetHTTPClient(), Mapper: mgr.GetRESTMapper()})
+	if err != nil {
+		return err
+	}
+	p.Claims, p.Volumes = storage, storage
+	events := mgr.GetEventRecorder("runnergate")
+	keeper := token.NewKeeper(token.Options{
+		Cached: mgr.GetCache(), Live: live, Forges: forges, Directory: p.Config.Directory, Mode: p.Config.Mode, Log: log.WithName("token"),
+	})
+	webhook.Register(mgr.GetWebhookServer(), webhook.Options{
+		Policy: &p, Tokens: keeper, Workloads: api,
+		Events: event.NewRecorder(events, "Admit"), Metrics: webhook.NewMetrics(metrics.Registry), Log: log.WithName("webhook"),
+	})
+	watcher := watch.New(watch.Options{
+		Config: p.Config, Namespaces: mgr.GetCache(), Delete: api.Delete,
+		Scan:   scan.Scanner{API: api, Policy: p, Storage: storage, KeyProblem: keeper.Problem}.Take,
+		Events: event.NewRecorder(events, "Watch"), Registry: metrics.Registry, Log: log.WithName("watch"),
+	})
+	metrics.Registry.MustRegister(certificate, forges)
+	if err := errors.Join(mgr.Add(certificate), o.addLeaderWork(mgr, namespace, keeper, watcher), addProbes(mgr)); err != nil {
+		return err
+	}
+	log.Info("starting", "version", buildVersion(), "mode", p.Config.Mode, "forges", p.Config.Directory.Names())
+	return mgr.Start(ctx)
+}
+
+func (o *serveOptions) newManager(certificate *certs.Watcher) (manager.Manager, error) {
+	host, portText, splitErr := net.SplitHostPort(o.webhookAddress)
+	port, err := strconv.ParseUint(portText, 10, 16)
+	if splitErr != nil || err != nil || port == 0 {
+		return nil, fmt.Errorf("--webhook-address %q is not HOST:PORT", o.webhookAddress)
+	}
+	cfg, err := o.kube.restConfig()
+	if err != nil {
+		return nil, err
+	}
+	cacheOptions, err := cluster.CacheOptions()
+	if err != nil {
+		return nil, err
+	}
+	return manager.New(cfg, manager.Options{
+		Cache:                  cacheOptions,
+		Metrics:                metricsserver.Options{BindAddress: o.metricsAddress},
+		HealthProbeBindAddress: o.healthAddress,
+		WebhookServer: ctrlwebhook.NewServer(ctrlwebhook.Options{Host: host, Port: int(port), TLSOpts: []func(*tls.Config){
+			func(c *tls.Config) { c.GetCertificate = certificate.GetCertificate },
+		}}),
+	})
+}
+
+// addLeaderWork has one replica at a time do the work or, with no election, this one.
+func (o *serveOptions) addLeaderWork(mgr manager.Manager, namespace string, keeper, watcher manager.Runnable) error {
+	if !o.leaderElect {
+		return errors.Join(mgr.Add(keeper), mgr.Add(watcher))
+	}
+	election, err := leader.NewElection(mgr.GetConfig(), namespace, keeper, watcher)
+	if err != nil {
+		return err
+	}
+	return mgr.Add(election)
+}
+
+// addProbes makes readiness wait for TLS and the caches, and never for a forge.
+func addProbes(mgr manager.Manager) error {
+	caches := &cacheProbe{}
+	return errors.Join(
+		mgr.Add(caches),
+		mgr.AddHealthzCheck("ping", healthz.Ping),
+		mgr.AddReadyzCheck("tls", mgr.GetWebhookServer().StartedChecker()),
+		mgr.AddReadyzCheck("caches", caches.check),
+	)
+}
+
+// cacheProbe relies on the manager starting its runnables only once the caches are full.
+type cacheProbe struct{ full atomic.Bool }
+
+func (p *cacheProbe) NeedLeaderElection() bool { return false }
+
+func (p *cacheProbe) Start(context.Context) error {
+	p.full.Store(true)
+	return nil
+}
+
+func (p *cacheProbe) check(*http.Request) error {
+	if !p.full.Load() {
+		return errors.New("still reading claims, volumes and token Secrets")
+	}
+	return nil
+}

@@ -1,0 +1,81 @@
+// Package leader runs work on one replica at a time.
+//
+// The manager's own election ends the process when the Lease is lost, as it is
+// whenever the API server restarts. That would take the webhook down with it.
+package leader
+
+import (
+	"context"
+	"os"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/uuid"
+	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/leaderelection"
+	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+)
+
+const (
+	leaseName     = "runnergate"
+	leaseDuration = 15 * time.Second
+	renewDeadline = 10 * time.Second
+	retryPeriod   = 2 * time.Second
+)
+
+// Election is a manager.Runnable that starts its work on winning the Lease,
+// stops it on losing the Lease, and then stands again.
+type Election struct {
+	lock resourcelock.Interface
+	work []manager.Runnable
+	term sync.Mutex // held while the work runs, so that two terms never overlap
+}
+
+// NewElection returns an Election for the Lease in a namespace. The work must bear being started again.
+func NewElection(cfg *rest.Config, namespace string, work ...manager.Runnable) (*Election, error) {
+	cfg = rest.CopyConfig(cfg)
+	cfg.Timeout = renewDeadline / 2 // one hung request must not cost the Lease
+	leases, err := coordinationv1.NewForConfig(cfg)
+	if err != nil {
+		return nil, err
+	}
+	host, err := os.Hostname()
+	return &Election{work: work, lock: &resourcelock.LeaseLock{
+		LeaseMeta:  metav1.ObjectMeta{Namespace: namespace, Name: leaseName},
+		Client:     leases,
+		LockConfig: resourcelock.ResourceLockConfig{Identity: host + "_" + string(uuid.NewUUID())},
+	}}, err
+}
+
+// Start stands for election until ctx ends.
+func (e *Election) Start(ctx context.Context) error {
+	for ctx.Err() == nil {
+		elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
+			Name: leaseName, Lock: e.lock, ReleaseOnCancel: true,
+			LeaseDuration: leaseDuration, RenewDeadline: renewDeadline, RetryPeriod: retryPeriod,
+			Callbacks: leaderelection.LeaderCallbacks{OnStartedLeading: e.lead, OnStoppedLeading: func() {}},
+		})
+		if err != nil {
+			return err
+		}
+		elector.Run(ctx)
+	}
+	return nil
+}
+
+func (e *Election) lead(ctx context.Context) {
+	e.term.Lock()
+	defer e.term.Unlock()
+	var running errgroup.Group
+	for _, work := range e.work {
+		running.Go(func() error { return work.Start(ctx) })
+	}
+	if err := running.Wait(); err != nil {
+		ctrllog.FromContext(ctx).Error(err, "the leader's work failed")
+	}
+}

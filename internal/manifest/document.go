@@ -1,0 +1,184 @@
+package manifest
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"go.yaml.in/yaml/v3"
+
+	"runnergate.io/runnergate/internal/runner"
+)
+
+const maxListNesting = 8
+
+// document is one YAML document or JSON value.
+type document struct {
+	file     string
+	inFolder bool
+	line     int
+	text     []byte
+	isJSON   bool
+
+	objects    []*Object
+	count      int
+	skipped    int
+	patchFiles []string // that it lists, if it is a kustomization
+	problems   []error
+
+	locating sync.Mutex
+	tree     *yaml.Node // for line numbers, parsed on demand
+}
+
+func (d *document) fail(line int, err error) {
+	d.problems = append(d.problems, fmt.Errorf("%s:%d: %w", d.file, line, err))
+}
+
+func (d *document) decode(namespace string) {
+	value := d.text
+	if !d.isJSON {
+		var err error
+		if value, err = d.toJSON(); err != nil {
+			d.failYAML(err)
+			return
+		}
+	}
+	if !bytes.Equal(value, []byte("null")) {
+		d.add(value, place{namespace: namespace})
+	}
+	if len(d.objects) == 0 {
+		d.text = nil
+	}
+}
+
+// place is where a value stands in its document.
+type place struct {
+	namespace string
+	path      string
+	depth     int
+	itemType  header // of a typed list, whose items need not repeat it
+}
+
+// header is what tells an object from other YAML.
+type header struct {
+	APIVersion string           `json:"apiVersion"`
+	Kind       string           `json:"kind"`
+	Items      []jsontext.Value `json:"items"`
+	SOPS       *struct{}        `json:"sops"`
+}
+
+func (d *document) add(value jsontext.Value, at place) {
+	var h header
+	err := json.Unmarshal(value, &h, decoding)
+	h.APIVersion, h.Kind = cmp.Or(h.APIVersion, at.itemType.APIVersion), cmp.Or(h.Kind, at.itemType.Kind)
+	switch {
+	case isKustomization(d.file, h):
+		d.skipped, d.patchFiles = d.skipped+1, patchesOf(value)
+	case h.SOPS != nil:
+		d.skipped++
+	case h.APIVersion == "" || h.Kind == "":
+		d.addNonObject(h, at)
+	case err == nil && strings.HasSuffix(h.Kind, "List") && h.Items != nil:
+		d.addItems(h, at)
+	case runner.KindOf(h.APIVersion, h.Kind) != nil || h.APIVersion == "v1" && h.Kind == runner.KindClaim:
+		d.addObject(value, h, at)
+	default:
+		d.addOther(h, at)
+	}
+}
+
+func (d *document) addNonObject(h header, at place) {
+	if d.inFolder {
+		d.skipped++
+		return
+	}
+	missing := "apiVersion"
+	if h.Kind == "" {
+		missing = "kind"
+	}
+	d.fail(d.lineOf(at.path), errors.New("this is not a Kubernetes object: it has no "+missing))
+}
+
+func (d *document) addItems(h header, at place) {
+	if at.depth >= maxListNesting {
+		d.fail(d.line, fmt.Errorf("there are Lists within Lists beyond the limit of %d", maxListNesting))
+		return
+	}
+	for i, item := range h.Items {
+		d.add(item, place{
+			namespace: at.namespace,
+			path:      at.path + "items[" + strconv.Itoa(i) + "].",
+			depth:     at.depth + 1,
+			itemType:  header{APIVersion: h.APIVersion, Kind: strings.TrimSuffix(h.Kind, "List")},
+		})
+	}
+}
+
+// addOther counts an object that no rule judges, unless it is a slip for one that they do.
+func (d *document) addOther(h header, at place) {
+	group, _, _ := strings.Cut(h.APIVersion, "/")
+	for _, k := range runner.Kinds {
+		sameGroup := strings.EqualFold(group, k.Group) || !strings.Contains(group+k.Group, ".")
+		if sameGroup && strings.EqualFold(strings.TrimSpace(h.Kind), k.Kind) {
+			d.fail(d.lineOf(at.path+"kind"), fmt.Errorf("no cluster serves this type: write apiVersion: %s and kind: %s", k.GroupVersion(), k.Kind))
+			return
+		}
+	}
+	d.count++
+}
+
+func (d *document) addObject(value jsontext.Value, h header, at place) {
+	object := &runner.Object{}
+	if err := json.Unmarshal(value, object, decoding); err != nil {
+		*object = runner.Object{}
+		if err := json.Unmarshal(value, object, decoding, lenient); err != nil {
+			d.fail(d.lineOf(at.path+runner.FieldOf(err)), runner.DecodeError(err))
+			return
+		}
+	}
+	object.APIVersion, object.Kind = h.APIVersion, h.Kind
+	object.Metadata.Namespace = cmp.Or(object.Metadata.Namespace, at.namespace)
+	if w := runner.Read(object); d.inFolder && isPatch(w) {
+		d.skipped++
+	} else {
+		d.count, d.objects = d.count+1, append(d.objects, &Object{Workload: w, document: d, path: at.path})
+	}
+}
+
+// isPatch reports whether an object lacks what the API server would insist on.
+func isPatch(w *runner.Workload) bool {
+	if w.IsClaim() {
+		return len(w.Spec.AccessModes) == 0
+	}
+	if w.Flavor.IsARC() {
+		return w.Written.Text == ""
+	}
+	return len(w.Pod.Containers) == 0 || slices.ContainsFunc(w.Containers, func(c runner.Placed) bool { return c.Image == "" })
+}
+
+func isKustomization(file string, h header) bool {
+	name := strings.ToLower(filepath.Base(file))
+	return strings.HasPrefix(h.APIVersion, "kustomize.config.k8s.io/") || strings.TrimSuffix(name, filepath.Ext(name)) == "kustomization" && h.Kind == ""
+}
+
+func patchesOf(kustomization jsontext.Value) []string {
+	var listed struct {
+		Patches []struct {
+			Path string `json:"path"`
+		} `json:"patches"`
+		StrategicMerge []string `json:"patchesStrategicMerge"`
+	}
+	_ = json.Unmarshal(kustomization, &listed, decoding) // one that we cannot read lists none
+	for _, patch := range listed.Patches {
+		listed.StrategicMerge = append(listed.StrategicMerge, patch.Path)
+	}
+	return listed.StrategicMerge
+}

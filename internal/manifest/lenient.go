@@ -1,0 +1,41 @@
+package manifest
+
+import (
+	"errors"
+	"strconv"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+var decoding = jsontext.AllowDuplicateNames(true)
+
+// lenient takes any scalar for any other. In Git, a field often holds a
+// placeholder such as ${REPLICAS} that is only filled in on the way to the cluster.
+var lenient = json.WithUnmarshalers(json.JoinUnmarshalers(
+	scalar(func(text string) string { return text }),
+	scalar(func(text string) bool { return text == "true" }),
+	scalar(func(text string) int32 { return int32(number(text, 32)) }),
+	scalar(func(text string) int64 { return number(text, 64) }),
+))
+
+// number takes a placeholder for 1, which no rule makes anything of.
+func number(text string, bits int) int64 {
+	if n, err := strconv.ParseInt(text, 10, bits); err == nil {
+		return n
+	}
+	return 1
+}
+
+func scalar[T any](convert func(text string) T) *json.Unmarshalers {
+	return json.UnmarshalFromFunc(func(decoder *jsontext.Decoder, into *T) error {
+		if kind := decoder.PeekKind(); kind == '{' || kind == '[' || kind == 'n' {
+			return errors.ErrUnsupported // left to the usual decoding
+		}
+		token, err := decoder.ReadToken()
+		if err == nil {
+			*into = convert(token.String())
+		}
+		return err
+	})
+}

@@ -1,0 +1,124 @@
+// Package manifest reads Kubernetes objects from files as kubectl does, and remembers where each one stands.
+package manifest
+
+import (
+	"context"
+	"io"
+	"path/filepath"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"runnergate.io/runnergate/internal/policy"
+	"runnergate.io/runnergate/internal/runner"
+)
+
+// Object is an object that some rule judges, and its place in the input.
+type Object struct {
+	*runner.Workload
+	document *document
+	path     string // within the document, such as "items[2].", for an item of a List
+	lines    map[string]int
+}
+
+// File returns the name of the file that holds the object.
+func (o *Object) File() string { return o.document.file }
+
+// Set is everything that was read.
+type Set struct {
+	Objects []*Object
+	// Count includes the objects of kinds that no rule judges.
+	Count int
+	// Skipped counts patches, values files and other YAML that is no whole object.
+	Skipped int
+	// Problems name input that could not be read. The rest is read all the same.
+	Problems []error
+
+	claims map[types.NamespacedName]*Object
+}
+
+// Read reads files, folders and, for "-", standard input. An object that names no namespace gets the one given.
+func Read(paths []string, stdin io.Reader, namespace string) *Set {
+	set := &Set{claims: map[types.NamespacedName]*Object{}}
+	var documents []*document
+	var decoders errgroup.Group
+	decoders.SetLimit(min(runtime.GOMAXPROCS(0), maxDecoders))
+	for _, source := range findSources(paths, stdin) {
+		text, err := source.read()
+		if err != nil {
+			documents = append(documents, &document{file: source.name, problems: []error{err}})
+			continue
+		}
+		inFile := split(source, text)
+		documents = append(documents, inFile...)
+		for batch := range slices.Chunk(inFile, batchSize) {
+			decoders.Go(func() error {
+				for _, d := range batch {
+					d.decode(namespace)
+				}
+				return nil
+			})
+		}
+	}
+	_ = decoders.Wait() // each document keeps its own problems
+	set.collect(documents)
+	return set
+}
+
+const (
+	maxDecoders = 4 // each may hold a document of the largest size
+	batchSize   = 32
+)
+
+func (s *Set) collect(documents []*document) {
+	patches := map[string]bool{}
+	for _, d := range documents {
+		for _, file := range d.patchFiles {
+			patches[filepath.Join(filepath.Dir(d.file), file)] = true
+		}
+	}
+	for _, d := range documents {
+		s.Problems = append(s.Problems, d.problems...)
+		if d.inFolder && patches[filepath.Clean(d.file)] {
+			s.Skipped += d.count + d.skipped
+			continue
+		}
+		s.Count, s.Skipped, s.Objects = s.Count+d.count, s.Skipped+d.skipped, append(s.Objects, d.objects...)
+	}
+	for _, o := range s.Objects {
+		if o.IsClaim() {
+			s.claims[types.NamespacedName{Namespace: o.Metadata.Namespace, Name: o.Metadata.Name}] = o
+		}
+	}
+}
+
+// Claims answers from the input first, and then from live, which may be nil.
+func (s *Set) Claims(live policy.Claims) policy.Claims { return claims{s, live} }
+
+type claims struct {
+	set  *Set
+	live policy.Claims
+}
+
+func (c claims) AccessModes(ctx context.Context, namespace, name string) ([]corev1.PersistentVolumeAccessMode, bool, error) {
+	if claim := c.set.claims[types.NamespacedName{Namespace: namespace, Name: name}]; claim != nil {
+		return claim.Spec.AccessModes, true, nil
+	}
+	if c.live == nil {
+		return nil, false, nil
+	}
+	return c.live.AccessModes(ctx, namespace, name)
+}
+
+// Namespaces returns the namespaces of the objects.
+func (s *Set) Namespaces() []string {
+	namespaces := make([]string, len(s.Objects))
+	for i, o := range s.Objects {
+		namespaces[i] = o.Metadata.Namespace
+	}
+	slices.Sort(namespaces)
+	return slices.Compact(namespaces)
+}

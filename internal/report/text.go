@@ -1,0 +1,91 @@
+package report
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+
+	"runnergate.io/runnergate/internal/rule"
+)
+
+// Style is how text is set.
+type Style struct {
+	Colour bool
+	Table  bool // start with a table of the runners
+}
+
+// Select Graphic Rendition codes.
+const (
+	bold   = "1"
+	red    = "1;31"
+	yellow = "1;33"
+	cyan   = "1;36"
+)
+
+var actionColours = map[rule.Action]string{rule.Deny: red, rule.Report: red, rule.Warn: yellow, rule.Mutate: cyan}
+
+func (s Style) paint(code, text string) string {
+	if !s.Colour {
+		return text
+	}
+	return "\x1b[" + code + "m" + text + "\x1b[0m"
+}
+
+// WriteText writes the report for a person.
+func (r *Report) WriteText(w io.Writer, style Style) error {
+	out := bufio.NewWriter(w) // keeps the first error for Flush
+	if style.Table && len(r.Runners) > 0 {
+		r.writeTable(out)
+	}
+	for _, f := range r.Findings {
+		if f.File != "" {
+			fmt.Fprint(out, style.paint(bold, Line(f.File)+":"+strconv.Itoa(f.Line)+":"), " ")
+		}
+		fmt.Fprintf(out, "%s [%s] %s\n%s\n\n", style.paint(actionColours[f.Action], string(f.Action)), f.Rule, Name(f.source.Object), body(f.source))
+	}
+	fmt.Fprintln(out, r.summary())
+	return out.Flush()
+}
+
+func (r *Report) writeTable(out *bufio.Writer) {
+	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
+	fmt.Fprintln(table, "NAMESPACE\tKIND\tNAME\tSCOPE\tREADY\tFINDINGS")
+	for _, runner := range r.Runners {
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", Line(runner.Namespace), runner.Kind, Line(runner.Name),
+			cmp.Or(runner.Scope, "<unknown>"), runner.readiness(), cmp.Or(strings.Join(runner.rules, ","), "<none>"))
+	}
+	fmt.Fprintln(table)
+	_ = table.Flush() // out keeps the error
+}
+
+func (r Runner) readiness() string {
+	switch {
+	case r.Ready == nil:
+		return "-"
+	case *r.Ready:
+		return "yes (" + r.replicas + ")"
+	}
+	return "no (" + r.replicas + ")"
+}
+
+func (r *Report) summary() string {
+	counts := map[rule.Action]int{}
+	for _, f := range r.Findings {
+		counts[f.Action]++
+	}
+	var parts []string
+	for _, action := range []rule.Action{rule.Deny, rule.Report, rule.Mutate, rule.Warn} {
+		if counts[action] > 0 {
+			parts = append(parts, strconv.Itoa(counts[action])+" "+string(action))
+		}
+	}
+	summary := rule.Count(len(r.Runners), "runner") + ", " + rule.Count(len(r.Findings), "finding")
+	if len(parts) > 0 {
+		summary += " (" + strings.Join(parts, ", ") + ")"
+	}
+	return summary + "."
+}
