@@ -11,11 +11,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// AwaitPod returns a pod with the label app=NAME, once a controller has made one.
-func (s *Sandbox) AwaitPod(ctx context.Context, namespace, app string) (*corev1.Pod, error) {
+// AwaitPod returns a pod with the label, once a controller has made one.
+func (s *Sandbox) AwaitPod(ctx context.Context, namespace, label, value string) (*corev1.Pod, error) {
 	var pods corev1.PodList
-	err := Await(ctx, "a pod of "+app, func() error {
-		err := s.Client.List(ctx, &pods, client.InNamespace(namespace), client.MatchingLabels{"app": app})
+	err := Await(ctx, "a pod with "+label+"="+value, func() error {
+		err := s.Client.List(ctx, &pods, client.InNamespace(namespace), client.MatchingLabels{label: value})
 		if err == nil && len(pods.Items) == 0 {
 			return errors.New("there is none")
 		}

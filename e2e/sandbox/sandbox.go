@@ -18,6 +18,7 @@ import (
 
 	"runnergate.io/runnergate/e2e/sandbox/certmanager"
 	"runnergate.io/runnergate/internal/config"
+	"runnergate.io/runnergate/internal/forge/forgetest"
 	"runnergate.io/runnergate/internal/scope"
 	"runnergate.io/runnergate/internal/testbed/controlplane"
 	"runnergate.io/runnergate/internal/testbed/giteaserver"
@@ -40,6 +41,9 @@ type Sandbox struct {
 	*controlplane.ControlPlane
 	// Gitea has the organisation acme and its repository acme/widgets.
 	Gitea *giteaserver.Server
+	// GitHub and Forgejo are nil until Options.Configure adds them.
+	GitHub  *forgetest.GitHub
+	Forgejo *forgetest.Forgejo
 	// Config starts as the installed one, but with Gitea as its one forge: "gitea", also
 	// known as https://forge.example.com. Namespaces ci and ci-* are granted all of it.
 	Config config.Config

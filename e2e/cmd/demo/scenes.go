@@ -33,7 +33,7 @@ func missingToken(d *demo) {
 		"Its pod got a reference to a Secret that runnergate keeps fresh.")
 	d.soon("kubectl -n ci describe pods | grep TOKEN", "GITEA_RUNNER_REGISTRATION_TOKEN", sandbox.TokenSecret)
 	d.do(func() error {
-		pod, err := d.stack.AwaitPod(d.ctx, "ci", "widgets-runner")
+		pod, err := d.stack.AwaitPod(d.ctx, "ci", "app", "widgets-runner")
 		if err != nil {
 			return err
 		}
