@@ -53,6 +53,7 @@ func newRootCommand(calledAs string) *cobra.Command {
 		newServeCommand(),
 		newCheckCommand(),
 		newScanCommand(),
+		newDoctorCommand(),
 		newExplainCommand(),
 		newPreflightCommand(),
 		newVersionCommand(),

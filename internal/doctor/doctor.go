@@ -1,0 +1,84 @@
+// Package doctor checks an install from outside, with the user's own rights.
+// It writes nothing, to the cluster or to the disk.
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"runnergate.io/runnergate/certs"
+	"runnergate.io/runnergate/internal/cluster"
+	"runnergate.io/runnergate/internal/config"
+)
+
+// requestTimeout outlasts a round trip in which every hook hangs.
+const requestTimeout = 45 * time.Second
+
+// Doctor examines one cluster.
+type Doctor struct {
+	client   client.Client
+	api      *cluster.API
+	warnings *warnings
+}
+
+// New connects to a cluster, and fails if its API server does not answer.
+func New(kube *rest.Config) (*Doctor, error) {
+	d := &Doctor{warnings: &warnings{}}
+	kube = rest.CopyConfig(kube)
+	kube.QPS, kube.Timeout, kube.WarningHandlerWithContext = -1, requestTimeout, d.warnings
+	probe, err := discovery.NewDiscoveryClientForConfig(kube)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := probe.ServerGroups(); err != nil {
+		return nil, fmt.Errorf("cannot reach the cluster: %w", err)
+	}
+	types := runtime.NewScheme()
+	if err := errors.Join(scheme.AddToScheme(types), certs.AddToScheme(types)); err != nil {
+		return nil, err
+	}
+	if d.client, err = client.New(kube, client.Options{Scheme: types}); err != nil {
+		return nil, err
+	}
+	d.api, err = cluster.NewAPI(kube)
+	return d, err
+}
+
+// Examine runs every check. With a local configuration it checks that one's
+// forges, with local credentials, in place of the installed ones.
+func (d *Doctor) Examine(ctx context.Context, local *config.Config) Report {
+	found, report := d.findInstall(ctx)
+	if found != nil {
+		report = append(report, d.checkEndpoints(ctx, found))
+		report = append(report, d.checkCertificate(ctx, found)...)
+	}
+	switch {
+	case local != nil:
+		report = append(report, Forges(ctx, local)...)
+	case found != nil && found.server != nil:
+		report = append(report, checkInstalledConfig(ctx, found.server)...)
+	default:
+		report = append(report, forgesCheck.result(Unchecked, "the server's configuration was not found").fix(useLocalConfig))
+	}
+
+	var namespaces corev1.NamespaceList
+	if err := d.client.List(ctx, &namespaces); err != nil {
+		for _, c := range []check{roundTripCheck, labelsCheck, runnersCheck} {
+			report = append(report, c.cannotRead("the namespaces", err))
+		}
+		return report
+	}
+	gated, labels := checkLabels(namespaces.Items, found)
+	report = append(report, d.checkRoundTrips(ctx, gated, found)...)
+	report = append(report, labels...)
+	return append(report, d.checkRunners(ctx, gated)...)
+}

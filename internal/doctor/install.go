@@ -1,0 +1,164 @@
+package doctor
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+const (
+	webhooksCheck  check = "webhooks"
+	serverCheck    check = "server"
+	endpointsCheck check = "endpoints"
+
+	hookSuffix = ".runnergate.io"
+	reinstall  = "apply the chart or the manifests again"
+)
+
+// hook is one entry of a webhook configuration, mutating or validating.
+type hook struct {
+	name       string
+	client     admissionv1.WebhookClientConfig
+	namespaces *metav1.LabelSelector
+}
+
+// install is what the webhook configurations lead to.
+type install struct {
+	hooks   []hook
+	service client.ObjectKey
+	server  *server // nil if the Deployment could not be found
+}
+
+// selects reports whether any hook is called for objects in the namespace.
+func (i *install) selects(namespace *corev1.Namespace) bool {
+	return slices.ContainsFunc(i.hooks, func(h hook) bool {
+		selector, err := metav1.LabelSelectorAsSelector(h.namespaces)
+		return err == nil && selector.Matches(labels.Set(namespace.Labels))
+	})
+}
+
+// findInstall follows the hooks to their Service and that to its Deployment,
+// so it needs no release name or namespace. It returns nil if the hooks lead nowhere.
+func (d *Doctor) findInstall(ctx context.Context) (*install, Report) {
+	mutating, validating, err := d.hooks(ctx)
+	if err != nil {
+		return nil, Report{webhooksCheck.cannotRead("the webhook configurations, which lead to the server and its certificate", err)}
+	}
+	found := &install{hooks: slices.Concat(mutating, validating)}
+	if len(found.hooks) == 0 {
+		return nil, Report{webhooksCheck.result(Fault, "runnergate is not installed in this cluster: no webhook's name ends in %s", hookSuffix).
+			fix("install it, or choose another cluster with --context")}
+	}
+	service := found.hooks[0].client.Service
+	if service == nil {
+		return nil, Report{webhooksCheck.result(Unchecked, "the hooks call a URL, so there is no Service that leads to the server and its certificate")}
+	}
+	found.service = client.ObjectKey{Namespace: service.Namespace, Name: service.Name}
+
+	hooks := webhooksCheck.result(OK, "%d mutating and %d validating hooks call the Service %s", len(mutating), len(validating), found.service)
+	if len(mutating) == 0 {
+		hooks = webhooksCheck.result(Fault, "the MutatingWebhookConfiguration is missing, so no pod gets a token").fix(reinstall)
+	} else if len(validating) == 0 {
+		hooks = webhooksCheck.result(Fault, "the ValidatingWebhookConfiguration is missing, so nothing is refused").fix(reinstall)
+	}
+	var server Result
+	found.server, server = d.findServer(ctx, found.service)
+	return found, Report{hooks, server}
+}
+
+func (d *Doctor) hooks(ctx context.Context) (mutating, validating []hook, err error) {
+	var mutators admissionv1.MutatingWebhookConfigurationList
+	if err := d.client.List(ctx, &mutators); err != nil {
+		return nil, nil, err
+	}
+	for _, configuration := range mutators.Items {
+		for _, h := range configuration.Webhooks {
+			mutating = append(mutating, hook{h.Name, h.ClientConfig, h.NamespaceSelector})
+		}
+	}
+	var validators admissionv1.ValidatingWebhookConfigurationList
+	if err := d.client.List(ctx, &validators); err != nil {
+		return nil, nil, err
+	}
+	for _, configuration := range validators.Items {
+		for _, h := range configuration.Webhooks {
+			validating = append(validating, hook{h.Name, h.ClientConfig, h.NamespaceSelector})
+		}
+	}
+	foreign := func(h hook) bool { return !strings.HasSuffix(h.name, hookSuffix) }
+	return slices.DeleteFunc(mutating, foreign), slices.DeleteFunc(validating, foreign), nil
+}
+
+func (d *Doctor) findServer(ctx context.Context, key client.ObjectKey) (*server, Result) {
+	var service corev1.Service
+	var deployments appsv1.DeploymentList
+	err := d.client.Get(ctx, key, &service)
+	if err == nil {
+		err = d.client.List(ctx, &deployments, client.InNamespace(key.Namespace))
+	}
+	switch {
+	case apierrors.IsNotFound(err):
+		return nil, serverCheck.result(Fault, "the Service %s does not exist", key).
+			fix(reinstall + ", or finish the uninstall by deleting both webhook configurations")
+	case err != nil:
+		return nil, serverCheck.cannotRead("the Service and its Deployment", err)
+	}
+	selector := labels.SelectorFromSet(service.Spec.Selector)
+	for i := range deployments.Items {
+		s := newServer(d.client, &deployments.Items[i])
+		if s != nil && selector.Matches(labels.Set(s.deployment.Spec.Template.Labels)) {
+			return s, serverCheck.result(OK, "the Deployment %s runs %s", client.ObjectKeyFromObject(s.deployment), s.container.Image)
+		}
+	}
+	return nil, serverCheck.result(Fault, "the Service %s selects no Deployment that runs `runnergate serve`", key).fix(reinstall)
+}
+
+func (d *Doctor) checkEndpoints(ctx context.Context, found *install) Result {
+	var list discoveryv1.EndpointSliceList
+	if err := d.client.List(ctx, &list, client.InNamespace(found.service.Namespace),
+		client.MatchingLabels{discoveryv1.LabelServiceName: found.service.Name}); err != nil {
+		return endpointsCheck.cannotRead("the EndpointSlices", err)
+	}
+	ready, total := countEndpoints(list.Items)
+	if found.server != nil {
+		total = max(total, int(ptr.Deref(found.server.deployment.Spec.Replicas, 1)))
+	}
+	result := endpointsCheck.result(OK, "%d of %d replicas are ready", ready, total).
+		fix("see why with: kubectl -n %s describe deployments,pods", found.service.Namespace)
+	if ready == 0 {
+		result.Status = Fault
+	} else if ready < total {
+		result.Status = Advice
+	}
+	return result
+}
+
+// countEndpoints counts pods, which a dual-stack Service lists twice, and
+// leaves out those that are shutting down.
+func countEndpoints(endpointSlices []discoveryv1.EndpointSlice) (ready, total int) {
+	isReady := map[string]bool{}
+	for _, slice := range endpointSlices {
+		for _, endpoint := range slice.Endpoints {
+			if !ptr.Deref(endpoint.Conditions.Terminating, false) {
+				pod := ptr.Deref(endpoint.TargetRef, corev1.ObjectReference{Name: strings.Join(endpoint.Addresses, ",")})
+				isReady[pod.Name] = ptr.Deref(endpoint.Conditions.Ready, true)
+			}
+		}
+	}
+	for _, ok := range isReady {
+		if ok {
+			ready++
+		}
+	}
+	return ready, len(isReady)
+}

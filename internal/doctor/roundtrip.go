@@ -1,0 +1,125 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"runnergate.io/runnergate/internal/config"
+	"runnergate.io/runnergate/internal/runner"
+	"runnergate.io/runnergate/webhook"
+)
+
+const (
+	roundTripCheck check = "round-trip"
+
+	// namespacesToTry bounds the search for one in which the user may create a pod.
+	namespacesToTry = 5
+	mendThePath     = "fix any fault above; otherwise let the API server reach the server's port through firewalls and NetworkPolicies"
+)
+
+var ourHookFailed = regexp.MustCompile(`failed calling webhook "[^"]*` + regexp.QuoteMeta(hookSuffix) + `".*`)
+
+// warnings collects what the API server passes on from webhooks.
+type warnings struct {
+	mutex sync.Mutex
+	texts []string
+}
+
+func (w *warnings) HandleWarningHeaderWithContext(_ context.Context, _ int, _, text string) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	w.texts = append(w.texts, text)
+}
+
+func (w *warnings) take() (texts []string) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	texts, w.texts = w.texts, nil
+	return texts
+}
+
+// checkRoundTrips tries each mode that is in use, since each has hooks of its own.
+func (d *Doctor) checkRoundTrips(ctx context.Context, gated gatedNamespaces, found *install) (report Report) {
+	image := "runnergate"
+	if found != nil && found.server != nil {
+		image = found.server.container.Image // one that the cluster's image policies allow
+	}
+	for _, mode := range modes {
+		if namespaces := gated[mode]; len(namespaces) > 0 {
+			report = append(report, d.roundTripInOneOf(ctx, namespaces, mode, image))
+		}
+	}
+	if report == nil {
+		return Report{roundTripCheck.result(Unchecked, "no namespace is labelled, so no request reaches the hooks").
+			fix("kubectl label namespace NAMESPACE %s=%s", config.ModeLabel, config.Audit)}
+	}
+	return report
+}
+
+func (d *Doctor) roundTripInOneOf(ctx context.Context, namespaces []string, mode config.Mode, image string) (result Result) {
+	for _, namespace := range namespaces[:min(len(namespaces), namespacesToTry)] {
+		if result = d.roundTrip(ctx, probePod(namespace, image), mode); result.Status != Unchecked {
+			break
+		}
+	}
+	return result
+}
+
+// roundTrip sends a dry run through the API server. Success alone proves
+// nothing, as most hooks fail open, so each must leave its answer as a warning.
+func (d *Doctor) roundTrip(ctx context.Context, pod *corev1.Pod, mode config.Mode) Result {
+	d.warnings.take()
+	err := d.client.Create(ctx, pod, client.DryRunAll)
+	answers := d.warnings.take()
+	paths := []string{"/mutate/" + string(mode), "/validate/" + string(mode)}
+	silent := slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
+		return slices.Contains(answers, webhook.ProbeAnswer(path))
+	})
+
+	trip := fmt.Sprintf("a dry run in namespace %s", pod.Namespace)
+	switch {
+	case len(silent) == 0:
+		return roundTripCheck.result(OK, "%s answered %s", strings.Join(paths, " and "), trip)
+	case err == nil || apierrors.IsAlreadyExists(err):
+		return roundTripCheck.result(Fault, "%s did not answer %s, and it was admitted unchecked", strings.Join(silent, " and "), trip).fix(mendThePath)
+	case ourHookFailed.MatchString(err.Error()):
+		return roundTripCheck.result(Fault, "%s was refused, as runner pods will be: %s", trip, ourHookFailed.FindString(err.Error())).fix(mendThePath)
+	}
+	return roundTripCheck.result(Unchecked, "%s was stopped before it reached the hooks: %v", trip, err).
+		fix("run doctor as a user who may create pods in a namespace labelled %s", mode)
+}
+
+// probePod matches the mutating and the validating hooks, and meets the
+// restricted Pod Security level, which is checked between the two.
+func probePod(namespace, image string) *corev1.Pod {
+	return &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace:   namespace,
+			Name:        webhook.ProbeName,
+			Annotations: map[string]string{runner.ScopeAnnotation: webhook.ProbeName},
+		},
+		Spec: corev1.PodSpec{
+			AutomountServiceAccountToken: new(false),
+			Containers: []corev1.Container{{
+				Name:  "probe",
+				Image: image,
+				SecurityContext: &corev1.SecurityContext{
+					RunAsNonRoot:             new(true),
+					AllowPrivilegeEscalation: new(false),
+					ReadOnlyRootFilesystem:   new(true),
+					Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+					SeccompProfile:           &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+				},
+			}},
+		},
+	}
+}

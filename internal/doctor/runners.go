@@ -1,0 +1,80 @@
+package doctor
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"runnergate.io/runnergate/internal/config"
+	"runnergate.io/runnergate/internal/runner"
+)
+
+const runnersCheck check = "runners"
+
+// checkRunners finds runners that nothing watches over, a line for each namespace.
+func (d *Doctor) checkRunners(ctx context.Context, gated gatedNamespaces) (report Report) {
+	inside, outside := 0, map[string][]*runner.Workload{}
+	var unread []string
+	var reason error
+	for i := range runner.Kinds {
+		kind := &runner.Kinds[i]
+		if kind.Inner {
+			continue
+		}
+		err := d.api.Each(ctx, kind, "", func(object *runner.Stored) {
+			switch w := runner.Read(&object.Object); {
+			case !w.IsRunner() || w.IsChild():
+			case gated.contains(w.Metadata.Namespace):
+				inside++
+			default:
+				outside[w.Metadata.Namespace] = append(outside[w.Metadata.Namespace], w)
+			}
+		})
+		if err != nil && d.serves(kind) {
+			unread, reason = append(unread, kind.Resource), err
+		}
+	}
+	for _, namespace := range slices.Sorted(maps.Keys(outside)) {
+		report = append(report, unprotected(namespace, outside[namespace]))
+	}
+	if reason != nil {
+		return append(report, runnersCheck.cannotRead(some(unread), reason))
+	}
+	if report == nil {
+		return Report{runnersCheck.result(OK, "%d in labelled namespaces, and none elsewhere", inside)}
+	}
+	return report
+}
+
+// serves tells a kind that is hidden from one whose CRD is not installed, since
+// RBAC refuses both alike.
+func (d *Doctor) serves(kind *runner.Kind) bool {
+	_, err := d.client.RESTMapper().RESTMapping(kind.GroupKind(), kind.Version)
+	return !meta.IsNoMatchError(err)
+}
+
+// unprotected is only advice, unless a runner counts on runnergate for its token.
+func unprotected(namespace string, runners []*runner.Workload) Result {
+	var all, waiting []string
+	for _, w := range runners {
+		name := w.Kind + " " + w.Metadata.Name
+		all = append(all, name)
+		if slot := w.Registration.Slot; w.DeclaresScope() && slot.Found() && !hasOwnToken(slot) {
+			waiting = append(waiting, name)
+		}
+	}
+	const label = "kubectl label namespace %s %s=%s --overwrite"
+	if len(waiting) > 0 {
+		return runnersCheck.result(Fault, "namespace %s is not gated, so no token reaches %s", namespace, some(waiting)).
+			fix(label, namespace, config.ModeLabel, config.Enforce)
+	}
+	return runnersCheck.result(Advice, "namespace %s is not gated, but holds %s", namespace, some(all)).
+		fix(label, namespace, config.ModeLabel, config.Audit)
+}
+
+// hasOwnToken gives envFrom the benefit of the doubt.
+func hasOwnToken(slot runner.Slot) bool {
+	return slot.Container.Sets(slot.Env, slot.Env+"_FILE") || len(slot.Container.EnvFrom) > 0
+}
