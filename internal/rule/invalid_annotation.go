@@ -54,7 +54,7 @@ func unknownKeys(annotations runner.Annotations, field string) []Finding {
 		remedy := "Remove it, or use one of " + list(allAnnotations) + "."
 		if strings.HasSuffix(key, "/mode") {
 			remedy = "Remove it: the mode is a label on the namespace."
-		} else if meant := nearest(key, allAnnotations); meant != "" {
+		} else if meant := Nearest(key, allAnnotations); meant != "" {
 			remedy = "Did you mean " + meant + "?"
 		}
 		findings = append(findings, Finding{

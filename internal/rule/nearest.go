@@ -2,8 +2,8 @@ package rule
 
 import "strings"
 
-// nearest returns the choice that a misspelt word most likely means, or "".
-func nearest(misspelt string, choices []string) string {
+// Nearest returns the choice that a misspelt word most likely means, or "".
+func Nearest(misspelt string, choices []string) string {
 	misspelt = strings.ToLower(misspelt)
 	best, bestDistance := "", 4
 	for _, choice := range choices {

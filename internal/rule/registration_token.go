@@ -35,7 +35,7 @@ func (s *Subject) WantsToken() bool {
 }
 
 func checkToken(s *Subject) []Finding {
-	if s.Kind != runner.KindPod || s.Live != nil || !s.WantsToken() || s.movedOutOfGrants() {
+	if s.Kind != runner.KindPod || !s.WantsToken() || s.movedOutOfGrants() {
 		return nil
 	}
 	slot := s.Registration.Slot
@@ -47,7 +47,7 @@ func checkToken(s *Subject) []Finding {
 	return []Finding{{
 		Field:   s.PodField(slot.Field() + ".env"),
 		Message: "variable " + strconv.Quote(slot.String()) + " is to take its token for " + s.Binding.where() + " from Secret " + scope.SecretName,
-		Remedy:  "Nothing needs to change in Git.",
+		Remedy:  "Nothing needs to change in Git: a pod gets this when it is created.",
 		Patch:   patch,
 	}}
 }

@@ -115,7 +115,7 @@ func Find(id string) (*Rule, error) {
 	if r := Named(id); r != nil {
 		return r, nil
 	}
-	if meant := nearest(id, IDs()); meant != "" {
+	if meant := Nearest(id, IDs()); meant != "" {
 		return nil, errors.New("there is no such rule: did you mean " + meant + "?")
 	}
 	return nil, errors.New("there is no such rule: runnergate explain lists them")

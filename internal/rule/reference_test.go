@@ -1,0 +1,40 @@
+package rule_test
+
+import (
+	"flag"
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"runnergate.io/runnergate/internal/report"
+	"runnergate.io/runnergate/internal/rule"
+)
+
+var update = flag.Bool("update", false, "write docs/rules.md")
+
+func TestReferenceIsCurrent(t *testing.T) {
+	const page = "../../docs/rules.md"
+	if *update {
+		require.NoError(t, os.WriteFile(page, []byte(report.Reference()), 0o644))
+	}
+	text, err := os.ReadFile(page)
+	require.NoError(t, err)
+	assert.Equal(t, report.Reference(), string(text), "run make docs")
+}
+
+func TestEveryRuleDocumentsItself(t *testing.T) {
+	for _, r := range rule.All {
+		assert.NotContains(t, []string{r.Summary, r.Why, r.Example, r.Fix}, "", r.ID)
+		assert.Equal(t, r.Action == rule.Mutate, r.Effect != "", r.ID)
+		assert.Same(t, r, rule.Named(r.ID), "%s is listed twice", r.ID)
+	}
+}
+
+func TestFindSuggestsWhatWasMeant(t *testing.T) {
+	_, err := rule.Find("scope-mising")
+	require.ErrorContains(t, err, "did you mean scope-missing?")
+	_, err = rule.Find("something-else")
+	require.ErrorContains(t, err, "runnergate explain lists them")
+}
