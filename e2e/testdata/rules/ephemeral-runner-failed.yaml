@@ -1,0 +1,34 @@
+# Namespace prefix: github
+apiVersion: actions.github.com/v1alpha1
+kind: AutoscalingRunnerSet
+metadata: {name: failing}
+spec:
+  githubConfigUrl: https://github.example.com/acme/widgets
+  template:
+    spec:
+      containers: [{name: runner, image: "ghcr.io/actions/actions-runner:2.336.0"}]
+---
+apiVersion: actions.github.com/v1alpha1
+kind: EphemeralRunner
+metadata:
+  name: failing-runner
+  labels: {actions.github.com/scale-set-name: failing}
+spec: {githubConfigUrl: "https://github.example.com/acme/widgets"}
+status: {phase: Failed}
+---
+apiVersion: actions.github.com/v1alpha1
+kind: AutoscalingRunnerSet
+metadata: {name: passing}
+spec:
+  githubConfigUrl: https://github.example.com/acme/widgets
+  template:
+    spec:
+      containers: [{name: runner, image: "ghcr.io/actions/actions-runner:2.336.0"}]
+---
+apiVersion: actions.github.com/v1alpha1
+kind: EphemeralRunner
+metadata:
+  name: passing-runner
+  labels: {actions.github.com/scale-set-name: passing}
+spec: {githubConfigUrl: "https://github.example.com/acme/widgets"}
+status: {phase: Running}

@@ -1,0 +1,19 @@
+apiVersion: v1
+kind: PersistentVolume
+metadata: {name: failing-NAMESPACE}
+spec:
+  accessModes: [ReadWriteOnce]
+  capacity: {storage: 1Gi}
+  csi: {driver: storage.example.com, volumeHandle: failing}
+  persistentVolumeReclaimPolicy: Retain
+  claimRef: {namespace: NAMESPACE, name: one, uid: long-gone}
+---
+apiVersion: v1
+kind: PersistentVolume
+metadata: {name: passing-NAMESPACE, annotations: {runnergate.io/abandoned: "true"}}
+spec:
+  accessModes: [ReadWriteOnce]
+  capacity: {storage: 1Gi}
+  csi: {driver: storage.example.com, volumeHandle: passing}
+  persistentVolumeReclaimPolicy: Retain
+  claimRef: {namespace: NAMESPACE, name: two, uid: long-gone}
