@@ -7,12 +7,12 @@ package leader
 import (
 	"context"
 	"os"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/uuid"
+	"k8s.io/apimachinery/pkg/util/wait"
 	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/leaderelection"
@@ -33,7 +33,6 @@ const (
 type Election struct {
 	lock resourcelock.Interface
 	work []manager.Runnable
-	term sync.Mutex // held while the work runs, so that two terms never overlap
 }
 
 // NewElection returns an Election for the Lease in a namespace. The work must bear being started again.
@@ -52,30 +51,47 @@ func NewElection(cfg *rest.Config, namespace string, work ...manager.Runnable) (
 	}}, err
 }
 
-// Start stands for election until ctx ends.
+// Start stands for election until ctx ends, and returns once the work has stopped.
 func (e *Election) Start(ctx context.Context) error {
-	for ctx.Err() == nil {
-		elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
-			Name: leaseName, Lock: e.lock, ReleaseOnCancel: true,
-			LeaseDuration: leaseDuration, RenewDeadline: renewDeadline, RetryPeriod: retryPeriod,
-			Callbacks: leaderelection.LeaderCallbacks{OnStartedLeading: e.lead, OnStoppedLeading: func() {}},
-		})
-		if err != nil {
-			return err
-		}
-		elector.Run(ctx)
-	}
+	wait.UntilWithContext(ctx, e.stand, retryPeriod)
 	return nil
 }
 
-func (e *Election) lead(ctx context.Context) {
-	e.term.Lock()
-	defer e.term.Unlock()
-	var running errgroup.Group
+// stand waits for the Lease and serves one term.
+func (e *Election) stand(ctx context.Context) {
+	// The elector outlives ctx, so that the Lease is given up only after the work has stopped.
+	candidacy, resign := context.WithCancel(context.WithoutCancel(ctx))
+	won := make(chan context.Context, 1)
+	var elector wait.Group
+	defer elector.Wait()
+	defer resign()
+	elector.Start(func() {
+		leaderelection.RunOrDie(candidacy, leaderelection.LeaderElectionConfig{
+			Name: leaseName, Lock: e.lock, ReleaseOnCancel: true,
+			LeaseDuration: leaseDuration, RenewDeadline: renewDeadline, RetryPeriod: retryPeriod,
+			Callbacks: leaderelection.LeaderCallbacks{
+				OnStartedLeading: func(term context.Context) { won <- term },
+				OnStoppedLeading: func() {},
+			},
+		})
+	})
+	select {
+	case <-ctx.Done():
+	case term := <-won:
+		if err := e.lead(ctx, term); err != nil {
+			ctrllog.FromContext(ctx).Error(err, "the leader's work failed; giving up the Lease")
+		}
+	}
+}
+
+// lead runs the work until either context ends or any part of it fails.
+func (e *Election) lead(ctx, term context.Context) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	context.AfterFunc(term, stop)
+	running, ctx := errgroup.WithContext(ctx)
 	for _, work := range e.work {
 		running.Go(func() error { return work.Start(ctx) })
 	}
-	if err := running.Wait(); err != nil {
-		ctrllog.FromContext(ctx).Error(err, "the leader's work failed")
-	}
+	return running.Wait()
 }
