@@ -15,6 +15,6 @@ func TestTheDemoPlaysToTheEnd(t *testing.T) {
 
 func TestAnotherOutcomeFailsTheDemo(t *testing.T) {
 	admitted := controlplane.Result{Stdout: "deployment.apps/runner created"}
-	assert.ErrorContains(t, expect("kubectl apply", admitted, 1, nil), "exited with 0, not 1")
+	require.ErrorContains(t, expect("kubectl apply", admitted, 1, nil), "exited with 0, not 1")
 	assert.ErrorContains(t, expect("kubectl apply", admitted, 0, []string{"created", "recreate-strategy"}), `did not print "recreate-strategy"`)
 }

@@ -23,6 +23,6 @@ func TestControllersRunAndTheShippedHooksAreInstalled(t *testing.T) {
 	}, time.Minute, 500*time.Millisecond)
 
 	unserved := cluster.Kubectl(t.Context(), "", "run", "runner", "--image=runner", "--annotations=runnergate.io/scope=acme")
-	assert.ErrorContains(t, unserved.Err, `failed calling webhook "pods.enforce.runnergate.io"`)
+	require.ErrorContains(t, unserved.Err, `failed calling webhook "pods.enforce.runnergate.io"`)
 	assert.ErrorContains(t, unserved.Err, cluster.Webhook.LocalServingHost)
 }
