@@ -48,6 +48,7 @@ type Keeper struct {
 	Options
 
 	writes   flight.Group[slot, struct{}]
+	batches  batches
 	outcomes atomic.Pointer[map[slot]outcome] // of the last sweep
 }
 

@@ -59,19 +59,19 @@ func (k *Keeper) store(ctx context.Context, r request, e entry) error {
 	c := newChange("")
 	c.setValue(r.key, e.value)
 	c.setNote(r.key, e.note(r.target))
-	err := k.patch(ctx, r.namespace, c)
-	switch {
-	case errors.Is(err, errNoSecret) && r.create:
-		err = k.applyShell(ctx, r.namespace)
-	case errors.Is(err, errFull):
-		err = k.dropUnused(ctx, r.namespace)
-	default:
-		return err
+	together := func(all *change) error { return k.patch(ctx, r.namespace, all) }
+	err := k.batches.send(r.namespace, c, together)
+	if errors.Is(err, errNoSecret) && r.create {
+		if err = k.applyShell(ctx, r.namespace); err == nil {
+			err = k.batches.send(r.namespace, c, together)
+		}
 	}
-	if err != nil {
-		return err
+	if errors.Is(err, errFull) {
+		if err = k.dropUnused(ctx, r.namespace); err == nil {
+			err = k.patch(ctx, r.namespace, c) // alone, since a renewal may fit where a new key does not
+		}
 	}
-	return k.patch(ctx, r.namespace, c)
+	return err
 }
 
 // applyShell creates the Secret with no data. RBAC can hold an apply to one

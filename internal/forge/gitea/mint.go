@@ -32,7 +32,7 @@ func (f *Forge) Mint(ctx context.Context, info scope.Info) (forge.Token, error) 
 		response, err = s.get(ctx, "/api/v1"+tokenPath(info), token)
 	}
 	switch {
-	case err != nil && info.ActionsOff:
+	case info.ActionsOff && hasStatus(response, http.StatusNotFound):
 		return forge.Token{}, forge.Errorf(forge.Refused, "Actions is turned off for the repository")
 	case err != nil:
 		return forge.Token{}, failure(response, err)
@@ -48,9 +48,9 @@ func (f *Forge) Mint(ctx context.Context, info scope.Info) (forge.Token, error) 
 func (s *session) become(user scope.Info) error {
 	for _, name := range []string{user.Canonical.Owner, ""} { // only a site admin may name anyone, itself included
 		s.actAs(name)
-		account, err := s.account()
-		if err != nil || account != nil && account.ID == user.ID {
-			return err
+		account, response, err := s.GetMyUserInfo()
+		if err == nil && account.ID == user.ID || err != nil && !hasStatus(response, http.StatusForbidden) {
+			return failure(response, err)
 		}
 	}
 	return forge.Errorf(forge.Refused, "the credential is neither that user's nor a site admin's with write:user")
