@@ -147,7 +147,7 @@ func (c *Container) MountOf(file string) *Mount {
 	var found *Mount
 	for i := range c.Mounts {
 		dir := strings.TrimSuffix(path.Clean(c.Mounts[i].MountPath), "/")
-		if strings.HasPrefix(file+"/", dir+"/") && (found == nil || len(dir) >= len(found.MountPath)) {
+		if strings.HasPrefix(file+"/", dir+"/") && (found == nil || len(dir) >= len(path.Clean(found.MountPath))) {
 			found = &c.Mounts[i]
 		}
 	}

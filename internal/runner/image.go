@@ -1,6 +1,9 @@
 package runner
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // image is a known runner image.
 type image struct {
@@ -9,11 +12,6 @@ type image struct {
 	// tokenEnv is the variable from which the image's own entrypoint registers, if it does.
 	tokenEnv string
 }
-
-const (
-	giteaTokenEnv  = "GITEA_RUNNER_REGISTRATION_TOKEN"
-	githubTokenEnv = "RUNNER_TOKEN"
-)
 
 var images = []image{
 	{"act_runner", Gitea, giteaTokenEnv},
@@ -24,13 +22,17 @@ var images = []image{
 	{"docker.gitea.com/runner", Gitea, giteaTokenEnv},
 	{"forgejo/runner", Forgejo, ""},
 	{"forgejo-runner", Forgejo, ""},
-	{"github-runner", GitHub, githubTokenEnv},
+	{"myoung34/github-runner", GitHub, githubTokenEnv},
 	{"myoung34/docker-github-actions-runner", GitHub, githubTokenEnv},
 	{"summerwind/actions-runner", GitHub, githubTokenEnv},
 	{"actions-runner-controller/actions-runner", GitHub, githubTokenEnv},
 	{"actions-runner-dind", GitHub, githubTokenEnv},
 	{"actions-runner-dind-rootless", GitHub, githubTokenEnv},
+	{"redhat-github-actions/runner", GitHub, githubTokenEnv},
+	// Many unrelated builds go by these names, so only their variables tell how they register.
 	{"actions-runner", GitHub, ""},
+	{"github-runner", GitHub, ""},
+	{"github-actions-runner", GitHub, ""},
 }
 
 // splitImage returns a reference's repository and tag.
@@ -57,4 +59,18 @@ func knownImage(ref string) image {
 		}
 	}
 	return image{}
+}
+
+// imageWords returns the words of the image's own name, less its registry and owner.
+func (c *Container) imageWords() []string {
+	repository, _ := splitImage(c.Image)
+	return wordsOf(baseName(repository))
+}
+
+func (c *Container) imageSays(words ...string) bool {
+	return slices.ContainsFunc(c.imageWords(), func(word string) bool { return slices.Contains(words, word) })
+}
+
+func wordsOf(name string) []string {
+	return strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return r == '-' || r == '_' || r == '.' })
 }

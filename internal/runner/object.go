@@ -40,9 +40,11 @@ type Spec struct {
 	MaxReplicaCount *int32     `json:"maxReplicaCount"`
 	Suspend         bool       `json:"suspend"`
 	Strategy        Strategy   `json:"strategy"`
+	UpdateStrategy  Strategy   `json:"updateStrategy"`
 	Ordinals        Ordinals   `json:"ordinals"`
 	ClaimTemplates  []Template `json:"volumeClaimTemplates"`
 	Triggers        []Trigger  `json:"triggers"`
+	TriggerEnvFrom  string     `json:"envSourceContainerName"`
 
 	// ARC.
 	GitHubConfigURL string `json:"githubConfigUrl"`
@@ -111,7 +113,7 @@ func (m *Metadata) Controller() *Owner {
 	return nil
 }
 
-// Strategy is a Deployment's strategy.
+// Strategy is how a workload replaces its pods.
 type Strategy struct {
 	Type          appsv1.DeploymentStrategyType `json:"type"`
 	RollingUpdate *struct{}                     `json:"rollingUpdate"`

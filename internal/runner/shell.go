@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"path"
 	"slices"
 	"strings"
 )
@@ -12,67 +11,94 @@ const maxNesting = 3
 // command is the words of one simple command, unquoted but not expanded.
 type command []string
 
-// commandsOf lists what a container's command line runs, scripts included.
+// commandsOf lists a container's command line, and then what its scripts run.
 func commandsOf(c *Container) []command {
 	argv := command(slices.Concat(c.Command, c.Args))
-	if len(argv) == 0 {
+	switch {
+	case len(argv) == 0:
 		return nil
+	case len(c.Command) == 0 && hasBlank(argv[0]) && !isFlag(argv[0]):
+		argv = slices.Insert(argv, 0, "sh", "-c") // only such an entrypoint could use it
 	}
-	commands := []command{argv}
-	for _, word := range argv {
-		if hasBlank(word) && !argv.onlyMentions() {
-			commands = appendScript(commands, word, 1)
-		}
-	}
-	return commands
+	return appendScript([]command{argv}, argv.script(), 1)
 }
 
 func appendScript(commands []command, script string, depth int) []command {
-	if depth > maxNesting {
+	if script == "" || depth > maxNesting {
 		return commands
 	}
-	l := lexer{rest: script}
-	l.run()
-	for _, c := range l.commands {
-		commands = append(commands, c)
-		for i := 1; i < len(c) && !c.onlyMentions(); i++ {
-			if introducesScript(c[i-1]) && hasBlank(c[i]) {
-				commands = appendScript(commands, c[i], depth+1)
-			}
-		}
+	found, inner := lex(script)
+	for _, c := range found {
+		commands = appendScript(append(commands, c), c.script(), depth+1)
 	}
-	for _, inner := range l.substitutions {
-		commands = appendScript(commands, inner, depth+1)
+	for _, script := range inner {
+		commands = appendScript(commands, script, depth+1)
 	}
 	return commands
 }
 
-func hasBlank(word string) bool { return strings.ContainsAny(word, " \t\n") }
-
-func introducesScript(word string) bool {
-	return word == "eval" || strings.HasPrefix(word, "-") && strings.HasSuffix(word, "c")
-}
-
-// program returns the command's name, past any keywords of the shell.
-func (c command) program() string {
+// script returns the script that the command hands to a shell, if any.
+func (c command) script() string {
+	var shell, next bool
 	for _, word := range c {
-		switch word {
-		case "if", "then", "else", "elif", "while", "until", "do", "!", "{", "exec", "sudo":
-		default:
-			return path.Base(word)
+		switch {
+		case next && !isFlag(word) && (shell || hasBlank(word)) && word != "pipefail":
+			if c.isUtility() {
+				return "" // as in kubectl exec: it runs somewhere else
+			}
+			return word
+		case word == "eval", strings.EqualFold(word, "-Command"):
+			next = true
+		case isFlag(word) && !strings.HasPrefix(word, "--") && strings.Contains(word, "c"):
+			next = true
+		case !next:
+			shell = shell || isShell(word)
 		}
 	}
 	return ""
 }
 
-// onlyMentions reports whether the command talks about programs without running them here.
-func (c command) onlyMentions() bool {
-	switch c.program() {
-	case "echo", "printf", "grep", "pgrep", "pkill", "kubectl", "ssh", "cp", "chmod", "test", "[":
-		return true
+// start returns the index of the command's program, past keywords, assignments and wrappers.
+func (c command) start() int {
+	for i, word := range c {
+		if !preludes[baseName(word)] && !isFlag(word) && !isAssignment(word) && strings.Trim(word, "0123456789") != "" {
+			return i
+		}
 	}
-	return false
+	return len(c)
 }
+
+// program returns the command's name, or "" if it runs nothing.
+func (c command) program() string {
+	if i := c.start(); i < len(c) && !strings.HasPrefix(c[i], ">") {
+		return baseName(c[i])
+	}
+	return ""
+}
+
+var (
+	preludes = setOf(`if then else elif fi while until do done ! { } export local readonly declare
+		exec sudo env timeout nohup tini dumb-init busybox`)
+	shells = setOf("sh bash ash dash zsh su runuser")
+	// utilities may name a runner in their arguments, but never become one.
+	utilities = setOf(`: [ [[ test true false set cd exit return break continue trap wait read for umask command which
+		echo printf sleep cat tee tail head grep sed awk cut tr jq yq base64 envsubst date hostname id
+		ls cp mv rm ln mkdir touch chmod chown install find du df tar rsync pgrep pkill pidof kill
+		curl wget nc nslookup ssh git apk apt-get update-ca-certificates docker podman kubectl helm gh tea`)
+)
+
+func setOf(words string) map[string]bool {
+	set := map[string]bool{}
+	for word := range strings.FieldsSeq(words) {
+		set[word] = true
+	}
+	return set
+}
+
+func (c command) isUtility() bool { return utilities[c.program()] }
+
+// isOpaque reports whether the command starts something whose work is out of view.
+func (c command) isOpaque() bool { return c.program() != "" && !c.isUtility() && c.script() == "" }
 
 // has reports whether the command has any of the flags or words.
 func (c command) has(names ...string) bool {
@@ -95,102 +121,13 @@ func (c command) flag(name string) (value string, ok bool) {
 	return "", false
 }
 
-// lexer splits a script into commands and words. It is no shell parser on
-// purpose: the kubelet's $(VAR) is not shell, and a script that a parser would
-// refuse must still be recognised.
-type lexer struct {
-	rest          string
-	word          []byte
-	inWord        bool
-	current       command
-	commands      []command
-	substitutions []string
-}
+func baseName(file string) string   { return file[strings.LastIndexAny(file, `/\`)+1:] }
+func hasBlank(word string) bool     { return strings.ContainsAny(word, " \t\n") }
+func isFlag(word string) bool       { return strings.HasPrefix(word, "-") }
+func isShell(word string) bool      { return shells[baseName(word)] }
+func isScriptFile(word string) bool { return strings.HasSuffix(word, ".sh") }
 
-func (l *lexer) run() {
-	for l.rest != "" {
-		switch c := l.rest[0]; {
-		case c == ' ' || c == '\t' || c == '\r':
-			l.endWord()
-			l.rest = l.rest[1:]
-		case strings.IndexByte("\n;&|()", c) >= 0:
-			l.endCommand()
-			l.rest = l.rest[1:]
-		case c == '#' && !l.inWord:
-			l.take("\n")
-			l.endCommand()
-		case c == '\'':
-			l.rest = l.rest[1:]
-			l.add(l.take("'"))
-		case c == '"':
-			l.doubleQuoted()
-		default:
-			l.plain()
-		}
-	}
-	l.endCommand()
-}
-
-func (l *lexer) doubleQuoted() {
-	l.rest, l.inWord = l.rest[1:], true
-	for l.rest != "" && l.rest[0] != '"' {
-		l.plain()
-	}
-	l.rest = strings.TrimPrefix(l.rest, `"`)
-}
-
-// plain reads one character, escape or substitution.
-func (l *lexer) plain() {
-	switch {
-	case strings.HasPrefix(l.rest, "\\\n"), strings.HasPrefix(l.rest, "\\\r\n"):
-		l.take("\n")
-	case l.rest[0] == '\\' && len(l.rest) > 1:
-		l.add(l.rest[1:2])
-		l.rest = l.rest[2:]
-	case strings.HasPrefix(l.rest, "$("):
-		l.substitution()
-	default:
-		l.add(l.rest[:1])
-		l.rest = l.rest[1:]
-	}
-}
-
-func (l *lexer) substitution() {
-	end := len("$(")
-	for open := 1; open > 0 && end < len(l.rest); end++ {
-		switch l.rest[end] {
-		case '(':
-			open++
-		case ')':
-			open--
-		}
-	}
-	if inner := strings.TrimSuffix(l.rest[len("$("):end], ")"); hasBlank(inner) {
-		l.substitutions = append(l.substitutions, inner)
-	}
-	l.add(l.rest[:end])
-	l.rest = l.rest[end:]
-}
-
-// take consumes text up to and including the delimiter, and returns it without.
-func (l *lexer) take(delimiter string) (text string) {
-	text, l.rest, _ = strings.Cut(l.rest, delimiter)
-	return text
-}
-
-func (l *lexer) add(text string) { l.word, l.inWord = append(l.word, text...), true }
-
-func (l *lexer) endWord() {
-	if l.inWord {
-		l.current = append(l.current, string(l.word))
-	}
-	l.word, l.inWord = l.word[:0], false
-}
-
-func (l *lexer) endCommand() {
-	l.endWord()
-	if len(l.current) > 0 {
-		l.commands = append(l.commands, l.current)
-	}
-	l.current = nil
+func isAssignment(word string) bool {
+	name, _, found := strings.Cut(word, "=")
+	return found && name != "" && !strings.ContainsAny(name, "-/$ \t\n")
 }

@@ -45,9 +45,10 @@ type Status struct {
 
 // Condition is a status condition.
 type Condition struct {
-	Type   string `json:"type"`
-	Status string `json:"status"`
-	Reason string `json:"reason"`
+	Type   string    `json:"type"`
+	Status string    `json:"status"`
+	Reason string    `json:"reason"`
+	Since  time.Time `json:"lastTransitionTime"`
 }
 
 // ContainerStatus is how one container is doing.

@@ -5,8 +5,14 @@ import (
 	"strings"
 )
 
-// maxLookups bounds one expansion, so that variables which refer to each other end.
-const maxLookups = 32
+// These bound one expansion, so that variables which refer to each other end.
+const (
+	maxLookups   = 32
+	maxExpansion = 4096
+)
+
+// unknowable stands for a value that only running the script would show.
+const unknowable = "`"
 
 // reference matches $(X), $X, ${X} and ${X:-default}, also with the doubled
 // dollar that hides them from Flux or the kubelet.
@@ -14,6 +20,9 @@ var reference = regexp.MustCompile(`\$\$?(?:\(([A-Za-z_][\w.-]*)\)|([A-Za-z_]\w*
 
 // variableIn returns the variable that a word consists of.
 func variableIn(word string) (name string, ok bool) {
+	if !strings.HasPrefix(word, "$") || len(word) > maxExpansion {
+		return "", false
+	}
 	m := reference.FindStringSubmatch(word)
 	if m == nil || len(m[0]) != len(word) {
 		return "", false
@@ -25,7 +34,7 @@ func variableIn(word string) (name string, ok bool) {
 // Whatever it cannot be sure of, it reports as unknown.
 type expander struct {
 	env      []EnvVar
-	commands []command
+	assigned map[string][]string
 	lookups  int
 }
 
@@ -41,7 +50,7 @@ func (c *Container) value(name string) (value string, known bool) {
 // word expands a word of a command line.
 func (e *expander) word(text string) (string, bool) {
 	return e.expand(text, func(name string, _ bool) (string, bool) {
-		switch values := assignments(e.commands, name); {
+		switch values := e.assigned[name]; {
 		case len(values) == 0:
 			return e.fromEnv(name, e.env)
 		case len(values) == 1 && lastIndex(e.env, name) < 0:
@@ -66,6 +75,9 @@ func (e *expander) fromEnv(name string, env []EnvVar) (string, bool) {
 }
 
 func (e *expander) expand(text string, lookup func(name string, byKubelet bool) (string, bool)) (string, bool) {
+	if len(text) > maxExpansion {
+		return "", false
+	}
 	if !strings.ContainsAny(text, "$`") {
 		return text, true
 	}
@@ -78,20 +90,77 @@ func (e *expander) expand(text string, lookup func(name string, byKubelet bool) 
 		name, _ := variableIn(match)
 		var value string
 		value, known = lookup(name, strings.HasPrefix(match, "$("))
+		known = known && (value != "" || !strings.Contains(match, ":-")) // the default would apply
 		return value
 	})
 	return text, known && !strings.ContainsAny(text, "$`")
 }
 
-// assignments returns each value that a script gives to a variable.
-func assignments(commands []command, name string) []string {
-	var values []string
+// assignments returns the values that a script gives to each variable, less
+// those that leave a value from outside as it is: defaults, and trimming.
+func assignments(commands []command) map[string][]string {
+	var assigned map[string][]string
+	var unset string // the variable that the last command found empty
 	for _, c := range commands {
-		for _, word := range c {
-			if assigned, value, found := strings.Cut(word, "="); found && assigned == name {
-				values = append(values, value)
+		for _, word := range c.assignments() {
+			name, value, _ := strings.Cut(word, "=")
+			if source, _ := passedOn(value); name == unset || name == source {
+				continue
+			}
+			if assigned == nil {
+				assigned = map[string][]string{}
+			}
+			assigned[name] = append(assigned[name], value)
+		}
+		if tested, isTest := c.flag("-z"); c.program() != "echo" {
+			if unset = ""; isTest && !c.has("!") {
+				unset, _ = variableIn(tested)
 			}
 		}
 	}
-	return values
+	return assigned
+}
+
+// assignments returns the command's NAME=value words.
+func (c command) assignments() []string {
+	var words []string
+	start := c.start()
+	for _, word := range c[:start] {
+		if isAssignment(word) {
+			words = append(words, word)
+		}
+	}
+	if program := c.program(); program == "read" || program == "for" {
+		for _, name := range c[start+1:] {
+			words = append(words, name+"="+unknowable)
+		}
+	}
+	return words
+}
+
+// passedOn returns the variable whose value a word is, white space aside, as in $(echo "$T" | tr -d '\n').
+func passedOn(word string) (name string, ok bool) {
+	if name, ok := variableIn(word); ok {
+		// $(hostname) is a command. The kubelet's variables are upper case in practice.
+		if strings.HasPrefix(word, "$(") && name == strings.ToLower(name) {
+			return "", false
+		}
+		return name, true
+	}
+	script, isSubstitution := strings.CutPrefix(word, "$(")
+	if !isSubstitution || len(script) > maxExpansion {
+		return "", false
+	}
+	pipeline, _ := lex(strings.TrimSuffix(script, ")"))
+	for i, c := range pipeline {
+		prints := c[0] == "echo" || c[0] == "printf"
+		trims := c[0] == "tr" && c.has("-d") || c[0] == "xargs" && len(c) == 1
+		if i == 0 && !prints || i > 0 && !trims {
+			return "", false
+		}
+	}
+	if len(pipeline) == 0 {
+		return "", false
+	}
+	return variableIn(pipeline[0][len(pipeline[0])-1])
 }

@@ -30,6 +30,9 @@ func (f Flavor) IsARC() bool { return f == ARCLegacy || f == ARCScaleSet }
 // ForGitHub reports whether the runner can only register with GitHub.
 func (f Flavor) ForGitHub() bool { return f == GitHub || f.IsARC() }
 
+// isAct reports whether the runner is one of the two that descend from act_runner.
+func (f Flavor) isAct() bool { return f == Gitea || f == Forgejo }
+
 // Workload is an object as the rules see it.
 type Workload struct {
 	*Object
@@ -132,9 +135,13 @@ func (w *Workload) IsScratch(volume string) bool {
 // RunnerContainers returns the containers that run runner software or register it.
 func (w *Workload) RunnerContainers() []Placed {
 	var found []Placed
+	roles := w.roles // in the containers' order
 	for _, c := range w.Containers {
-		if c.Container == w.Registration.Slot.Container || w.Flavor.IsARC() && c.Name == "runner" ||
-			slices.ContainsFunc(w.roles, func(r role) bool { return r.Container == c.Container }) {
+		hasRole := len(roles) > 0 && roles[0].Container == c.Container
+		if hasRole {
+			roles = roles[1:]
+		}
+		if hasRole || c.Container == w.Registration.Slot.Container || w.Flavor.IsARC() && c.Name == "runner" {
 			found = append(found, c)
 		}
 	}

@@ -1,0 +1,86 @@
+package runner
+
+import (
+	"slices"
+	"strings"
+)
+
+// The variables from which runners and their images take an identity.
+const (
+	giteaTokenEnv  = "GITEA_RUNNER_REGISTRATION_TOKEN"
+	githubTokenEnv = "RUNNER_TOKEN"
+	inputTokenEnv  = "ACTIONS_RUNNER_INPUT_TOKEN"
+	jitConfigEnv   = "ACTIONS_RUNNER_INPUT_JITCONFIG"
+	giteaURLEnv    = "GITEA_INSTANCE_URL"
+)
+
+var (
+	forgejoURLEnvs = []string{"FORGEJO_INSTANCE_URL", "FORGEJO_URL"}
+	// githubScopeEnvs say where to register, in the images that take RUNNER_TOKEN.
+	githubScopeEnvs = []string{
+		"REPO_URL", "ORG_NAME", "ENTERPRISE_NAME", "RUNNER_REPO", "RUNNER_ORG", "RUNNER_ENTERPRISE",
+		"RUNNER_REPOSITORY_URL", "RUNNER_ORGANIZATION_URL", "GITHUB_OWNER",
+	}
+	// githubURLEnvs hold a server in some images, and the scope's whole URL in others.
+	githubURLEnvs = []string{"GITHUB_URL", "GH_URL", "RUNNER_URL", "GITHUB_REPO_URL"}
+	// mintingEnvs make an image fetch its own token, even if it is given one.
+	mintingEnvs = []string{"ACCESS_TOKEN", "GITHUB_ACCESS_TOKEN", "APP_ID", "APP_LOGIN", "APP_PRIVATE_KEY"}
+	// credentialEnvs do so in its place. Beside a token, they may be meant for the jobs.
+	credentialEnvs = []string{"GITHUB_PAT", "GH_PAT", "PAT", "GITHUB_PERSONAL_TOKEN", "GITHUB_APP_ID", "GITHUB_TOKEN", "GH_TOKEN"}
+	settingEnvs    = []string{"RUNNER_NAME", "RUNNER_NAME_PREFIX", "RUNNER_LABELS", "RUNNER_GROUP", "RUNNER_WORKDIR"}
+)
+
+// flavorByEnv recognises a renamed image by the variables that it registers from.
+func flavorByEnv(c *Container) Flavor {
+	var flavor Flavor
+	switch {
+	case len(c.Env) == 0:
+	case c.Sets(giteaURLEnv) && (c.Sets(giteaTokenEnv, giteaTokenEnv+"_FILE") || c.imageSays("runner") && c.setsAny("GITEA_RUNNER_")):
+		flavor = Gitea
+	case c.Sets(forgejoURLEnvs...) && (c.Sets("FORGEJO_RUNNER_REGISTRATION_TOKEN") || c.imageSays("runner") && c.setsAny("RUNNER_")):
+		flavor = Forgejo
+	case c.Sets(inputTokenEnv, jitConfigEnv), c.configuresGitHubRunner():
+		flavor = GitHub
+	}
+	if flavor != "" && c.isLookAlike() {
+		return ""
+	}
+	return flavor
+}
+
+func (c *Container) configuresGitHubRunner() bool {
+	switch {
+	case !c.Sets(githubScopeEnvs...) && !c.Sets(githubURLEnvs...):
+		return false
+	case c.Sets(githubScopeEnvs...) && c.Sets(githubTokenEnv, "RUNNER_SCOPE"):
+		return true
+	case !c.imageSays("runner"):
+		return false
+	}
+	hasCredential := c.Sets(githubTokenEnv) || c.Sets(mintingEnvs...) || c.Sets(credentialEnvs...)
+	return c.imageSays("github", "gh", "gha", "actions") || hasCredential && (c.Sets(settingEnvs...) || c.Sets("GITHUB_URL", "GH_URL") && c.Sets(githubTokenEnv))
+}
+
+// isLookAlike picks out what shares variables with runners: the forge itself, their managers, and other CI systems.
+func (c *Container) isLookAlike() bool {
+	return c.setsAny("GITEA__") || c.setsAny("FORGEJO__") || c.Sets("CI_SERVER_URL") ||
+		c.imageSays("operator", "controller", "manager", "scaler", "autoscaler", "listener", "exporter", "webhook", "cleaner", "cleanup", "gitlab") ||
+		c.imageSays("gitea", "forgejo") && len(c.imageWords()) == 1
+}
+
+// setsAny reports whether the name of any variable holds a text.
+func (c *Container) setsAny(part string) bool {
+	return slices.ContainsFunc(c.Env, func(e EnvVar) bool { return strings.Contains(e.Name, part) })
+}
+
+// mintsOwnToken reports whether a GitHub image trades a credential for a token at each start.
+func (c *Container) mintsOwnToken() bool {
+	i := c.EnvIndex(githubTokenEnv)
+	if i < 0 || !c.Sets(githubTokenEnv) {
+		return c.Sets(mintingEnvs...) || c.Sets(credentialEnvs...) && !c.setsAny("REGISTRATION_TOKEN") && !c.Sets(inputTokenEnv)
+	}
+	// Some home-made images take a personal access token under the usual name.
+	token := c.Env[i]
+	return c.Sets(mintingEnvs...) || slices.Contains(wordsOf(token.SecretKey().Key), "pat") ||
+		strings.HasPrefix(token.Value, "ghp_") || strings.HasPrefix(token.Value, "github_pat_")
+}

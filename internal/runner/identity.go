@@ -1,0 +1,59 @@
+package runner
+
+import "slices"
+
+// bringsIdentity reports whether the container shows that it has no use for a registration token.
+func (r role) bringsIdentity() bool {
+	adopts := func(c call) bool {
+		return c.verb == verbAdopt || c.has("--uuid", "--token-url", "--pat", "--jitconfig")
+	}
+	if slices.ContainsFunc(r.calls, adopts) {
+		return true
+	}
+	// A register command that is in view shows for itself what it takes.
+	return r.flavor == GitHub && (r.Sets(jitConfigEnv) || !r.does(verbRegister) && r.mintsOwnToken())
+}
+
+// hasConnection reports whether the pod is handed a uuid. The token beside it is then permanent, whatever its name.
+func (w *Workload) hasConnection() bool {
+	return w.Flavor.isAct() && slices.ContainsFunc(w.Containers, func(c Placed) bool {
+		return c.Sets("UUID") || c.setsAny("RUNNER_UUID") || c.setsAny("FORGEJO_UUID") || c.setsAny("CONNECTION_UUID") ||
+			c.mentions("uuid:") || c.mentions(`"uuid"`)
+	})
+}
+
+// fetchesOwnToken reports whether a script asks the forge for a token.
+func (w *Workload) fetchesOwnToken() bool {
+	return slices.ContainsFunc(w.Containers, func(c Placed) bool {
+		return c.mentions("runners/registration-token") || c.mentions("generate-runner-token") || c.mentions("generate-jitconfig")
+	})
+}
+
+// hasReadyMadeState reports whether a finished .runner is mounted, copied in or written out.
+func (w *Workload) hasReadyMadeState() bool {
+	secrets := map[string]bool{}
+	for _, v := range w.Pod.Volumes {
+		secrets[v.Name] = len(v.secretNames()) > 0
+	}
+	return slices.ContainsFunc(w.Containers, func(c Placed) bool {
+		return slices.ContainsFunc(c.Mounts, func(m Mount) bool { return isState(m.MountPath) && secrets[m.Name] }) ||
+			c.mentions(".runner") && slices.ContainsFunc(commandsOf(c.Container), command.writesState)
+	})
+}
+
+func isState(file string) bool { return baseName(file) == ".runner" }
+
+func (c command) writesState() bool {
+	if target, redirects := c.flag(">"); redirects && isState(target) {
+		return true
+	}
+	return slices.Contains([]string{"cp", "ln", "install", "tee"}, c.program()) && slices.ContainsFunc(c, isState)
+}
+
+// onlyServesFromConfig reports whether Forgejo's runner starts straight from a
+// config file, which must then hold its uuid and token.
+func (w *Workload) onlyServesFromConfig() bool {
+	servesFromConfig := func(c call) bool { return c.verb == verbServe && c.has("--config", "-c") }
+	return w.Flavor == Forgejo && len(w.Candidates()) == 0 &&
+		!slices.ContainsFunc(w.roles, func(r role) bool { return !slices.ContainsFunc(r.calls, servesFromConfig) })
+}

@@ -1,0 +1,104 @@
+package runner
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestCompare(t *testing.T) {
+	const (
+		deployment = "{apiVersion: apps/v1, kind: Deployment, metadata: {name: a}, spec: {replicas: 2, template: {spec: {hostname: b}}}}"
+		cronJob    = "{apiVersion: batch/v1, kind: CronJob, spec: {suspend: true, jobTemplate: {spec: {template: {spec: {hostname: b}}}}}}"
+		scaleSet   = "{apiVersion: actions.github.com/v1alpha1, kind: AutoscalingRunnerSet, spec: {githubConfigUrl: h/a, minRunners: 1}}"
+		set        = "{apiVersion: apps/v1, kind: StatefulSet, spec: {ordinals: {start: 0}}}"
+	)
+	for _, c := range []struct {
+		before, from, to string
+		want             Change
+	}{
+		{deployment, "name: a", "name: a, finalizers: [x]", Change{}},
+		{deployment, "replicas: 2", "replicas: 1", Change{}},
+		{deployment, "replicas: 2", "replicas: 3", Change{Grows: true}},
+		{deployment, "hostname: b", "hostname: c", Change{Rewrites: true}},
+		{cronJob, "hostname: b", "hostname: c", Change{Rewrites: true}},
+		{cronJob, "true", "false", Change{Grows: true}},
+		{scaleSet, "h/a", "h/b", Change{Rewrites: true}},
+		{scaleSet, "minRunners: 1", "minRunners: 2", Change{Grows: true}},
+		{scaleSet, "minRunners: 1", "minRunners: 1, maxRunners: 5", Change{}},
+		{set, "start: 0", "start: 1", Change{Grows: true}},
+	} {
+		got, err := Compare(toJSON(t, c.before), toJSON(t, strings.Replace(c.before, c.from, c.to, 1)))
+		require.NoError(t, err)
+		assert.Equal(t, c.want, got, "%s to %s", c.from, c.to)
+	}
+	_, err := Compare([]byte("{}"), []byte(`{"spec": {"replicas": "hunter2"}}`))
+	require.EqualError(t, DecodeError(err), `field "spec.replicas" has a value of the wrong type`)
+}
+
+func TestReadiness(t *testing.T) {
+	const one = "observedGeneration: 2, replicas: 1, updatedReplicas: 1, readyReplicas: 1, availableReplicas: 1"
+	for text, want := range map[string]*Readiness{
+		"kind: Deployment, status: {" + one + "}":                                                             {1, 1, true},
+		"kind: Deployment, metadata: {generation: 3}, status: {" + one + "}":                                  {1, 1, false},
+		"kind: Deployment, spec: {replicas: 2}, status: {" + one + "}":                                        {1, 2, false},
+		"kind: Deployment, spec: {replicas: 0}":                                                               {0, 0, true},
+		"kind: Deployment, status: {replicas: 2, updatedReplicas: 1, readyReplicas: 1, availableReplicas: 1}": {1, 1, false},
+		"kind: DaemonSet, status: {desiredNumberScheduled: 2, numberReady: 1}":                                {1, 2, false},
+		"kind: Pod, status: {conditions: [{type: Ready, status: 'True'}]}":                                    {1, 1, true},
+		"kind: Pod": {0, 1, false},
+		"kind: Job": nil,
+	} {
+		stored := decode(t, "{"+text+"}")
+		assert.Equal(t, want, stored.Readiness(&stored.Status), text)
+	}
+}
+
+func TestAKindCountsOnlyInItsOwnGroup(t *testing.T) {
+	assert.NotNil(t, KindOf("actions.summerwind.dev/v1alpha1", "Runner"))
+	assert.Nil(t, KindOf("apps.gitlab.com/v1beta2", "Runner"))
+	assert.Nil(t, KindOf("batch.volcano.sh/v1alpha1", KindJob))
+}
+
+func TestOnlyAnnotationsThatMatterAreKept(t *testing.T) {
+	stored := decode(t, "metadata: {annotations: {runnergate.io/scope: a, Runner-Gate.com/scope: b, example.com/c: [1]}}")
+	assert.Equal(t, Annotations{ScopeAnnotation: "a", "Runner-Gate.com/scope": "b"}, stored.Metadata.Annotations)
+}
+
+func TestSplitOrdinal(t *testing.T) {
+	prefix, ordinal, ok := SplitOrdinal("data-ci-2-10")
+	assert.Equal(t, []any{"data-ci-2-", int64(10), true}, []any{prefix, ordinal, ok})
+	for _, claim := range []string{"data", "7", "data-", "data-01", "data-+1"} {
+		_, _, ok := SplitOrdinal(claim)
+		assert.False(t, ok, claim)
+	}
+}
+
+func TestStateFile(t *testing.T) {
+	for env, want := range map[string]string{
+		"": "/data/.runner", "RUNNER_STATE_FILE=a/../id": "/data/id",
+		"GITEA_RUNNER_REGISTRATION_FILE=/state/id": "/state/id", "RUNNER_STATE_FILE": "",
+	} {
+		w := Read(podOf(running(giteaImage, env, "")))
+		assert.Equal(t, want, w.StateFile(w.Containers[0].Container), env)
+	}
+}
+
+func TestMountOfIsTheInnermost(t *testing.T) {
+	c := Container{Mounts: []Mount{{Name: "inner", MountPath: "/data/a/"}, {Name: "outer", MountPath: "/data"}}}
+	assert.Equal(t, "inner", c.MountOf("/data/a/.runner").Name)
+	assert.Equal(t, "outer", c.MountOf("/data/ab").Name)
+	assert.Nil(t, c.MountOf("/database"))
+}
+
+func TestGitHubVersion(t *testing.T) {
+	for image, want := range map[string]string{
+		githubImage + "@sha256:00": "2.336.0", "h:5000/summerwind/actions-runner:v2.311.0-ubuntu": "2.311.0",
+		myoungImage + ":2.1.0": "", "gitea/runner:2.336.0": "",
+	} {
+		version, _ := Read(podOf(running(image, "", ""))).GitHubVersion()
+		assert.Equal(t, want, version, image)
+	}
+}
