@@ -28,10 +28,10 @@ rules:
     resources: [scaledjobs]
     verbs: [get, list]
   - apiGroups: [actions.github.com]
-    resources: [autoscalingrunnersets, ephemeralrunners]
+    resources: [autoscalingrunnersets, ephemeralrunnersets, ephemeralrunners]
     verbs: [get, list]
   - apiGroups: [actions.summerwind.dev]
-    resources: [runnerdeployments, runnersets, runners]
+    resources: [runnerdeployments, runnerreplicasets, runnersets, runners]
     verbs: [get, list]
   # Why a runner fails, and what an orphaned one leaves behind.
   - apiGroups: [""]
