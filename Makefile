@@ -17,14 +17,16 @@ TOOLS    := .tools
 BIN      := $(TOOLS)/bin
 CONDA    ?= $(shell command -v micromamba || command -v mamba || command -v conda)
 PACKAGES := kubernetes-server=1.34.3 kubernetes-node=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16 \
-            gitea=1.25.5 kubernetes-helm=4.2.0 golangci-lint=2.12.2 opa=1.17.0
+            gitea=1.25.5 kubernetes-helm=4.2.0 golangci-lint=2.12.2
 # conda-forge's prometheus package leaves promtool out, so it is built from source.
 PROMTOOL := github.com/prometheus/prometheus/cmd/promtool@v0.316.0
+OPA      := github.com/open-policy-agent/opa@v1.22.4
 
 # A stamp's name holds a checksum of what it stands for, so a new pin installs again.
 stamp           = $(TOOLS)/.installed-$(firstword $(shell echo '$(1)' | cksum))
 TOOLS_STAMP    := $(call stamp,$(PACKAGES))
 PROMTOOL_STAMP := $(call stamp,$(PROMTOOL))
+OPA_STAMP      := $(call stamp,$(OPA))
 
 .PHONY: help build image manifests docs demo sandbox test test-node lint drift bench soak fuzz tools
 
@@ -60,8 +62,8 @@ lint: tools ## Vet and lint both modules, and the chart
 	cd e2e && ../$(BIN)/golangci-lint run --build-tags node ./...
 	$(BIN)/helm lint --strict --quiet manifests/chart
 
-bench: tools ## Measure admission latency and throughput
-	go run -C e2e ./cmd/bench
+bench: build tools $(OPA_STAMP) ## Measure admission latency and throughput (BENCHFLAGS=)
+	go run -C e2e ./cmd/bench -binary ../bin/runnergate $(BENCHFLAGS)
 
 soak: tools ## Run ten minutes of steady load and faults
 	go test -C e2e -count 1 -timeout 30m -v -run '^TestSoak$$' . -soak=10m
@@ -97,4 +99,8 @@ $(TOOLS_STAMP):
 
 $(PROMTOOL_STAMP): | $(TOOLS_STAMP)
 	GOBIN='$(CURDIR)/$(BIN)' go install -tags remove_all_sd $(PROMTOOL)
+	@touch $@
+
+$(OPA_STAMP): | $(TOOLS_STAMP)
+	GOBIN='$(CURDIR)/$(BIN)' go install $(OPA)
 	@touch $@
