@@ -123,6 +123,7 @@ func (c *ControlPlane) environment(options Options) (*envtest.Environment, error
 	env.ControlPlane.GetAPIServer().Configure().
 		Set("advertise-address", "127.0.0.1"). // or it needs a default route
 		Set("endpoint-reconciler-type", "none").
+		Set("shutdown-send-retry-after", "true"). // or it waits a minute for open watches when it stops
 		Set("egress-selector-config-file", c.Services.configFile)
 	return env, nil
 }
