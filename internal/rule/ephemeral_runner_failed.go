@@ -48,6 +48,10 @@ func checkEphemeralRunners(s *Subject) []Finding {
 	slices.Sort(reasons)
 	f.Field = "status"
 	f.Message = strconv.Itoa(failed) + " of " + Count(slots(s), "slot") + " lost to Failed EphemeralRunners (reason: " + list(slices.Compact(reasons)) + ")"
+	if s.Answer.missing() { // new ones would fail too, and ARC could not deregister the old
+		f.Remedy, f.Replace = scopeComesFirst, nil
+		return []Finding{f}
+	}
 	f.Remedy = "Remove the cause, then delete those that hold no job, and ARC makes new ones."
 	for _, idle := range f.Replace[:min(len(f.Replace), maxCommands)] {
 		f.Remedy = lines(f.Remedy, kubectl("delete", idle))

@@ -1,8 +1,8 @@
 package rule
 
 import (
+	"cmp"
 	"slices"
-	"time"
 
 	"runnergate.io/runnergate/internal/runner"
 )
@@ -21,31 +21,25 @@ var IdentityDead = &Rule{
 	check: checkIdentity,
 }
 
-// clockSlack covers the whole seconds in which both the forge and the kubelet give times.
-const clockSlack = 2 * time.Second
-
 func checkIdentity(s *Subject) []Finding {
-	message := " is refused by the forge as an unregistered runner"
-	pods := s.podsWhere(func(p *Pod) bool { return p.Cause == DeadIdentity })
+	pods := s.podsWhere(func(p *Pod) bool { return p.Cause == DeadIdentity || s.outlivedScope(p) })
 	if len(pods) == 0 {
-		if pods = s.podsWhere(s.outlivedScope); len(pods) == 0 {
-			return nil
-		}
-		message = " is Ready but gets no jobs: " + s.Binding.Scope.Describe() + " was re-created after it started"
+		return nil
 	}
-	f := Finding{Field: "status", Message: somePods(pods) + message, Remedy: identityRemedy(s, pods[0])}
+	f := Finding{Field: "status", Message: somePods(pods) + " is refused by the forge as an unregistered runner", Remedy: identityRemedy(s, pods[0])}
+	if s.outlivedScope(pods[0]) {
+		f.Message = somePods(pods) + " is Ready but gets no jobs from " + s.Binding.Scope.Describe() + ", which was re-created after it started"
+	}
 	if s.newPodsGetToken() && s.newPodsRegister() {
-		f.Replace = disposable(pods)
+		// Age alone is no proof: the runner may be at work for an owner, or for the repository that had the name before.
+		f.Replace = disposable(pods, func(p *Pod) bool { return p.Cause == DeadIdentity && (!p.running() || s.outlivedScope(p)) })
 	}
 	return []Finding{f}
 }
 
 func (s *Subject) outlivedScope(p *Pod) bool {
-	if !p.Ready || !s.Visible() || !s.Binding.Declared && s.Written.Polled {
-		return false
-	}
-	started := p.runningSince()
-	return !started.IsZero() && s.Answer.Created.After(started.Add(clockSlack))
+	registersThere := s.Binding.Declared || !s.Written.Polled
+	return p.Ready && registersThere && s.Visible() && p.RunningBefore(s.Answer.Created)
 }
 
 // newPodsRegister reports whether a new pod would start without the dead file.
@@ -63,6 +57,10 @@ func (s *Subject) newPodsRegister() bool {
 func identityRemedy(s *Subject, p *Pod) string {
 	_, healed := s.Annotations[runner.StateFileAnnotation]
 	switch {
+	case s.Answer.missing():
+		return scopeComesFirst
+	case s.Kind == runner.KindScaleSet && s.outlivedScope(p):
+		return "Delete the scale set and apply it again, so that ARC registers it anew."
 	case s.Registration.Need == runner.NeedsNone && !s.Flavor.ForGitHub():
 		return "Create a new runner on the forge, and give this one its identity."
 	case s.Flavor.ForGitHub(), healed, s.newPodsRegister():
@@ -70,8 +68,8 @@ func identityRemedy(s *Subject, p *Pod) string {
 	}
 	file := "/data/.runner"
 	if containers := s.RunnerContainers(); len(containers) > 0 {
-		file = s.StateFile(containers[0].Container)
+		file = cmp.Or(s.StateFile(containers[0].Container), file)
 	}
-	return lines("Remove the dead .runner file and replace the pod, or let runnergate do it, with this beside "+runner.ScopeAnnotation+":",
+	return lines("Remove the dead .runner file and replace the pod, or let runnergate do it by setting "+runner.StateFileAnnotation+" beside "+runner.ScopeAnnotation+".",
 		annotationYAML(s, runner.StateFileAnnotation, file))
 }

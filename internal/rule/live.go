@@ -15,7 +15,7 @@ type Live struct {
 	Status *runner.Status
 	// Manager names what applies or owns the object, such as "Flux Kustomization ci".
 	Manager string
-	Pods    []*Pod
+	Pods    []*Pod // newest first
 	// EphemeralRunners are those of a scale set.
 	EphemeralRunners []*runner.Stored
 
@@ -31,7 +31,10 @@ type Pod struct {
 	Reference   corev1.ObjectReference
 	Created     time.Time
 	Ready       bool
+	Since       time.Time // when it last became Ready, or ceased to be
 	Unscheduled bool
+	Started     bool // some container has run, so its volumes were mounted
+	Failed      bool // for good: no container will run again
 	// Disposable is set if a controller would replace the pod, and no claim would go with it.
 	Disposable bool
 	// Containers has the status of the containers that run or register the runner.
@@ -40,6 +43,7 @@ type Pod struct {
 	Waiting string
 
 	Key          string    // its key in the token Secret, if it refers to one
+	HasToken     bool      // the container that registers is running, or has done its work
 	KeyProblem   string    // why that key holds no token
 	TokenExpires time.Time // of the token that legacy ARC wrote into it
 	Cause        Cause
@@ -69,6 +73,11 @@ var logSigns = []struct {
 	{"Http response code: NotFound from 'POST", RejectedToken},
 	{"Http response code: Unauthorized from 'POST", RejectedToken},
 	{"is deprecated and cannot receive messages", OldVersion},
+	// A runner that got this far has overcome whatever came before.
+	{"Runner registered successfully", NoCause},
+	{"declare successfully", NoCause},
+	{"declared successfully", NoCause},
+	{"Listening for Jobs", NoCause},
 }
 
 // CauseIn returns the last known cause in a log. Nothing else of the log is kept.
@@ -81,6 +90,21 @@ func CauseIn(log string) Cause {
 	}
 	return cause
 }
+
+// Completed reports whether a container has ended well and stays ended.
+func Completed(c runner.ContainerStatus) bool {
+	return c.State.Terminated != nil && c.State.Terminated.ExitCode == 0
+}
+
+// clockSlack covers the whole seconds in which both the forge and the kubelet give times.
+const clockSlack = 2 * time.Second
+
+// RunningBefore reports whether the pod's runner has been up since before a time.
+func (p *Pod) RunningBefore(then time.Time) bool {
+	return p.running() && p.runningSince().Add(clockSlack).Before(then)
+}
+
+func (p *Pod) running() bool { return !p.runningSince().IsZero() }
 
 // runningSince returns when the pod's runner last started, or zero if it is not running.
 func (p *Pod) runningSince() (latest time.Time) {
@@ -108,15 +132,19 @@ func somePods(pods []*Pod) string {
 	return name
 }
 
-func disposable(pods []*Pod) []corev1.ObjectReference {
+// disposable returns those of the pods that pass the test and may be deleted.
+func disposable(pods []*Pod, test func(*Pod) bool) []corev1.ObjectReference {
 	var references []corev1.ObjectReference
 	for _, p := range pods {
-		if p.Disposable {
+		if p.Disposable && test(p) {
 			references = append(references, p.Reference)
 		}
 	}
 	return references
 }
+
+// scopeComesFirst is the remedy for whatever else ails a runner whose scope is gone.
+const scopeComesFirst = "Deal with scope-missing first: until then it has nothing to register with."
 
 // newPodsGetToken reports whether a pod made now would be given a token that works.
 func (s *Subject) newPodsGetToken() bool { return s.WantsToken() && s.Visible() }

@@ -1,7 +1,10 @@
 package rule
 
 import (
+	"slices"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"runnergate.io/runnergate/internal/runner"
 )
@@ -10,7 +13,7 @@ import (
 var RolloutStalled = &Rule{
 	ID:      "rollout-stalled",
 	Action:  Report,
-	Needs:   Pods,
+	Needs:   Pods | Logs, // a crash-looping pod is Ready now and then, which must not end the finding
 	Summary: "A runner's rollout has stopped making progress.",
 	Why: "While the old pod runs, a Deployment stays Available and nothing complains, so the change that you merged is silently not there. " +
 		"A Deployment counts as stalled past its progress deadline; a StatefulSet or DaemonSet when an update has waited 10 minutes on a pod.",
@@ -19,7 +22,10 @@ var RolloutStalled = &Rule{
 	check:   checkRollout,
 }
 
-const stallTime = 10 * time.Minute
+const (
+	stallTime = 10 * time.Minute
+	crashLoop = 3 // restarts
+)
 
 func checkRollout(s *Subject) []Finding {
 	if s.Live == nil || !stalled(s) {
@@ -45,30 +51,55 @@ func stalled(s *Subject) bool {
 	case runner.KindDaemonSet:
 		updating = status.UpdatedScheduled < status.DesiredScheduled
 	}
-	return updating && len(s.podsWhere(func(p *Pod) bool { return !p.Ready && s.Now.Sub(p.Created) > stallTime })) > 0
+	return updating && s.Spec.UpdateStrategy.Type != "OnDelete" && len(s.podsWhere(s.holdsUpRollout)) > 0
+}
+
+func (s *Subject) holdsUpRollout(p *Pod) bool {
+	since := p.Since
+	// With no readiness probe, a crash loop is Ready for a moment at each turn.
+	if slices.ContainsFunc(p.Containers, func(c runner.ContainerStatus) bool { return c.Restarts >= crashLoop }) {
+		since = p.Created
+	}
+	return !p.Ready && s.Now.Sub(since) > stallTime
 }
 
 func stallCause(s *Subject) (cause, remedy string) {
-	describe := lines("See the details with:", kubectl("describe", s.Reference()))
 	waiting := s.podsWhere(func(p *Pod) bool { return !p.Ready })
 	switch {
 	case s.Live.Status.Holds("ReplicaFailure"):
 		return "its pods cannot be created", lines("Look for the refusal under ReplicaFailure.", kubectl("get", s.Reference(), "-o yaml"))
 	case len(waiting) == 0:
-		return "its progress deadline has passed", describe
+		return "its progress deadline has passed", lines("See why in its events.", kubectl("describe", s.Reference()))
 	}
-	pod := waiting[0]
-	describe = lines("See why in the pod's events.", kubectl("describe", pod.Reference))
-	notStarted := pod.Unscheduled || pod.Waiting == "" && pod.runningSince().IsZero() || pod.Waiting == "ContainerCreating" || pod.Waiting == "PodInitializing"
-	if claim := exclusiveClaim(s); notStarted && claim != "" && len(s.Live.Pods) > 1 && len(RollingClaims(s.Workload)) > 0 {
-		return somePods(waiting) + " waits for the old pod's volume, as " + claim, lines(setRecreate, "To free it now:",
+	pod, who := waiting[0], somePods(waiting)
+	describe := lines("See why in the pod's events.", kubectl("describe", pod.Reference))
+	switch claim := blockingClaim(s, pod); {
+	case claim != "":
+		return who + " waits for the old pod's volume, as " + claim, lines(setRecreate, "To free it now, which stops the old pod and any job on it:",
 			kubectl("patch", s.Reference(), `--type merge -p '{"spec":{"strategy":{"type":"Recreate","rollingUpdate":null}}}'`))
-	}
-	switch {
 	case pod.Unscheduled:
-		return somePods(waiting) + " cannot be scheduled", describe
+		return who + " cannot be scheduled", describe
 	case pod.Waiting != "":
-		return somePods(waiting) + " is in " + word(pod.Waiting), describe
+		return who + " is in " + word(pod.Waiting), describe
 	}
-	return somePods(waiting) + " does not become Ready", describe
+	return who + " does not become Ready", describe
+}
+
+// blockingClaim describes a claim that keeps a new pod from starting beside the old one, or returns "".
+func blockingClaim(s *Subject, p *Pod) string {
+	surging := len(s.Live.Pods) > int(s.Capacity())
+	awaitsVolumes := !p.Started && slices.Contains([]string{"", "ContainerCreating", "PodInitializing"}, p.Waiting)
+	if !surging || !awaitsVolumes {
+		return ""
+	}
+	for _, claim := range RollingClaims(s.Workload) {
+		switch modes := s.AccessModes[claim]; {
+		case slices.Contains(modes, corev1.ReadWriteOncePod):
+			return "claim " + word(claim) + " is ReadWriteOncePod"
+		case p.Unscheduled: // the scheduler pays no heed to ReadWriteOnce
+		case slices.Contains(modes, corev1.ReadWriteOnce) && !slices.Contains(modes, corev1.ReadWriteMany):
+			return "claim " + word(claim) + " is ReadWriteOnce"
+		}
+	}
+	return ""
 }

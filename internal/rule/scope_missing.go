@@ -36,11 +36,11 @@ func checkScopeExists(s *Subject) []Finding {
 	}}
 }
 
-// removal lists a live runner with everything that only it uses.
+// removal lists a live runner with everything that no other workload uses.
 func removal(s *Subject) string {
-	steps := []string{"To remove the runner and what only it uses (deleting a claim may delete its data):"}
+	steps := []string{"To remove the runner and what no other workload uses (deleting a claim may delete its data):"}
 	if manager := s.Live.Manager; manager != "" {
-		steps = []string{"To remove the runner, remove it in " + manager + ", which would otherwise bring it back.", "Then delete what is left (deleting a claim may delete its data):"}
+		steps = []string{"To remove the runner, remove it in " + manager + ", which would otherwise bring it back.", "Then delete what is left and no other workload uses (deleting a claim may delete its data):"}
 	}
 	steps = append(steps, kubectl("delete", s.Reference(), "--ignore-not-found"))
 	for _, object := range s.Live.Belongings {

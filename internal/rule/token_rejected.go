@@ -20,8 +20,7 @@ var TokenRejected = &Rule{
 }
 
 func checkTokenAccepted(s *Subject) []Finding {
-	expired := s.podsWhere(func(p *Pod) bool { return !p.Ready && !p.TokenExpires.IsZero() && s.Now.After(p.TokenExpires) })
-	if len(expired) > 0 {
+	if expired := s.podsWhere(s.missedItsToken); len(expired) > 0 {
 		return []Finding{expiredARCToken(s, expired)}
 	}
 	pods := s.podsWhere(func(p *Pod) bool { return p.Cause == RejectedToken })
@@ -30,6 +29,8 @@ func checkTokenAccepted(s *Subject) []Finding {
 	}
 	f := Finding{Field: "status", Message: somePods(pods) + " cannot register: the forge refuses its token"}
 	switch {
+	case s.Answer.missing():
+		f.Remedy = scopeComesFirst
 	case pods[0].Key != "":
 		f.Remedy = "It gets the current token at its next restart. If this lasts, run runnergate doctor."
 	case s.Binding.Declared && s.Registration.Slot.Found():
@@ -40,19 +41,29 @@ func checkTokenAccepted(s *Subject) []Finding {
 		f.Remedy = lines("Give it a current token, or declare its scope to have one kept fresh.", annotationYAML(s, runner.ScopeAnnotation, "OWNER/REPO"))
 	}
 	if s.newPodsGetToken() { // a pod that has a key heals where it is
-		f.Replace = disposable(slices.DeleteFunc(pods, func(p *Pod) bool { return p.Key != "" }))
+		f.Replace = disposable(pods, func(p *Pod) bool { return p.Key == "" && !p.running() })
 	}
 	return []Finding{f}
+}
+
+// missedItsToken leaves out a pod that got to use its token: one whose runner
+// has been up since it was valid, or has finished its job and awaits removal.
+func (s *Subject) missedItsToken(p *Pod) bool {
+	if p.Ready || p.TokenExpires.IsZero() || s.Now.Before(p.TokenExpires) {
+		return false
+	}
+	return p.Cause == RejectedToken || !p.RunningBefore(p.TokenExpires) && !slices.ContainsFunc(p.Containers, Completed)
 }
 
 func expiredARCToken(s *Subject, pods []*Pod) Finding {
 	f := Finding{
 		Field:   "status",
 		Message: somePods(pods) + " is not Ready, and the token that ARC wrote into it expired " + age(s.Now, pods[0].TokenExpires) + " ago",
-		Remedy:  lines("Delete the pod, and ARC makes one with a new token.", kubectl("delete", pods[0].Reference)),
+		Remedy:  scopeComesFirst,
 	}
-	if !s.Answer.missing() { // a runner that is up may hold a job, whatever its sidecars do
-		f.Replace = disposable(slices.DeleteFunc(pods, func(p *Pod) bool { return !p.runningSince().IsZero() }))
+	if !s.Answer.missing() {
+		f.Remedy = lines("Delete the pod, and ARC makes one with a new token.", kubectl("delete", pods[0].Reference))
+		f.Replace = disposable(pods, func(p *Pod) bool { return !p.running() }) // a runner that is up may hold a job
 	}
 	return f
 }

@@ -20,7 +20,11 @@ func checkTokenThere(s *Subject) []Finding {
 	if len(pods) == 0 {
 		return nil
 	}
-	return []Finding{noToken(somePods(pods), pods[0].KeyProblem)}
+	f := noToken(somePods(pods), pods[0].KeyProblem)
+	if s.Answer.missing() {
+		f.Remedy = scopeComesFirst
+	}
+	return []Finding{f}
 }
 
 // NoTokenYet is the finding for a new pod that was admitted before its key could be written.

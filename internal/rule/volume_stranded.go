@@ -29,7 +29,7 @@ type Stranded struct {
 
 // IsStranded reports whether a volume has lost its claim, and nobody is dealing with it.
 func (v *Volume) IsStranded(now time.Time) bool {
-	return v.Released() && !v.Abandoned && !v.leaving(now)
+	return v.Released() && v.Claim.Name != "" && !v.Abandoned && !v.leaving(now)
 }
 
 func checkStranded(s *Subject) []Finding {

@@ -3,7 +3,6 @@ package scan
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -45,21 +44,16 @@ func (inv *inventory) noteUses(w *runner.Workload, r *root) {
 
 // findBelongings lists what would be left of a runner whose scope is gone.
 func (p *pass) findBelongings(ctx context.Context, s *rule.Subject) {
-	if !s.Binding.Granted {
-		return
-	}
-	if _, err := p.Policy.Forges.Lookup(ctx, s.Binding.Target()); !errors.Is(err, scope.ErrMissing) {
-		return
-	}
 	// Something out of sight might share them, and advice to delete must be right.
-	if s.Live.BelongingsUnknown = slices.ContainsFunc(runner.Kinds, func(k runner.Kind) bool { return p.unseenKinds[k.Kind] }); s.Live.BelongingsUnknown {
+	if slices.ContainsFunc(runner.Kinds, func(k runner.Kind) bool { return p.unseenKinds[k.Kind] && !k.Inner }) {
+		s.Live.BelongingsUnknown = true
 		return
 	}
 	namespace := s.Metadata.Namespace
 	add := func(apiVersion, kind, name string) {
 		s.Live.Belongings = append(s.Live.Belongings, corev1.ObjectReference{APIVersion: apiVersion, Kind: kind, Namespace: namespace, Name: name})
 	}
-	claims := s.ClaimNames()
+	claims := slices.Compact(slices.Sorted(slices.Values(s.ClaimNames())))
 	for _, prefix := range s.ClaimPrefixes() {
 		claims = append(claims, p.Storage.OrdinalClaims(namespace, prefix)...)
 	}

@@ -1,12 +1,16 @@
 package scan
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"runnergate.io/runnergate/internal/report"
 	"runnergate.io/runnergate/internal/rule"
 	"runnergate.io/runnergate/internal/runner"
 )
@@ -19,6 +23,7 @@ type root struct {
 
 // inventory folds each object into its root as the pages go by, so that a scan never holds all the pods.
 type inventory struct {
+	count     int
 	roots     []*root
 	rootOf    map[types.UID]*root
 	finished  map[types.UID]bool
@@ -58,6 +63,9 @@ func (p *pass) listWorkloads(ctx context.Context) error {
 }
 
 func (p *pass) add(object *runner.Stored) {
+	if p.inventory.count++; p.inventory.count%100 == 0 {
+		p.step("listing %s (%d objects so far)", runner.KindOf(object.APIVersion, object.Kind).Resource, p.inventory.count)
+	}
 	if !p.selection.has(object.Metadata.Namespace) {
 		return
 	}
@@ -69,7 +77,7 @@ func (p *pass) add(object *runner.Stored) {
 		p.inventory.finished[w.Metadata.UID] = true
 		return
 	}
-	if isRoot && (w.IsRunner() || len(w.Annotations)+len(w.Metadata.Annotations) > 0) {
+	if isRoot && (w.IsRunner() || addressesUs(w.Annotations) || addressesUs(w.Metadata.Annotations)) {
 		r.workload, r.live = w, rule.Live{Status: &object.Status, Manager: managerOf(&w.Metadata)}
 		p.inventory.roots = append(p.inventory.roots, r)
 	}
@@ -90,18 +98,22 @@ func (p *pass) rootFor(w *runner.Workload) (r *root, isRoot bool) {
 	if owner != nil && p.inventory.rootOf[owner.UID] != nil {
 		return p.inventory.rootOf[owner.UID], false
 	}
-	if set := p.inventory.scaleSets[types.NamespacedName{Namespace: w.Metadata.Namespace, Name: w.Metadata.Labels.ARCScaleSetName}]; set != nil && w.Type.Inner {
-		return set, false
+	scaleSet := types.NamespacedName{Namespace: w.Metadata.Namespace, Name: w.Metadata.Labels.ARCScaleSetName}
+	if set := p.inventory.scaleSets[scaleSet]; set != nil && w.Kind == runner.KindEphemeralRunner {
+		return set, false // ARC's label spans the EphemeralRunnerSet in between, which may be out of sight
 	}
 	// A child of an owner that came after its kind was listed waits for the next scan.
-	newcomer := owner != nil && !w.Flavor.IsARC() && runner.KindOf(owner.APIVersion, owner.Kind) != nil && !p.couldNotList(owner.Kind)
-	return &root{}, !newcomer
+	return &root{}, owner == nil || !p.wasListed(runner.KindOf(owner.APIVersion, owner.Kind))
 }
 
-func (p *pass) couldNotList(kind string) bool {
+func (p *pass) wasListed(kind *runner.Kind) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.unseenKinds[kind]
+	return kind != nil && p.groups[kind.Group] != "" && !p.unseenKinds[kind.Kind]
+}
+
+func addressesUs(annotations runner.Annotations) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(annotations)), runner.MeantForUs)
 }
 
 // isOver reports whether an object is only a trace: finished, evicted or being deleted.
@@ -114,6 +126,7 @@ func (inv *inventory) isOver(object *runner.Stored) bool {
 func (p *pass) workloadSubjects() []*rule.Subject {
 	subjects := make([]*rule.Subject, len(p.inventory.roots))
 	for i, r := range p.inventory.roots {
+		r.live.Pods = currentPods(r.live.Pods)
 		subjects[i] = p.subject(r.workload, &r.live)
 	}
 	return subjects
@@ -131,19 +144,19 @@ func (p *pass) subject(w *runner.Workload, live *rule.Live) *rule.Subject {
 
 // managerOf names what would bring the object back, or undo a change to it.
 func managerOf(m *runner.Metadata) string {
-	argoApplication, _, _ := strings.Cut(m.Annotations[runner.ArgoTrackingAnnotation], ":")
-	if owner := m.Controller(); owner != nil {
-		return owner.Kind + " " + owner.Name
+	if len(m.Owners) > 0 { // not every operator marks itself as the controller
+		owner := cmp.Or(m.Controller(), &m.Owners[0])
+		return report.Line(owner.Kind + " " + owner.Name)
 	}
-	for _, manager := range [][2]string{
-		{"Flux HelmRelease ", m.Labels.FluxHelmRelease},
-		{"Flux Kustomization ", m.Labels.FluxKustomization},
-		{"Argo CD Application ", argoApplication},
-		{"Argo CD Application ", m.Labels.ArgoApplication},
-		{"Helm release ", m.Annotations[runner.HelmReleaseAnnotation]},
+	argoApplication, _, _ := strings.Cut(m.Annotations[runner.ArgoTrackingAnnotation], ":")
+	for _, manager := range []struct{ kind, name string }{
+		{"Flux HelmRelease", m.Labels.FluxHelmRelease},
+		{"Flux Kustomization", m.Labels.FluxKustomization},
+		{"Argo CD Application", cmp.Or(argoApplication, m.Labels.ArgoApplication)},
+		{"Helm release", m.Annotations[runner.HelmReleaseAnnotation]},
 	} {
-		if manager[1] != "" {
-			return manager[0] + manager[1]
+		if manager.name != "" {
+			return report.Line(manager.kind + " " + manager.name) // an annotation may hold a line break
 		}
 	}
 	return ""

@@ -4,6 +4,7 @@ package scan
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -16,6 +17,7 @@ import (
 	"runnergate.io/runnergate/internal/memo"
 	"runnergate.io/runnergate/internal/policy"
 	"runnergate.io/runnergate/internal/rule"
+	"runnergate.io/runnergate/internal/scope"
 )
 
 // inFlight bounds the calls to forges and kubelets that run at once.
@@ -107,6 +109,7 @@ func (p *pass) step(format string, args ...any) {
 	}
 }
 
+// note records what could not be read. The error's own text is left out: a kubelet's may quote a log.
 func (p *pass) note(what string, err error) {
 	why := "the request failed"
 	if apierrors.IsForbidden(err) {
@@ -142,14 +145,26 @@ func (p *pass) judge(ctx context.Context, subjects []*rule.Subject) *Result {
 	for i, s := range subjects {
 		p.step("checking %d of %d", i+1, len(subjects))
 		workers.Go(func() error {
-			p.diagnosePods(ctx, s)
-			p.findBelongings(ctx, s)
-			found[i] = p.Policy.Inspect(ctx, s)
+			found[i] = p.examine(ctx, s)
 			return nil
 		})
 	}
 	_ = workers.Wait() // failures are noted on the subjects
 	return &Result{Subjects: subjects, Findings: found, Unseen: slices.Sorted(maps.Keys(p.unseen)), UnseenKinds: p.unseenKinds}
+}
+
+// examine adds the facts that are only worth fetching for some runners, and applies the rules.
+func (p *pass) examine(ctx context.Context, s *rule.Subject) []rule.Finding {
+	var info scope.Info
+	var err error
+	if s.Binding.Granted {
+		info, err = p.Policy.Forges.Lookup(ctx, s.Binding.Target())
+	}
+	if errors.Is(err, scope.ErrMissing) {
+		p.findBelongings(ctx, s)
+	}
+	p.diagnosePods(ctx, s, info.Created)
+	return p.Policy.Inspect(ctx, s)
 }
 
 // connectPolicy points the policy at what was listed.

@@ -49,10 +49,13 @@ func (p *pass) volumeSubjects(ctx context.Context) []*rule.Subject {
 		}
 		isGone, err := gone.Get(namespace, func() (bool, error) { return p.namespaceIsGone(ctx, namespace) })
 		s := p.subject(volumeWorkload(v), &rule.Live{Status: &runner.Status{}})
-		if isGone || p.selection.has(namespace) {
+		switch {
+		case isGone || p.selection.has(namespace):
 			s.Live.Stranded = &rule.Stranded{Volume: v, NamespaceGone: isGone, Superseded: p.Storage.Claim(namespace, v.Claim.Name) != nil}
-		} else if err != nil {
+		case err != nil:
 			s.Unknown |= rule.Volumes
+		default:
+			continue // it belongs to a namespace that is not being scanned
 		}
 		subjects = append(subjects, s)
 	}

@@ -46,8 +46,9 @@ func (l *ledger) update(result *scan.Result) {
 	found := map[findingKey]bool{}
 	for _, f := range slices.Concat(result.Findings...) {
 		key := findingKey{f.Rule, keyOf(f.Object)}
-		// A warning from a rule that lacked an answer only says that it did.
-		if found[key] || f.Action == rule.Warn && undecided(key) && f.Rule != rule.RunnerVersionDeprecated.ID {
+		// A rule of admission that lacks an answer warns that it does. That is no news about the object.
+		isShrug := f.Action == rule.Warn && undecided(key) && rule.Named(f.Rule).Needs&rule.Pods == 0
+		if found[key] || isShrug {
 			continue
 		}
 		found[key] = true

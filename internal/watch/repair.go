@@ -39,15 +39,15 @@ type round struct {
 
 type repairer struct {
 	Options
-	rounds map[objectKey]*round
+	rounds map[findingKey]*round
 }
 
 func newRepairer(options Options) *repairer {
-	return &repairer{Options: options, rounds: map[objectKey]*round{}}
+	return &repairer{Options: options, rounds: map[findingKey]*round{}}
 }
 
 func (r *repairer) repair(ctx context.Context, findings []rule.Finding, enforced map[string]bool, now time.Time) {
-	maps.DeleteFunc(r.rounds, func(_ objectKey, past *round) bool { return now.Sub(past.started) > forgetAfter })
+	maps.DeleteFunc(r.rounds, func(_ findingKey, past *round) bool { return now.Sub(past.started) > forgetAfter })
 	budget := deletionsPerPass
 	for _, f := range findings {
 		objects := slices.DeleteFunc(slices.Clone(f.Replace), func(o corev1.ObjectReference) bool {
@@ -56,19 +56,18 @@ func (r *repairer) repair(ctx context.Context, findings []rule.Finding, enforced
 		if len(objects) == 0 || budget == 0 {
 			continue
 		}
-		current := r.roundFor(keyOf(f.Object), objects, now)
+		current := r.roundFor(findingKey{f.Rule, keyOf(f.Object)}, objects, now)
 		for _, object := range objects {
 			if budget > 0 && current.pending[object.UID] {
 				budget--
-				delete(current.pending, object.UID)
-				r.replace(ctx, f, object)
+				current.pending[object.UID] = r.replace(ctx, f, object)
 			}
 		}
 	}
 }
 
 // roundFor returns the round under way, or starts the next one if it is due.
-func (r *repairer) roundFor(key objectKey, objects []corev1.ObjectReference, now time.Time) *round {
+func (r *repairer) roundFor(key findingKey, objects []corev1.ObjectReference, now time.Time) *round {
 	last := r.rounds[key]
 	if last != nil && now.Sub(last.started) < last.backOff {
 		return last
@@ -84,11 +83,14 @@ func (r *repairer) roundFor(key objectKey, objects []corev1.ObjectReference, now
 	return next
 }
 
-func (r *repairer) replace(ctx context.Context, f rule.Finding, object corev1.ObjectReference) {
+// replace deletes an object, unless it has changed since the scan. The next scan then judges it afresh.
+func (r *repairer) replace(ctx context.Context, f rule.Finding, object corev1.ObjectReference) (changed bool) {
 	repair := string(repairFor[object.Kind])
 	log := r.Log.WithValues("repair", repair, "rule", f.Rule, "kind", object.Kind, "namespace", object.Namespace, "name", object.Name)
 	switch err := r.Delete(ctx, object); {
-	case apierrors.IsNotFound(err), apierrors.IsConflict(err): // someone else got there first
+	case apierrors.IsConflict(err):
+		return true
+	case apierrors.IsNotFound(err): // someone else got there first
 	case err != nil:
 		log.Error(err, "repair failed")
 		r.Events.Warning(f.Object, repair, "could not delete "+report.Name(object)+": "+report.Line(err.Error()))
@@ -96,4 +98,5 @@ func (r *repairer) replace(ctx context.Context, f rule.Finding, object corev1.Ob
 		log.Info("repaired")
 		r.Events.Repaired(f.Object, object, repair, "deleted "+report.Name(object)+" because of "+f.Rule+", so that its controller makes a new one")
 	}
+	return false
 }

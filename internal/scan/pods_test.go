@@ -1,0 +1,35 @@
+package scan
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"runnergate.io/runnergate/internal/rule"
+	"runnergate.io/runnergate/internal/runner"
+)
+
+func TestOnlyAPodThatWouldComeBackWithItsDataIsDisposable(t *testing.T) {
+	disposable := func(apiVersion, kind string, volumes ...runner.Volume) bool {
+		pod := &runner.Object{APIVersion: "v1", Kind: runner.KindPod, Spec: runner.Spec{Volumes: volumes}}
+		pod.Metadata.Owners = []runner.Owner{{APIVersion: apiVersion, Kind: kind, Controller: kind != ""}}
+		return isDisposable(runner.Read(pod))
+	}
+	assert.True(t, disposable("apps/v1", "ReplicaSet"))
+	assert.True(t, disposable("apps/v1", "StatefulSet"))
+	assert.True(t, disposable("actions.summerwind.dev/v1alpha1", "Runner"))
+	assert.False(t, disposable("", ""))
+	assert.False(t, disposable("batch/v1", "Job"))
+	assert.False(t, disposable("operator.example.com/v1", "Runner"))
+	assert.False(t, disposable("apps/v1", "ReplicaSet", runner.Volume{Ephemeral: &struct{}{}}))
+}
+
+func TestAFailedAttemptCountsUntilALaterOneIsReady(t *testing.T) {
+	first := &rule.Pod{Created: time.Unix(1, 0), Failed: true}
+	second := &rule.Pod{Created: time.Unix(2, 0)}
+	third := &rule.Pod{Created: time.Unix(3, 0), Failed: true}
+	assert.Equal(t, []*rule.Pod{third, second, first}, currentPods([]*rule.Pod{first, second, third}))
+	second.Ready = true
+	assert.Equal(t, []*rule.Pod{third, second}, currentPods([]*rule.Pod{first, second, third}))
+}
