@@ -98,11 +98,10 @@ func TestABurstCostsTwoCallsEveryFiveSeconds(t *testing.T) {
 		var pods sync.WaitGroup
 		for range 1000 {
 			pods.Go(func() {
-				_, err := set.Lookup(t.Context(), repo("widgets"))
-				assert.NoError(t, err)
+				_, unchecked := set.Lookup(t.Context(), repo("widgets"))
 				token, err := tokenOf(t.Context(), set, repo("widgets"))
-				assert.NoError(t, err)
 				assert.Equal(t, "token-1", token)
+				assert.NoError(t, errors.Join(unchecked, err))
 			})
 			time.Sleep(9 * time.Millisecond)
 		}

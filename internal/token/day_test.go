@@ -68,10 +68,14 @@ func (m *memory) Patch(_ context.Context, object client.Object, patch client.Pat
 
 // The leader sweeps, and the watcher looks each scope up once a minute.
 func TestTwoHundredScopesStayFreshWithinGitHubsLimits(t *testing.T) {
+	day := 24
+	if testing.Short() {
+		day = 2
+	}
 	for _, c := range []struct {
 		off   time.Duration
 		hours int
-	}{{0, 24}, {-10 * time.Minute, 2}, {10 * time.Minute, 2}} {
+	}{{0, day}, {-10 * time.Minute, 2}, {10 * time.Minute, 2}} {
 		t.Run(fmt.Sprintf("%d hours with the clock %s off", c.hours, c.off), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) { simulate(t, c.off, c.hours) })
 		})

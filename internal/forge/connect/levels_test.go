@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"testing"
+	"time"
 
 	sdk "code.gitea.io/sdk/gitea"
 	"github.com/stretchr/testify/assert"
@@ -132,4 +133,44 @@ func TestForgejoGivesEachLevelItsOwnToken(t *testing.T) {
 	assert.True(t, info.ActionsOff)
 	_, err = set.Token(t.Context(), target(t, f.repo), info, forge.Need{})
 	assert.ErrorContains(t, err, "Actions is turned off")
+}
+
+func TestADeletedGiteaOwnerIsMissing(t *testing.T) {
+	f := newFixture(t, "gitea")
+	org, alice, set := f.newOrg(t), f.newUser(t, "alice"), f.connect(t)
+	tokens := []string{mint(t, set, org), mint(t, set, alice)}
+	require.NoError(t, realGitea.DeleteOrg(org))
+	require.NoError(t, realGitea.DeleteUser(alice))
+	for _, name := range []string{org, alice} {
+		_, err := ask(t, set, name)
+		require.ErrorIs(t, err, scope.ErrMissing)
+	}
+
+	require.NoError(t, realGitea.CreateOrg(alice))
+	info, err := ask(t, set, alice)
+	require.NoError(t, err)
+	assert.False(t, info.IsUser, "the name is now an organisation's")
+	assert.NotContains(t, tokens, mint(t, set, alice))
+}
+
+func TestAGiteaThatHangsDiesOrRevokesIsUnknown(t *testing.T) {
+	f := newFixture(t, "gitea")
+	token, err := realGitea.CreateToken(giteaserver.Admin, "write:repository")
+	require.NoError(t, err)
+	f.config.TokenFile = file(t, token)
+	set := f.connect(t)
+	cause := func() forge.Cause {
+		_, err := ask(t, set, f.org+"/gone")
+		return forge.CauseOf(err)
+	}
+
+	require.NoError(t, realGitea.Pause())
+	assert.Equal(t, forge.Timeout, cause())
+	require.NoError(t, realGitea.Resume())
+	realGitea.Stop()
+	assert.Eventually(t, func() bool { return cause() == forge.Unreachable }, time.Minute, 50*time.Millisecond)
+	require.NoError(t, realGitea.Restart())
+	assert.Eventually(t, func() bool { return cause() == "" }, time.Minute, 50*time.Millisecond)
+	require.NoError(t, realGitea.RevokeToken(giteaserver.Admin, token))
+	assert.Equal(t, forge.Refused, cause())
 }

@@ -14,7 +14,7 @@ import (
 	"runnergate.io/runnergate/internal/scope"
 )
 
-// RegistrationPath, below a GitHub's URL, is where a runner POSTs with
+// RegistrationPath is where, below a GitHub's URL, a runner POSTs with
 // "Authorization: RemoteAuth TOKEN". The answer is 200, or 404 for a bad token.
 const RegistrationPath = githubAPI + "/actions/runner-registration"
 
