@@ -89,7 +89,7 @@ func (ns space) plant(fixture string) {
 }
 
 // ages differ between two callers, by the time between their calls.
-var ages = regexp.MustCompile(`for \d\w+`)
+var ages = regexp.MustCompile(`Released for \w+|let go just now`)
 
 func (ns space) saidBy(c *assert.CollectT, stdin string, args ...string) []said {
 	result := ns.Run(ns.t.Context(), stdin, ns.Binary, append(args, "-n", ns.name, "--config", ns.ConfigFile, "-o", "json")...)

@@ -56,6 +56,8 @@ type Options struct {
 	Events    *event.Recorder
 	Metrics   *Metrics
 	Log       logr.Logger
+	// Leaving is closed a little before the server stops. See Linger.
+	Leaving <-chan struct{}
 }
 
 // Register adds a path for each stage and mode, such as /validate/enforce. The
@@ -72,6 +74,16 @@ func Register(server webhook.Server, options Options) {
 	}
 }
 
+// Linger returns a context that ends a little after ctx, for the server to run under.
+// The API server keeps connections to a replica that has left the Service, and does not
+// retry a review on one that closes under it. So each is first told to close, in an answer.
+func Linger(ctx context.Context) context.Context {
+	const lingerTime = 2 * time.Second
+	later, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	context.AfterFunc(ctx, func() { time.AfterFunc(lingerTime, cancel) })
+	return later
+}
+
 type handler struct {
 	Options
 	path  string
@@ -80,6 +92,11 @@ type handler struct {
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	select {
+	case <-h.Leaving:
+		w.Header().Set("Connection", "close")
+	default:
+	}
 	buffer := buffers.Get().(*bytes.Buffer)
 	defer release(buffer)
 	req, status, err := readRequest(w, r, buffer)

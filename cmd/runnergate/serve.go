@@ -98,7 +98,7 @@ func (o *serveOptions) serve(ctx context.Context, log logr.Logger) error {
 		Cached: mgr.GetCache(), Live: live, Forges: forges, Directory: p.Config.Directory, Mode: p.Config.Mode, Log: log.WithName("token"),
 	})
 	webhook.Register(mgr.GetWebhookServer(), webhook.Options{
-		Policy: &p, Tokens: keeper, Workloads: api,
+		Policy: &p, Tokens: keeper, Workloads: api, Leaving: ctx.Done(),
 		Events: event.NewRecorder(events, "Admit"), Metrics: webhook.NewMetrics(metrics.Registry), Log: log.WithName("webhook"),
 	})
 	watcher := watch.New(watch.Options{
@@ -111,7 +111,7 @@ func (o *serveOptions) serve(ctx context.Context, log logr.Logger) error {
 		return err
 	}
 	log.Info("starting", "version", buildVersion(), "mode", p.Config.Mode, "forges", p.Config.Directory.Names())
-	return mgr.Start(ctx)
+	return mgr.Start(webhook.Linger(ctx))
 }
 
 func (o *serveOptions) newManager(certificate *certs.Watcher) (manager.Manager, error) {

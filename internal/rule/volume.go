@@ -87,7 +87,7 @@ func (v *Volume) retained() bool {
 // describe gives the size, policy and age, as in "pv-1 (2Gi, policy Retain, Released for 70d)".
 func (v *Volume) describe(now time.Time) string {
 	state := string(v.Phase) + " for " + age(now, v.letGo(now))
-	if !v.Released() {
+	if now.Sub(v.letGo(now)) < time.Second {
 		state = "let go just now"
 	}
 	return word(v.Name) + " (" + v.Size + ", policy " + string(v.Policy) + ", " + state + ")"
