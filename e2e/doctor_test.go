@@ -231,6 +231,9 @@ func doctorNamesAWrongForge(p patient) {
 	p.install(fmt.Sprintf(forgeValues, "forgejo", p.Gitea.URL))
 	p.expect(1, nil, "FAIL forge gitea type: .*the server is gitea")
 
+	p.install(fmt.Sprintf(forgeValues, "gitea", "http://gitea.ci.svc:3000"))
+	p.expect(2, nil, "unchecked forge gitea .*only from inside the cluster\n fix: .* exec deployment/runnergate")
+
 	p.install(fmt.Sprintf(forgeValues, "gitea", p.Gitea.URL))
 	p.Gitea.Stop()
 	p.expect(2, nil, "unchecked forge gitea reachable.*\n fix: the server may still reach it")

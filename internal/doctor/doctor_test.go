@@ -17,6 +17,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/yaml"
 
@@ -95,18 +96,27 @@ func TestAFileThatTheServerLacksIsAFaultAndOneOutOfSightIsNot(t *testing.T) {
 	}
 }
 
-func TestClusterLocalNames(t *testing.T) {
+func TestAddressesOfServices(t *testing.T) {
+	service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: "tools", Name: "gitea"}, Spec: corev1.ServiceSpec{ClusterIP: "192.0.2.7"}}
+	cluster := fake.NewClientBuilder().WithObjects(service).
+		WithIndex(service, "spec.clusterIP", func(o client.Object) []string { return []string{o.(*corev1.Service).Spec.ClusterIP} }).Build()
 	for url, want := range map[string]bool{
-		"http://gitea-http:3000":                        true,
-		"http://gitea-http.gitea.svc:3000":              true,
-		"https://Gitea-HTTP.gitea.SVC.cluster.local./x": true,
-		"https://forge.example.com":                     false,
-		"https://git.eu.svc.example.com":                false,
-		"https://github.com":                            false,
-		"http://[::1]:3000":                             false,
-		"http://127.0.0.1:3000":                         false,
+		"http://gitea:3000":                               true,
+		"http://gitea.tools:3000":                         true,
+		"http://gitea.tools.svc:3000":                     true,
+		"http://gitea.tools.svc.k8s.example.com":          true,
+		"https://Gitea-0.gitea.tools.SVC.cluster.local./": true,
+		"http://192.0.2.7:3000":                           true,
+		"http://192.0.2.8:3000":                           false,
+		"https://example.com":                             false,
+		"https://forge.example.com":                       false,
+		"https://git.eu.svc.example.com":                  false,
+		"https://github.com":                              false,
+		"http://[::1]:3000":                               false,
 	} {
-		assert.Equal(t, want, isClusterLocal(url), url)
+		got, err := isService(t.Context(), cluster, url)
+		require.NoError(t, err)
+		assert.Equal(t, want, got, url)
 	}
 }
 
@@ -165,6 +175,7 @@ func TestOnlyLabelsMeantForRunnergateAreQuestioned(t *testing.T) {
 		"runnergate.io/mode=Audit":                 Fault,
 		"runnergate.io/Mode=audit":                 Fault,
 		"runner-gate.io/mode=enforce":              Fault,
+		"runnrgate.io/mode=enforce":                Fault,
 		"runnergate=enforce":                       Fault,
 		"runnergate-mode=enforce":                  Fault,
 		"app.kubernetes.io/name=runnergate":        OK,

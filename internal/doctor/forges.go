@@ -3,8 +3,6 @@ package doctor
 import (
 	"context"
 	"fmt"
-	"net/netip"
-	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -71,8 +69,10 @@ func checkInstalledForge(ctx context.Context, s *server, f config.Forge) Report 
 		}
 		files[file] = content
 	}
-	// Out here such a name could lead to another machine, which must not get the credential.
-	if isClusterLocal(f.URL) {
+	// Out here a Service's address could lead to a stranger, who must not get the credential.
+	if inside, err := isService(ctx, s.reader, f.URL); err != nil {
+		return Report{forgeCheck(f).result(Unchecked, "cannot tell whether %s is inside the cluster: %v", f.URL, err).fix("%s", fromInside)}
+	} else if inside {
 		return Report{forgeCheck(f).result(Unchecked, "%s can be reached only from inside the cluster", f.URL).fix("%s", fromInside)}
 	}
 	report := diagnose(ctx, f, func(file string) ([]byte, error) { return files[file], nil })
@@ -90,19 +90,6 @@ func filesOf(f config.Forge) []string {
 		files = append(files, f.App.PrivateKeyFile)
 	}
 	return slices.DeleteFunc(files, func(file string) bool { return file == "" })
-}
-
-// isClusterLocal recognises a Service's name: alone, or with its namespace and .svc.
-func isClusterLocal(forgeURL string) bool {
-	parsed, err := url.Parse(strings.ToLower(forgeURL))
-	if err != nil {
-		return false
-	}
-	if _, err := netip.ParseAddr(parsed.Hostname()); err == nil {
-		return false
-	}
-	parts := strings.Split(strings.TrimSuffix(parsed.Hostname(), "."), ".")
-	return len(parts) == 1 || slices.Contains([]string{"svc", "svc.cluster.local"}, strings.Join(parts[min(2, len(parts)):], "."))
 }
 
 // diagnose connects to one forge alone, so that another's bad file does not hide it.

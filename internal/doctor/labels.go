@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"runnergate.io/runnergate/internal/config"
+	"runnergate.io/runnergate/internal/rule"
 	"runnergate.io/runnergate/internal/runner"
 )
 
@@ -68,7 +69,8 @@ func mislabelled(namespace *corev1.Namespace) Report {
 
 func nearModeLabel(set map[string]string) string {
 	for _, key := range slices.Sorted(maps.Keys(set)) {
-		if runner.MeantForUs(key) || strings.Contains(strings.ToLower(key), "runnergate") && isMode(set[key]) {
+		if runner.MeantForUs(key) || rule.Nearest(key, []string{config.ModeLabel}) != "" ||
+			strings.Contains(strings.ToLower(key), "runnergate") && isMode(set[key]) {
 			return key
 		}
 	}
@@ -79,7 +81,7 @@ func isMode(value string) bool { return slices.Contains(modes, config.Mode(strin
 
 // intendedMode falls back on audit, which can do no harm.
 func intendedMode(value string) config.Mode {
-	if strings.HasPrefix(strings.ToLower(value), "enf") {
+	if rule.Nearest(value, []string{string(config.Enforce)}) != "" {
 		return config.Enforce
 	}
 	return config.Audit

@@ -23,7 +23,7 @@ const (
 
 	// namespacesToTry bounds the search for one in which the user may create a pod.
 	namespacesToTry = 5
-	mendThePath     = "fix any fault above; otherwise let the API server reach the server's port through firewalls and NetworkPolicies"
+	mendThePath     = "start with any fault above; else let the API server reach the server's port through firewalls and NetworkPolicies"
 )
 
 var ourHookFailed = regexp.MustCompile(`failed calling webhook "[^"]*` + regexp.QuoteMeta(hookSuffix) + `".*`)

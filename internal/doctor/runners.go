@@ -76,5 +76,5 @@ func unprotected(namespace string, runners []*runner.Workload) Result {
 
 // hasOwnToken gives envFrom the benefit of the doubt.
 func hasOwnToken(slot runner.Slot) bool {
-	return slot.Container.Sets(slot.Env, slot.Env+"_FILE") || len(slot.Container.EnvFrom) > 0
+	return slot.Sets(slot.Env, slot.Env+"_FILE") || len(slot.EnvFrom) > 0
 }
