@@ -1,0 +1,125 @@
+package e2e_test
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"runnergate.io/runnergate/e2e/faultproxy"
+	"runnergate.io/runnergate/e2e/sandbox"
+)
+
+var soak = flag.Duration("soak", 40*time.Second, "how long TestSoak keeps up its load and faults")
+
+const (
+	soakSpells     = 24 // each is a fault, and as long again without one
+	reviewInterval = 50 * time.Millisecond
+
+	// Growth that is not a trend: pooled connections, buffers, a first result of some kind.
+	spareGoroutines = 15
+	spareFiles      = 10
+	spareSeries     = 20
+	spareHeap       = 4 << 20
+	spareResident   = 12 << 20
+)
+
+// TestSoak compares each replica's lowest footprint in the second quarter of the run with that in the last.
+func TestSoak(t *testing.T) {
+	t.Parallel()
+	r := startRig(t, 1)
+	l := r.lane(t)
+	faults := append(badAnswers(startOtherHost(t)), badAnswer{fault: faultproxy.Hang})
+	waiting := l.launchWithToken(spareScope)
+	replicas := l.Replicas()
+	var reviews []*traffic
+	for _, replica := range replicas {
+		reviews = append(reviews, startTraffic(t, reviewInterval, l.reviewRound(replica)))
+	}
+
+	samples := make([][]footprint, len(replicas))
+	for spell := range soakSpells {
+		l.proxy.Set(faults[spell%len(faults)].fault)
+		time.Sleep(*soak / soakSpells / 2)
+		l.proxy.Set(faultproxy.None)
+		l.editSecret(withoutKeyOf(waiting))
+		time.Sleep(*soak / soakSpells / 2)
+		for i, replica := range replicas {
+			samples[i] = append(samples[i], footprintOf(t, replica))
+		}
+	}
+
+	for i := range replicas {
+		reviews[i].stop()
+		early, late := lowest(samples[i][soakSpells/4:soakSpells/2]), lowest(samples[i][soakSpells*3/4:])
+		t.Logf("replica %d, %d rounds of reviews: %s, then %s", i, reviews[i].rounds.Load(), early, late)
+		assert.Greater(t, int(reviews[i].rounds.Load()), 2*spareGoroutines, "too little load to show a leak")
+		assert.LessOrEqual(t, late.goroutines, early.goroutines+spareGoroutines)
+		assert.LessOrEqual(t, late.files, early.files+spareFiles)
+		assert.LessOrEqual(t, late.series, early.series+spareSeries)
+		assert.LessOrEqual(t, late.heap, early.heap+spareHeap)
+		assert.LessOrEqual(t, late.resident, early.resident+spareResident)
+	}
+	t.Logf("%d pods, %.0f reviews, %d calls to the forge", l.rounds.Load(), l.metric(t, "runnergate_admissions_total", nil), l.proxy.Calls("/"))
+	l.awaitVerdicts()
+	l.awaitToken(waiting, r.tokens[spareScope])
+	r.assertNoLeak(t)
+}
+
+// reviewRound asks one replica about a sound runner and, now and then, about a name that is new to it.
+func (l *lane) reviewRound(replica *sandbox.Replica) func(context.Context) (excuse, error) {
+	n := 0
+	return func(ctx context.Context) (excuse, error) {
+		if n++; n%10 == 0 {
+			_, err := l.verdict(ctx, replica, fmt.Sprint("acme/missing-", n))
+			return inexcusable, err
+		}
+		response, err := l.rig.reviewer.Review(ctx, replica, "/mutate/enforce", l.runnerPod(steadyScope))
+		if err == nil && (!response.Allowed || response.Patch == nil) {
+			err = fmt.Errorf("a sound runner got %v", response)
+		}
+		return inexcusable, err
+	}
+}
+
+// footprint is what a replica holds, by its own metrics.
+type footprint struct{ goroutines, files, series, heap, resident int }
+
+func footprintOf(t *testing.T, replica *sandbox.Replica) footprint {
+	t.Helper()
+	page, err := replica.Metrics(t.Context())
+	require.NoError(t, err)
+	read := func(name string) int {
+		value, err := sandbox.Sum(page, name, nil)
+		require.NoError(t, err)
+		require.Positive(t, value, name)
+		return int(value)
+	}
+	return footprint{
+		goroutines: read("go_goroutines"),
+		files:      read("process_open_fds"),
+		series:     strings.Count(page, "\nrunnergate_"),
+		heap:       read("go_memstats_next_gc_bytes"), // follows the live heap, without the garbage
+		resident:   read("process_resident_memory_bytes"),
+	}
+}
+
+func lowest(samples []footprint) footprint {
+	low := samples[0]
+	for _, s := range samples {
+		low = footprint{
+			min(low.goroutines, s.goroutines), min(low.files, s.files), min(low.series, s.series), min(low.heap, s.heap), min(low.resident, s.resident),
+		}
+	}
+	return low
+}
+
+func (f footprint) String() string {
+	return fmt.Sprintf("%d goroutines, %d files, %d series, %.1f MiB heap goal, %.1f MiB resident",
+		f.goroutines, f.files, f.series, float64(f.heap)/(1<<20), float64(f.resident)/(1<<20))
+}
