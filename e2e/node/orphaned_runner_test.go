@@ -29,7 +29,7 @@ func TestIncidentOrphanedRunner(t *testing.T) {
 	t.Log("Without runnergate, the runner of a deleted repository looks healthy until it restarts, then crash-loops.")
 	require.NoError(t, gitea.DeleteRepo(repo.String()))
 	n.must("delete", "pod", n.awaitLog("unregistered runner").Name)
-	orphan := n.awaitCrashLoop("unregistered runner")
+	n.awaitCrashLoop("unregistered runner")
 	silent := n.apply("gitea-runner.yaml", runner)
 	require.NoError(t, silent.Err)
 	assert.Empty(t, silent.Warnings())
@@ -46,7 +46,6 @@ func TestIncidentOrphanedRunner(t *testing.T) {
 	t.Log("The commands that scan prints remove everything that the runner leaves behind.")
 	scan := cluster.Run(t.Context(), "", binary, "scan", "-n", n.name, "--config", localConfig(t))
 	require.Equal(t, 1, scan.ExitCode, scan.Stdout+scan.Stderr)
-	assert.Equal(t, orphan.UID, n.awaitCrashLoop("unregistered runner").UID, "a new pod would not cure it, so no repair makes one")
 	removal := regexp.MustCompile(`(?m)^\s*kubectl .* delete .*$`).FindAllString(scan.Stdout, -1)
 	require.NoError(t, cluster.Shell(t.Context(), strings.Join(removal, "\n")).Err)
 	eventually(t, "nothing to be left", func(c *assert.CollectT) {

@@ -13,8 +13,8 @@ cd "$(dirname "$(realpath "$0")")/../.."
 TOOLS=${RUNNERGATE_TOOLS:-$PWD/.tools/bin}
 RUNNER_DIR=$PWD/.tools/runner/$RUNNER_VERSION
 
-say() { echo "test-node: $*" >&2; }
-cannot() { say "NOT RUN: $*"; exit 77; }
+say() { echo "test-node: ${SECONDS}s: $*" >&2; }
+cannot() { echo "test-node: NOT RUN: $*" >&2; exit 77; }
 installed() { [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }
 inside() { e2e/node/node-up.sh exec "$STATE" "$@"; }
 
@@ -23,6 +23,7 @@ check_host() {
   ((EUID == 0)) || cannot "a kubelet needs root"
   [[ -d /sys/fs/cgroup/memory ]] || cannot "the node needs cgroup v1, and this host has only v2"
   unshare --net --mount --pid --cgroup --fork true || cannot "this host does not allow new namespaces"
+  [[ $(stat -f -c %T "${TMPDIR:-/tmp}") != overlayfs ]] || cannot "containerd cannot keep images on overlayfs: point TMPDIR at a real disk"
   command -v apt-get >/dev/null || cannot "containerd and buildah come from Debian's packages, and there is no apt-get"
 }
 
@@ -34,7 +35,8 @@ install_packages() {
   ((${#missing[@]} > 0)) || return 0
   say "installing ${missing[*]}"
   apt-get update -qq
-  DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
+  # --no-remove, or apt would make room by uninstalling Docker's own containerd.
+  DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends --no-remove "${missing[@]}" >/dev/null
 }
 
 # The node has no network, so everything that downloads happens first.
@@ -108,5 +110,8 @@ trap 'exit 130' INT TERM
 build_programs
 start_node
 build_images
+say "running the tests"
 inside env --chdir e2e/node TMPDIR="$STATE/tmp" RUNNERGATE_TOOLS="$TOOLS" RUNNERGATE_BINARY="$STATE/rootfs/runnergate" \
-  "$STATE/node.test" -test.v -test.parallel 8 -test.timeout 20m "$@"
+  "$STATE/node.test" -test.v -test.parallel 8 -test.timeout 20m "$@" &
+wait $! # unlike a command in the foreground, this lets a signal's trap run at once
+say "passed"
