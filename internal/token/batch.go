@@ -53,6 +53,7 @@ func (b *batches) join(namespace string, c *change) (mine, ahead *batch, leads b
 	}
 	maps.Copy(mine.change.Data, c.Data)
 	maps.Copy(mine.change.Metadata.Annotations, c.Metadata.Annotations)
+	maps.Copy(mine.change.replaces, c.replaces)
 	return mine, ahead, leads
 }
 

@@ -103,7 +103,7 @@ func (k *Keeper) supply(ctx context.Context, cached *corev1.Secret, r request) e
 
 func (k *Keeper) write(ctx context.Context, r request) error {
 	_, err := k.writes.Do(ctx, r.slot, writeTimeout, func(ctx context.Context) (struct{}, error) {
-		return struct{}{}, k.reconcile(ctx, r)
+		return struct{}{}, retryOn(errBeaten, func() error { return k.reconcile(ctx, r) })
 	})
 	if err != nil && errors.Is(err, ctx.Err()) {
 		return describe("written", err)
@@ -129,7 +129,7 @@ func (k *Keeper) reconcile(ctx context.Context, r request) error {
 	if err != nil || wanted == held {
 		return err
 	}
-	if err := k.store(ctx, r, wanted); err != nil {
+	if err := k.store(ctx, r, secret.Data[r.key], wanted); err != nil {
 		return err
 	}
 	k.Log.V(1).Info("wrote a token", "namespace", r.namespace, "key", r.key)

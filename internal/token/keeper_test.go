@@ -126,6 +126,36 @@ func TestAReplicaNeverWritesBackATokenThatHasBeenReset(t *testing.T) {
 	assert.EqualValues(t, 2, r.writes.Load())
 }
 
+// overtaken is a way to the API server on which something else happens just before the first write.
+type overtaken struct {
+	client.Client
+	first func()
+}
+
+func (o overtaken) Patch(ctx context.Context, object client.Object, patch client.Patch, options ...client.PatchOption) error {
+	o.first()
+	return o.Client.Patch(ctx, object, patch, options...)
+}
+
+// Asked twice at once for a scope's first token, Gitea may make two. The later one cancels the earlier.
+func TestASlowWriteNeverReplacesALaterToken(t *testing.T) {
+	for _, secretExists := range []bool{false, true} {
+		r := newRig(t, config.Enforce)
+		quick := r.keeper("acme/*")
+		if secretExists {
+			r.ensure(quick, githubWidgets)
+		}
+		slow := r.keeper("acme/*", func(o *token.Options) {
+			o.Live = overtaken{r, sync.OnceFunc(func() {
+				assert.NoError(t, r.forgejo.ResetToken("acme/widgets"))
+				assert.NoError(t, quick.Ensure(t.Context(), r.namespace, widgets))
+			})}
+		})
+		r.ensure(slow, widgets)
+		assert.Equal(t, "acme/widgets", r.forgejo.ScopeOf(r.value(widgets)))
+	}
+}
+
 func TestAdmissionFindsThirtyMinutesLeftByTheForgesClock(t *testing.T) {
 	for _, off := range []time.Duration{-10 * time.Minute, 10 * time.Minute} {
 		r := newRig(t, config.Enforce)

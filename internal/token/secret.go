@@ -1,18 +1,22 @@
 package token
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	applycorev1 "k8s.io/client-go/applyconfigurations/core/v1"
+	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"runnergate.io/runnergate/internal/scope"
@@ -23,8 +27,12 @@ const fieldOwner = client.FieldOwner("runnergate")
 var (
 	errFull     = errors.New("the Secret " + scope.SecretName + " is full")
 	errNoSecret = errors.New("the Secret " + scope.SecretName + " was deleted")
-	errChanged  = errors.New("the Secret " + scope.SecretName + " changed while it was being tidied")
+	errChanged  = errors.New("the Secret " + scope.SecretName + " changed while it was being written")
+	errBeaten   = errors.New("another writer keeps changing the Secret " + scope.SecretName)
 )
+
+// contention paces the tries at a Secret that the other replica is writing too.
+var contention = wait.Backoff{Steps: 20, Duration: 5 * time.Millisecond, Jitter: 4}
 
 // change is a JSON merge patch, which leaves other writers' keys alone. A nil value removes.
 type change struct {
@@ -33,11 +41,13 @@ type change struct {
 		Annotations     map[string]*string `json:"annotations,omitempty"`
 	} `json:"metadata"`
 	Data map[string]*[]byte `json:"data,omitempty"`
+
+	replaces map[string][]byte // what these keys held when the change was decided
 }
 
 // newChange starts a change. With a resource version, it applies to that version only.
 func newChange(resourceVersion string) *change {
-	c := &change{Data: map[string]*[]byte{}}
+	c := &change{Data: map[string]*[]byte{}, replaces: map[string][]byte{}}
 	c.Metadata.ResourceVersion, c.Metadata.Annotations = resourceVersion, map[string]*string{}
 	return c
 }
@@ -55,11 +65,14 @@ func read(ctx context.Context, from client.Reader, namespace string) (*corev1.Se
 }
 
 // store writes one key. It makes the Secret if it is not there, and makes room if it is full.
-func (k *Keeper) store(ctx context.Context, r request, e entry) error {
+func (k *Keeper) store(ctx context.Context, r request, held []byte, e entry) error {
 	c := newChange("")
 	c.setValue(r.key, e.value)
 	c.setNote(r.key, e.note(r.target))
-	together := func(all *change) error { return k.patch(ctx, r.namespace, all) }
+	if e.expires == 0 { // a new token of this kind cancels the last, so the order of writes matters
+		c.replaces[r.key] = held
+	}
+	together := func(all *change) error { return k.replace(ctx, r.namespace, all) }
 	err := k.batches.send(r.namespace, c, together)
 	if errors.Is(err, errNoSecret) && r.create {
 		if err = k.applyShell(ctx, r.namespace); err == nil {
@@ -68,10 +81,37 @@ func (k *Keeper) store(ctx context.Context, r request, e entry) error {
 	}
 	if errors.Is(err, errFull) {
 		if err = k.dropUnused(ctx, r.namespace); err == nil {
-			err = k.patch(ctx, r.namespace, c) // alone, since a renewal may fit where a new key does not
+			err = k.replace(ctx, r.namespace, c) // alone, since a renewal may fit where a new key does not
 		}
 	}
 	return err
+}
+
+// replace makes a change, unless another writer has since given one of its keys a different token.
+func (k *Keeper) replace(ctx context.Context, namespace string, c *change) error {
+	if len(c.replaces) == 0 {
+		return k.patch(ctx, namespace, c)
+	}
+	return retryOn(errChanged, func() error {
+		secret, err := read(ctx, k.Live, namespace)
+		if err != nil {
+			return err
+		}
+		if secret.Name == "" {
+			return errNoSecret
+		}
+		for key, held := range c.replaces {
+			if now := secret.Data[key]; !bytes.Equal(now, held) && !bytes.Equal(now, *c.Data[key]) {
+				return errBeaten
+			}
+		}
+		c.Metadata.ResourceVersion = secret.ResourceVersion
+		return k.patch(ctx, namespace, c)
+	})
+}
+
+func retryOn(transient error, try func() error) error {
+	return retry.OnError(contention, func(err error) bool { return errors.Is(err, transient) }, try)
 }
 
 // applyShell creates the Secret with no data. RBAC can hold an apply to one
