@@ -102,3 +102,15 @@ func TestGitHubVersion(t *testing.T) {
 		assert.Equal(t, want, version, image)
 	}
 }
+
+func TestARCsPodsAreKnownByTheirOwner(t *testing.T) {
+	for owner, want := range map[Owner]Flavor{
+		{APIVersion: legacyGroup + "/v1alpha1", Kind: "Runner", Controller: true}:                ARCLegacy,
+		{APIVersion: scaleSetGroup + "/v1alpha1", Kind: KindEphemeralRunner, Controller: true}:   ARCScaleSet,
+		{APIVersion: scaleSetGroup + "/v1alpha1", Kind: "AutoscalingListener", Controller: true}: "",
+	} {
+		pod := podOf(running("ours/worker", "", ""))
+		pod.Metadata.Owners = []Owner{owner}
+		assert.Equal(t, want, Read(pod).Flavor, owner.Kind)
+	}
+}

@@ -27,7 +27,7 @@ func (w *Workload) recognise(labels Labels) {
 			w.roles = append(w.roles, r)
 		}
 	}
-	w.Flavor = cmp.Or(arcFlavor(w.Type, labels), w.softwareFlavor(), w.triggerFlavor())
+	w.Flavor = cmp.Or(arcFlavor(w.Type, labels), w.ownerFlavor(), w.softwareFlavor(), w.triggerFlavor())
 	if w.Flavor == "" && w.DeclaresScope() {
 		w.Flavor = Custom
 	}
@@ -39,6 +39,16 @@ func arcFlavor(k *Kind, labels Labels) Flavor {
 		return ARCScaleSet
 	case k.Group == legacyGroup, strings.EqualFold(labels.ARCLegacy, "true"):
 		return ARCLegacy
+	}
+	return ""
+}
+
+// ownerFlavor knows what ARC has made, even without its labels. Its listener has an owner of no such kind.
+func (w *Workload) ownerFlavor() Flavor {
+	if owner := w.Metadata.Controller(); owner != nil {
+		if k := KindOf(owner.APIVersion, owner.Kind); k != nil {
+			return arcFlavor(k, Labels{})
+		}
 	}
 	return ""
 }
@@ -99,8 +109,9 @@ func (r *role) mayStartRunner() bool {
 
 // lendsProgram reports whether an init container copies the runner out for another image to start.
 func (r *role) lendsProgram() bool {
+	isProgram := func(file string) bool { return r.image.flavor == GitHub || actProgram.MatchString(baseName(file)) }
 	return r.Init && r.image.flavor != "" && slices.ContainsFunc(r.commands, func(c command) bool {
-		return c.program() == "cp" || c.program() == "install"
+		return (c.program() == "cp" || c.program() == "install") && slices.ContainsFunc(c, isProgram)
 	})
 }
 

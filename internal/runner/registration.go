@@ -105,6 +105,9 @@ func (w *Workload) readRegistration() Registration {
 // registrationBy follows a register command's token back to the container's environment.
 func (w *Workload) registrationBy(r *role) Registration {
 	name, found := r.sourceOf(r.tokenWord())
+	if !found {
+		name, found = r.usedByName()
+	}
 	switch {
 	case !r.Sets(name) && w.fetchesOwnToken():
 		return Registration{Need: NeedsNone}

@@ -84,7 +84,7 @@ var (
 	utilities = setOf(`: [ [[ test true false set cd exit return break continue trap wait read for umask command which
 		echo printf sleep cat tee tail head grep sed awk cut tr jq yq base64 envsubst date hostname id
 		ls cp mv rm ln mkdir touch chmod chown install find du df tar rsync pgrep pkill pidof kill
-		curl wget nc nslookup ssh git apk apt-get update-ca-certificates docker podman kubectl helm gh tea`)
+		curl wget nc nslookup ssh git apk apt-get update-ca-certificates docker dockerd dockerd-entrypoint.sh podman kubectl helm gh tea`)
 )
 
 func setOf(words string) map[string]bool {
@@ -121,7 +121,10 @@ func (c command) flag(name string) (value string, ok bool) {
 	return "", false
 }
 
-func baseName(file string) string   { return file[strings.LastIndexAny(file, `/\`)+1:] }
+func baseName(file string) string {
+	return file[max(strings.LastIndexByte(file, '/'), strings.LastIndexByte(file, '\\'))+1:]
+}
+
 func hasBlank(word string) bool     { return strings.ContainsAny(word, " \t\n") }
 func isFlag(word string) bool       { return strings.HasPrefix(word, "-") }
 func isShell(word string) bool      { return shells[baseName(word)] }

@@ -44,7 +44,11 @@ func (r *role) gatheredToken() string {
 // sourceOf returns the variable from outside the script that a word gets its value from.
 func (r *role) sourceOf(word string) (name string, found bool) {
 	for range maxLookups {
-		if name, found = passedOn(word); !found || len(r.assigned[name]) == 0 {
+		name, found = passedOn(word)
+		if word == "$("+strings.ToLower(name)+")" && !r.Sets(name) {
+			break // $(hostname) is a command
+		}
+		if !found || len(r.assigned[name]) == 0 {
 			return name, found
 		}
 		if len(r.assigned[name]) > 1 {
@@ -54,6 +58,17 @@ func (r *role) sourceOf(word string) (name string, found bool) {
 	}
 	return "", false
 }
+
+// usedByName returns the one variable that is named for the token, if the script uses it and leaves it as it is.
+func (r *role) usedByName() (name string, found bool) {
+	named := slotsIn([]Placed{r.Placed}, isNamedForToken)
+	if len(named) != 1 || !r.mentions(named[0].Env) || len(r.assigned[named[0].Env]) > 0 {
+		return "", false
+	}
+	return named[0].Env, true
+}
+
+func isNamedForToken(name string) bool { return strings.HasSuffix(name, "REGISTRATION_TOKEN") }
 
 // entrypointSlot finds a container whose image registers by itself. With wired,
 // only one that the manifest already gives a token.
@@ -95,17 +110,16 @@ func (r *role) mayTakeOtherToken() bool {
 
 // slotsNamedForIt prefers the containers that could register to those that only take jobs.
 func (w *Workload) slotsNamedForIt() []Slot {
-	isNamed := func(name string) bool { return strings.HasSuffix(name, "REGISTRATION_TOKEN") }
 	var able []Placed
 	for _, r := range w.roles {
 		if r.startsEntrypoint() && !r.does(verbServe) {
 			able = append(able, r.Placed)
 		}
 	}
-	if named := slotsIn(able, isNamed); len(named) > 0 {
+	if named := slotsIn(able, isNamedForToken); len(named) > 0 {
 		return named
 	}
-	return slotsIn(slices.DeleteFunc(slices.Clone(w.Containers), func(c Placed) bool { return c.isLookAlike() }), isNamed)
+	return slotsIn(slices.DeleteFunc(slices.Clone(w.Containers), func(c Placed) bool { return c.isLookAlike() }), isNamedForToken)
 }
 
 // Candidates lists the variables that might take a token, for a person to choose from.

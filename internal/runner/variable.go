@@ -141,10 +141,6 @@ func (c command) assignments() []string {
 // passedOn returns the variable whose value a word is, white space aside, as in $(echo "$T" | tr -d '\n').
 func passedOn(word string) (name string, ok bool) {
 	if name, ok := variableIn(word); ok {
-		// $(hostname) is a command. The kubelet's variables are upper case in practice.
-		if strings.HasPrefix(word, "$(") && name == strings.ToLower(name) {
-			return "", false
-		}
 		return name, true
 	}
 	script, isSubstitution := strings.CutPrefix(word, "$(")
