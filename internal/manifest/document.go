@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,11 +15,10 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v3"
+	corev1 "k8s.io/api/core/v1"
 
 	"runnergate.io/runnergate/internal/runner"
 )
-
-const maxListNesting = 8
 
 // document is one YAML document or JSON value.
 type document struct {
@@ -31,6 +31,7 @@ type document struct {
 	objects    []*Object
 	count      int
 	skipped    int
+	items      int      // of its Lists
 	patchFiles []string // that it lists, if it is a kustomization
 	problems   []error
 
@@ -43,19 +44,18 @@ func (d *document) fail(line int, err error) {
 }
 
 func (d *document) decode(namespace string) {
-	value := d.text
-	if !d.isJSON {
-		var err error
-		if value, err = d.toJSON(); err != nil {
-			d.failYAML(err)
-			return
-		}
+	if len(d.problems) > 0 {
+		return
 	}
-	if !bytes.Equal(value, []byte("null")) {
+	defer d.takeTurn()()
+	value, err := d.toJSON()
+	if err != nil {
+		d.failYAML(err)
+	} else if !bytes.Equal(value, []byte("null")) {
 		d.add(value, place{namespace: namespace})
 	}
 	if len(d.objects) == 0 {
-		d.text = nil
+		d.text, d.tree = nil, nil
 	}
 }
 
@@ -86,7 +86,7 @@ func (d *document) add(value jsontext.Value, at place) {
 		d.skipped++
 	case h.APIVersion == "" || h.Kind == "":
 		d.addNonObject(h, at)
-	case err == nil && strings.HasSuffix(h.Kind, "List") && h.Items != nil:
+	case err == nil && strings.HasSuffix(strings.ToLower(h.Kind), "list") && h.Items != nil:
 		d.addItems(h, at)
 	case runner.KindOf(h.APIVersion, h.Kind) != nil || h.APIVersion == "v1" && h.Kind == runner.KindClaim:
 		d.addObject(value, h, at)
@@ -96,7 +96,7 @@ func (d *document) add(value jsontext.Value, at place) {
 }
 
 func (d *document) addNonObject(h header, at place) {
-	if d.inFolder {
+	if d.inFolder && at.depth == 0 {
 		d.skipped++
 		return
 	}
@@ -112,6 +112,10 @@ func (d *document) addItems(h header, at place) {
 		d.fail(d.line, fmt.Errorf("there are Lists within Lists beyond the limit of %d", maxListNesting))
 		return
 	}
+	if d.items += len(h.Items); d.items > maxDocuments {
+		d.fail(d.line, fmt.Errorf("the List is over the limit of %d items", maxDocuments))
+		return
+	}
 	for i, item := range h.Items {
 		d.add(item, place{
 			namespace: at.namespace,
@@ -122,12 +126,21 @@ func (d *document) addItems(h header, at place) {
 	}
 }
 
+var (
+	kindName    = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9-]*$`)
+	judgedKinds = append([]runner.Kind{{GroupVersionKind: corev1.SchemeGroupVersion.WithKind(runner.KindClaim)}}, runner.Kinds...)
+)
+
 // addOther counts an object that no rule judges, unless it is a slip for one that they do.
 func (d *document) addOther(h header, at place) {
+	if !kindName.MatchString(h.Kind) {
+		d.fail(d.lineOf(at.path+"kind"), errors.New("a kind is made of ASCII letters, digits and hyphens"))
+		return
+	}
 	group, _, _ := strings.Cut(h.APIVersion, "/")
-	for _, k := range runner.Kinds {
+	for _, k := range judgedKinds {
 		sameGroup := strings.EqualFold(group, k.Group) || !strings.Contains(group+k.Group, ".")
-		if sameGroup && strings.EqualFold(strings.TrimSpace(h.Kind), k.Kind) {
+		if sameGroup && strings.EqualFold(h.Kind, k.Kind) {
 			d.fail(d.lineOf(at.path+"kind"), fmt.Errorf("no cluster serves this type: write apiVersion: %s and kind: %s", k.GroupVersion(), k.Kind))
 			return
 		}

@@ -8,7 +8,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-var decoding = jsontext.AllowDuplicateNames(true)
+// decoding takes what kubectl takes.
+var decoding = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
 // lenient takes any scalar for any other. In Git, a field often holds a
 // placeholder such as ${REPLICAS} that is only filled in on the way to the cluster.

@@ -14,6 +14,7 @@ func (o *Object) Locate(findings []rule.Finding) {
 	d := o.document
 	d.locating.Lock()
 	defer d.locating.Unlock()
+	defer d.takeTurn()()
 	o.lines = map[string]int{}
 	for _, f := range findings {
 		o.lines[f.Field] = d.lineOf(o.path + f.Field)
@@ -29,10 +30,7 @@ func (o *Object) Line(field string) int { return o.lines[field] }
 // lineOf takes a path such as spec.containers[0].env or metadata.annotations[some.key].
 func (d *document) lineOf(field string) int {
 	if d.tree == nil {
-		d.tree = &yaml.Node{}
-		if d.checkSize() == nil {
-			_ = yaml.Unmarshal(d.text, d.tree) // failing that, the document's first line has to do
-		}
+		d.tree = d.parseTree()
 	}
 	if len(d.tree.Content) == 0 {
 		return d.line
@@ -49,6 +47,21 @@ func (d *document) lineOf(field string) int {
 		node, line = value, at.Line
 	}
 	return d.line + line - 1
+}
+
+// jsonOnlyEscapes are those that a YAML parser refuses. Only positions matter here.
+var jsonOnlyEscapes = strings.NewReplacer(`\\`, `\\`, `\/`, `/`, `\ud`, `\u0`, `\uD`, `\u0`)
+
+func (d *document) parseTree() *yaml.Node {
+	var tree yaml.Node
+	text := d.text
+	if d.isJSON {
+		text = []byte(jsonOnlyEscapes.Replace(string(text)))
+	}
+	if checkSize(text) == nil {
+		_ = yaml.Unmarshal(text, &tree) // failing that, the document's first line has to do
+	}
+	return &tree
 }
 
 func nextStep(field string) (step, rest string) {

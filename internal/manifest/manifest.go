@@ -45,7 +45,7 @@ func Read(paths []string, stdin io.Reader, namespace string) *Set {
 	set := &Set{claims: map[types.NamespacedName]*Object{}}
 	var documents []*document
 	var decoders errgroup.Group
-	decoders.SetLimit(min(runtime.GOMAXPROCS(0), maxDecoders))
+	decoders.SetLimit(runtime.GOMAXPROCS(0))
 	for _, source := range findSources(paths, stdin) {
 		text, err := source.read()
 		if err != nil {
@@ -68,10 +68,7 @@ func Read(paths []string, stdin io.Reader, namespace string) *Set {
 	return set
 }
 
-const (
-	maxDecoders = 4 // each may hold a document of the largest size
-	batchSize   = 32
-)
+const batchSize = 32
 
 func (s *Set) collect(documents []*document) {
 	patches := map[string]bool{}

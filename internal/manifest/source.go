@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"bytes"
 	"fmt"
 	"io"
 	"io/fs"
@@ -10,12 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
-
-const maxFileBytes = 64 << 20
 
 // Stdin is the file name of standard input.
 const Stdin = "stdin"
@@ -100,59 +96,8 @@ func (s source) read() ([]byte, error) {
 	if len(text) > maxFileBytes {
 		return nil, fmt.Errorf("%s: the file is over the limit of %d MiB", s.name, maxFileBytes>>20)
 	}
+	if len(text) > maxFileValues && separators(text) > maxFileValues {
+		return nil, fmt.Errorf("%s: the file is over the limit of %d million values", s.name, maxFileValues/1_000_000)
+	}
 	return text, nil
-}
-
-// split cuts a file into its documents: JSON values if that is all it holds, or else YAML.
-func split(s source, text []byte) []*document {
-	if documents := splitJSON(s, text); documents != nil {
-		return documents
-	}
-	var documents []*document
-	start, startLine, offset, line := 0, 1, 0, 1
-	add := func(end int) {
-		if len(bytes.TrimSpace(text[start:end])) > 0 {
-			documents = append(documents, &document{file: s.name, inFolder: s.inFolder, line: startLine, text: text[start:end]})
-		}
-	}
-	for content := range bytes.Lines(text) {
-		if rest, isMarker := cutMarker(content); isMarker {
-			add(offset)
-			if start, startLine = offset, line; len(rest) == 0 || rest[0] == '#' {
-				start, startLine = offset+len(content), line+1
-			}
-		}
-		offset, line = offset+len(content), line+1
-	}
-	add(len(text))
-	return documents
-}
-
-// cutMarker reports whether a line starts or ends a document, and returns what else is on it.
-func cutMarker(line []byte) (rest []byte, isMarker bool) {
-	line = bytes.TrimPrefix(line, []byte("\uFEFF")) // as cat leaves it between files from Windows
-	if !bytes.HasPrefix(line, []byte("---")) && !bytes.HasPrefix(line, []byte("...")) {
-		return nil, false
-	}
-	return bytes.TrimSpace(line[3:]), len(line) == 3 || bytes.ContainsAny(line[3:4], " \t\r\n#")
-}
-
-func splitJSON(s source, text []byte) []*document {
-	if !bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
-		return nil
-	}
-	var documents []*document
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(text), decoding)
-	for counted, line := 0, 1; ; {
-		value, err := decoder.ReadValue()
-		if err == io.EOF { //nolint:errorlint // The decoder returns it bare.
-			return documents
-		} else if err != nil {
-			return nil
-		}
-		end := int(decoder.InputOffset())
-		start := end - len(value)
-		line, counted = line+bytes.Count(text[counted:start], []byte("\n")), start
-		documents = append(documents, &document{file: s.name, inFolder: s.inFolder, line: line, text: text[start:end], isJSON: true})
-	}
 }

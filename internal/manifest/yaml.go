@@ -3,97 +3,110 @@ package manifest
 import (
 	"bytes"
 	"errors"
-	"fmt"
+	"io"
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"go.yaml.in/yaml/v3"
 	kubeyaml "sigs.k8s.io/yaml"
 )
 
-// One object is at most 3 MiB, so these leave room for a List of many.
-const (
-	maxDocumentBytes  = 16 << 20
-	maxDocumentValues = 1_000_000
-	// nodeBytes is roughly what a value costs in memory, so that many small ones weigh too.
-	nodeBytes = maxDocumentBytes / maxDocumentValues
-)
-
-type limitError struct{ error }
-
 // toJSON converts with kubectl's own library, so that every value means what it does there.
 func (d *document) toJSON() ([]byte, error) {
-	if err := d.checkSize(); err != nil {
+	if d.isJSON {
+		return d.text, checkJSONSize(d.text)
+	}
+	if err := checkSize(d.text); err != nil {
 		return nil, err
 	}
-	return kubeyaml.YAMLToJSON(d.text)
+	value, err := kubeyaml.YAMLToJSON(d.text)
+	if err == nil && mayEndEarly(d.text) {
+		err = checkEnd(d.text)
+	}
+	return value, err
 }
 
-// checkSize refuses what would take too much memory, before it does.
-func (d *document) checkSize() error {
-	if len(d.text) > maxDocumentBytes {
-		return limitError{fmt.Errorf("the document is over the limit of %d MiB", maxDocumentBytes>>20)}
+// mayEndEarly is false for the usual document, a mapping that starts in the first column.
+func mayEndEarly(text []byte) bool {
+	for line := range bytes.Lines(text) {
+		if content := bytes.TrimSpace(line); len(content) > 0 && content[0] != '#' {
+			return !unicode.IsLetter(rune(line[0]))
+		}
 	}
-	if len(d.text) > maxDocumentValues && separators(d.text) > maxDocumentValues {
-		return limitError{errors.New("the document is over the limit of a million values")}
+	return false
+}
+
+// checkEnd refuses text after the document's value, which the converter would drop unread.
+func checkEnd(text []byte) error {
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	if decoder.Decode(&yaml.Node{}) != nil {
+		return nil // the converter took it, and has the last word
 	}
-	if !bytes.ContainsRune(d.text, '&') || !anchor.Match(d.text) {
-		return nil
-	}
-	var tree yaml.Node
-	if yaml.Unmarshal(d.text, &tree) == nil && expandedSize(&tree, map[*yaml.Node]int{}) > maxDocumentBytes {
-		return limitError{fmt.Errorf("the document's aliases expand beyond the limit of %d MiB", maxDocumentBytes>>20)}
+	if err := decoder.Decode(&yaml.Node{}); !errors.Is(err, io.EOF) {
+		return err
 	}
 	return nil
-}
-
-var anchor = regexp.MustCompile(`&[\w-]`)
-
-// separators is at least the number of entries in a document.
-func separators(text []byte) (count int) {
-	for _, separator := range []string{"\n", ",", "[", "{", "- "} {
-		count += bytes.Count(text, []byte(separator))
-	}
-	return count
-}
-
-func expandedSize(node *yaml.Node, anchors map[*yaml.Node]int) int {
-	const endless = maxDocumentBytes + 1
-	if node.Kind == yaml.AliasNode {
-		if size, finished := anchors[node.Alias]; finished {
-			return size
-		}
-		return endless // it lies inside its own anchor
-	}
-	size := nodeBytes + len(node.Value)
-	for _, child := range node.Content {
-		size = min(size+expandedSize(child, anchors), endless)
-	}
-	if node.Anchor != "" {
-		anchors[node] = size
-	}
-	return size
 }
 
 // The parser's complaints are fixed strings. The decoder's quote the input, which may be a secret.
 var (
 	parserComplaint = regexp.MustCompile(`^yaml: (?:line (\d+): )?((?:did not find|found|could not find|mapping|block|control|invalid (?:leading|trailing)|exceeded|document contains)[^\n]*)$`)
+	countsFromZero  = regexp.MustCompile(`^did not find expected (?:key|node|'-'|','|<)|^found undefined tag`)
 	unknownAnchor   = regexp.MustCompile(`^yaml: unknown anchor '([\w-]+)'`)
+	controlByte     = regexp.MustCompile(`[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]`)
 )
 
 func (d *document) failYAML(err error) {
 	if _, overLimit := errors.AsType[limitError](err); overLimit {
 		d.fail(d.line, err)
 	} else if m := parserComplaint.FindStringSubmatch(err.Error()); m != nil {
-		line, _ := strconv.Atoi(m[1]) // none is given for the first line
-		d.fail(d.line+max(line, 1)-1, errors.New("broken YAML: "+m[2]))
+		line := d.lineOfComplaint(m[1], m[2])
+		d.fail(d.line+line-1, errors.New("broken YAML: "+m[2]+d.invisibleCause(line)))
 	} else if m := unknownAnchor.FindStringSubmatch(err.Error()); m != nil {
-		before, _, _ := strings.Cut(string(d.text), "*"+m[1])
-		d.fail(d.line+strings.Count(before, "\n"), errors.New("broken YAML: an alias has no anchor; quote a value that starts with *"))
+		d.fail(d.lineHolding("*"+m[1]), errors.New("broken YAML: an alias has no anchor; quote a value that starts with *"))
 	} else if d.inFolder && !bytes.Contains(d.text, []byte("apiVersion")) {
 		d.skipped++ // sound YAML that only JSON cannot hold
 	} else {
-		d.fail(d.line, errors.New("a key or value here has no JSON form, such as an unrendered {{ template }} or a value that does not fit its tag"))
+		d.fail(d.lineHolding("{{"), errors.New("a key or value has no JSON form, such as an unrendered {{ template }} or a value that does not fit its tag"))
 	}
+}
+
+// lineHolding returns the first line with a text or, failing that, the document's first.
+func (d *document) lineHolding(text string) int {
+	return d.line + linesIn(d.text[:max(bytes.Index(d.text, []byte(text)), 0)])
+}
+
+// lineOfComplaint returns a line of the document, counted from 1.
+func (d *document) lineOfComplaint(given, complaint string) int {
+	line, _ := strconv.Atoi(given) // none is given for the first line
+	switch {
+	case countsFromZero.MatchString(complaint):
+		line++
+	case strings.HasPrefix(complaint, "control"):
+		line = d.lineHolding(string(controlByte.Find(d.text))) - d.line + 1
+	case complaint == "found unexpected end of stream", complaint == "could not find expected ':'":
+		// This parser names where the quote or key began, not where it gave up.
+		if err := yaml.Unmarshal(d.text, &yaml.Node{}); err != nil {
+			if m := parserComplaint.FindStringSubmatch(err.Error()); m != nil {
+				line, _ = strconv.Atoi(m[1])
+			}
+		}
+	}
+	return min(max(line, 1), linesIn(bytes.TrimSuffix(d.text, []byte("\n")))+1)
+}
+
+// invisibleCause names a character at or just above a broken line that an editor shows as a space.
+func (d *document) invisibleCause(line int) string {
+	lines := bytes.SplitN(d.text, []byte("\n"), line+1)
+	for _, text := range lines[max(line-2, 0):line] {
+		if bytes.ContainsRune(text, '\u00a0') {
+			return " (there is a no-break space here or on the line above)"
+		}
+	}
+	if bytes.HasPrefix(bytes.TrimLeft(lines[line-1], " "), []byte("\t")) {
+		return " (indent with spaces, not tabs)"
+	}
+	return ""
 }

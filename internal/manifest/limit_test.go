@@ -1,0 +1,46 @@
+package manifest
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func aliasBomb() string {
+	text := "a0: &a0 [x, x]\n"
+	for i := range 60 {
+		text += fmt.Sprintf("a%[1]d: &a%[1]d [*a%[2]d, *a%[2]d]\n", i+1, i)
+	}
+	return text
+}
+
+func TestInputPastALimitIsRefusedCheaply(t *testing.T) {
+	const list, maxAllocated = `{"apiVersion": "v1", "kind": "List", "items": [`, 256 << 20
+	for _, c := range []struct{ text, want string }{
+		{aliasBomb(), "aliases expand beyond the limit of 16 MiB"},
+		{"a: &a [*a]", "aliases expand beyond"},
+		{strings.Repeat("#", maxFileBytes+1), "file is over the limit of 64 MiB"},
+		{"a: " + strings.Repeat("x", maxDocumentBytes), "document is over the limit of 16 MiB"},
+		{"a: [" + strings.Repeat("1,", maxDocumentValues) + "]", "a million values"},
+		{`{"a": [` + strings.Repeat("1,", maxDocumentValues+1) + "1]}", "a million values"},
+		{strings.Repeat("-\n", maxFileValues+1), "5 million values"},
+		{"a: " + strings.Repeat("[", 20_000), "exceeded max depth of 10000"},
+		{strings.Repeat(`{"a":`, 20_000), "exceeded max depth of 10000"},
+		{strings.Repeat("a\n---\n", maxDocuments+1), "limit of 100000 documents"},
+		{strings.Repeat("{}", 2*maxDocuments), "limit of 100000 documents"},
+		{list + strings.Repeat("{},", maxDocuments) + "{}]}", "limit of 100000 items"},
+		{strings.Repeat(list, 9) + strings.Repeat("]}", 9), "Lists within Lists"},
+	} {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		set := read(c.text)
+		runtime.ReadMemStats(&after)
+		require.ErrorContains(t, errors.Join(set.Problems...), c.want)
+		assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(maxAllocated), c.want)
+	}
+}
