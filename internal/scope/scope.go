@@ -52,7 +52,7 @@ func Parse(text string) (Scope, error) {
 	switch {
 	case strings.Contains(repo, "/"):
 		return Scope{}, errSegments
-	case !validName(owner), hasRepo && !validName(repo):
+	case !validName(owner), hasRepo && !validName(repo), strings.HasSuffix(repo, ".git"):
 		return Scope{}, errName
 	case !hasRepo:
 		return Scope{Level: Owner, Owner: owner}, nil
