@@ -162,13 +162,17 @@ func TestReapplyingChangesNothing(t *testing.T) {
 				require.NoError(t, ns.applyYAML(manifest, side).Err)
 				require.JSONEq(t, `{"type":"Recreate"}`, ns.get("deployments", ".items[0].spec.strategy"))
 				require.NoError(t, ns.kubectl("wait", "deployments", "--all", "--for=jsonpath={.status.updatedReplicas}=1", "--timeout=2m").Err)
-				version := ns.get("deployments", ".items[0].metadata.resourceVersion")
+				// The controller goes on writing the status, so the resourceVersion proves nothing.
+				const applied = `.items[0].metadata['uid','generation','labels','annotations']}{.items[0].spec}` +
+					`{.items[0].metadata.managedFields[?(@.manager!="kube-controller-manager")]`
+				before := ns.get("deployments", applied)
+				require.Contains(t, before, "Recreate")
 
 				require.NoError(t, ns.applyYAML(manifest, side).Err)
 				require.NoError(t, ns.applyYAML(manifest, side).Err)
 				diff := ns.Kubectl(t.Context(), manifest, "-n", ns.name, "diff", side, "-f", "-")
 				require.NoError(t, diff.Err, diff.Stdout)
-				assert.Equal(t, version, ns.get("deployments", ".items[0].metadata.resourceVersion"))
+				assert.Equal(t, before, ns.get("deployments", applied))
 			})
 		}
 	}

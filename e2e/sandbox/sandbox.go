@@ -66,6 +66,7 @@ func RunnerCRDs() string {
 
 // Start returns once the API server is getting answers from the webhook.
 func Start(ctx context.Context, options Options) (*Sandbox, error) {
+	certmanager.Silence()
 	s := &Sandbox{Binary: options.Binary}
 	if err := s.start(ctx, options); err != nil {
 		return nil, errors.Join(err, s.Stop())

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
@@ -46,13 +47,16 @@ import (
 
 const workers = 2
 
-// Start installs cert-manager's CRDs and runs it until stop is called. It
-// silences this process's Kubernetes libraries: look for a failure in the
-// status and Events of the Certificate.
-func Start(kubeconfig string) (stop func() error, err error) {
+// Silence turns off the logs of this process's Kubernetes libraries: look for a
+// failure in the status and Events of the Certificate. Call it before using them.
+var Silence = sync.OnceFunc(func() {
 	klog.SetLogger(logr.Discard())
 	log.SetLogger(logr.Discard())
+})
 
+// Start installs cert-manager's CRDs and runs it, silently, until stop is called.
+func Start(kubeconfig string) (stop func() error, err error) {
+	Silence()
 	cfg, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
 	if err != nil {
 		return nil, err
