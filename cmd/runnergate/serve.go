@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 
 	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -106,7 +107,7 @@ func (o *serveOptions) serve(ctx context.Context, log logr.Logger) error {
 		Scan:   scan.Scanner{API: api, Policy: p, Storage: storage, KeyProblem: keeper.Problem}.Take,
 		Events: event.NewRecorder(events, "Watch"), Registry: metrics.Registry, Log: log.WithName("watch"),
 	})
-	metrics.Registry.MustRegister(certificate, forges)
+	metrics.Registry.MustRegister(certificate, forges, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	if err := errors.Join(mgr.Add(certificate), o.addLeaderWork(mgr, namespace, keeper, watcher), addProbes(mgr)); err != nil {
 		return err
 	}
