@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -37,14 +38,13 @@ Exit codes: 0 clean or only advice, 1 something is broken, 2 could not check.`,
 		if err != nil {
 			return err
 		}
-		line := &progressLine{out: cmd.ErrOrStderr(), next: time.Now().Add(time.Second)}
-		scanner := scan.Scanner{API: api, Policy: p}
-		if isTerminal(line.out) {
-			scanner.Progress = line.show
+		scanner, erase := scan.Scanner{API: api, Policy: p}, func() {}
+		if isTerminal(cmd.ErrOrStderr()) {
+			scanner.Progress, erase = showProgress(cmd.ErrOrStderr())
 		}
 		selection := scan.Selection{All: *all, Namespaces: []string{cmp.Or(*namespace, usual)}}
 		result, err := scanner.Take(cmd.Context(), selection)
-		line.erase()
+		erase()
 		if err != nil {
 			return err
 		}
@@ -53,24 +53,25 @@ Exit codes: 0 clean or only advice, 1 something is broken, 2 could not check.`,
 	return cmd
 }
 
-// progressLine rewrites one line of a terminal, and stays silent for a quick run.
-type progressLine struct {
-	out   io.Writer
-	next  time.Time
-	shown bool
-}
-
-const eraseLine = "\r\x1b[K"
-
-func (p *progressLine) show(step string) {
-	if now := time.Now(); now.After(p.next) {
-		fmt.Fprint(p.out, eraseLine+step)
-		p.next, p.shown = now.Add(100*time.Millisecond), true
-	}
-}
-
-func (p *progressLine) erase() {
-	if p.shown {
-		fmt.Fprint(p.out, eraseLine)
-	}
+// showProgress keeps the latest step on one line of a terminal until erase. A quick run shows nothing.
+func showProgress(terminal io.Writer) (report func(step string), erase func()) {
+	const quiet, refresh, eraseLine = time.Second, 100 * time.Millisecond, "\r\x1b[K"
+	var latest atomic.Value
+	latest.Store("connecting")
+	done, erased := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(erased)
+		for wait := quiet; ; wait = refresh {
+			select {
+			case <-time.After(wait):
+				fmt.Fprint(terminal, eraseLine, latest.Load())
+			case <-done:
+				if wait != quiet {
+					fmt.Fprint(terminal, eraseLine)
+				}
+				return
+			}
+		}
+	}()
+	return func(step string) { latest.Store(step) }, func() { close(done); <-erased }
 }

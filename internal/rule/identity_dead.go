@@ -31,7 +31,8 @@ func checkIdentity(s *Subject) []Finding {
 		f.Message = somePods(pods) + " is Ready but gets no jobs from " + s.Binding.Scope.Describe() + ", which was re-created after it started"
 	}
 	if s.newPodsGetToken() && s.newPodsRegister() {
-		// Age alone is no proof: the runner may be at work for an owner, or for the repository that had the name before.
+		// A runner that is up may hold a job, so its log and its scope's age must agree. A job can write
+		// to the log, and the runner may serve an owner, or the repository that had the name before.
 		f.Replace = disposable(pods, func(p *Pod) bool { return p.Cause == DeadIdentity && (!p.running() || s.outlivedScope(p)) })
 	}
 	return []Finding{f}

@@ -58,6 +58,7 @@ const (
 	DeadIdentity
 	RejectedToken
 	OldVersion
+	ForgeAway // which hides any other cause
 )
 
 var logSigns = []struct {
@@ -73,6 +74,7 @@ var logSigns = []struct {
 	{"Http response code: NotFound from 'POST", RejectedToken},
 	{"Http response code: Unauthorized from 'POST", RejectedToken},
 	{"is deprecated and cannot receive messages", OldVersion},
+	{"unavailable: ", ForgeAway},
 	// A runner that got this far has overcome whatever came before.
 	{"Runner registered successfully", NoCause},
 	{"declare successfully", NoCause},

@@ -174,7 +174,7 @@ func TestLiveCauseInALog(t *testing.T) {
 		"Listening for Jobs\r\nRunner version v2.321.0 is deprecated and cannot receive messages.\r\n":               rule.OldVersion,
 		"unregistered runner\nrunner registration token not found":                                                   rule.RejectedToken,
 		"unregistered runner\nRunner registered successfully.\nKilled":                                               rule.NoCause,
-		"fail to invoke Declare\nError: unavailable: dial tcp: connection refused":                                   rule.NoCause,
+		"fail to invoke Declare\nError: unavailable: dial tcp: connection refused":                                   rule.ForgeAway,
 		"": rule.NoCause,
 	} {
 		assert.Equal(t, want, rule.CauseIn(log), log)
@@ -223,6 +223,7 @@ func TestLiveTokenRejected(t *testing.T) {
 			liveOutcome{refused, "next restart", nil}},
 		{"a new pod would get the same token", func(s *liveScene) { s.crashes(rule.RejectedToken); s.Binding, s.Answer = rule.Binding{}, nil },
 			liveOutcome{refused, "runnergate.io/scope", nil}},
+		{"the pod would never restart", func(s *liveScene) { s.pod.Cause, s.pod.Key = rule.RejectedToken, "key" }, liveOutcome{refused, "delete pod", nil}},
 		{"it is trying again", func(s *liveScene) { s.pod.Cause = rule.RejectedToken }, liveOutcome{refused, "delete pod", nil}},
 		{"its scope is gone", func(s *liveScene) { s.crashes(rule.RejectedToken); s.scopeIsGone() }, liveOutcome{refused, "scope-missing", nil}},
 	})

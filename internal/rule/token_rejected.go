@@ -31,10 +31,12 @@ func checkTokenAccepted(s *Subject) []Finding {
 	switch {
 	case s.Answer.missing():
 		f.Remedy = scopeComesFirst
+	case pods[0].Key != "" && pods[0].running():
+		f.Remedy = lines("Replace the pod, since a running container never sees a new token.", kubectl("delete", pods[0].Reference))
 	case pods[0].Key != "":
 		f.Remedy = "It gets the current token at its next restart. If this lasts, run runnergate doctor."
 	case s.Binding.Declared && s.Registration.Slot.Found():
-		f.Remedy = lines("Replace the pod, which was made without a token from runnergate.", kubectl("delete", pods[0].Reference))
+		f.Remedy = lines("Replace the pod: in a namespace where runnergate enforces, a new one gets a current token.", kubectl("delete", pods[0].Reference))
 	case s.Registration.Need == runner.NeedsNone:
 		f.Remedy = "Check the credential from which it gets its token, and the scope that it asks for."
 	default:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -22,8 +23,14 @@ const (
 	logBytes      = 256 << 10
 	logTimeout    = 5 * time.Second
 	logsPerRunner = 10
+	// maxListened bounds the pods of one scan whose log is read although they look well.
+	maxListened = 100
+	// recently is longer than any runner waits between two tries.
+	recently = 2 * time.Minute
 	// probation is how long a restarted container must stay up to count as recovered.
 	probation = 90 * time.Second
+	// sweepTime is how long the token keeper may take to try a new pod's key.
+	sweepTime = 30 * time.Second
 )
 
 // diagnosis finds out why one runner's pods fail or wait.
@@ -31,18 +38,44 @@ type diagnosis struct {
 	*pass
 	subject      *rule.Subject
 	scopeCreated time.Time
-	logsLeft     int
+	listen       bool // read the logs of pods that look well, too
+	logsRead     int
 }
 
-func (p *pass) diagnosePods(ctx context.Context, s *rule.Subject, scopeCreated time.Time) {
-	d := diagnosis{pass: p, subject: s, scopeCreated: scopeCreated, logsLeft: logsPerRunner}
+// listensTo reports whether to read a runner's logs even if its pods look well. Gitea's
+// and Forgejo's stay Ready while they retry a refused token or identity for ever.
+func (p *pass) listensTo(s *rule.Subject) bool {
+	if s.Flavor != runner.Gitea && s.Flavor != runner.Forgejo {
+		return false
+	}
+	ready := 0
+	for _, pod := range s.Live.Pods {
+		if pod.Ready {
+			ready++
+		}
+	}
+	if p.listened += min(ready, logsPerRunner); p.listened > maxListened {
+		p.noteBecause("the logs of some Ready runners", "there are over "+strconv.Itoa(maxListened)+": scan one namespace at a time")
+	}
+	return p.listened <= maxListened
+}
+
+func (d *diagnosis) run(ctx context.Context) {
+	s := d.subject
 	for _, pod := range s.Live.Pods {
 		for _, c := range pod.Containers {
 			pod.Cause = cmp.Or(pod.Cause, d.cause(ctx, pod, c))
 		}
+		if pod.Cause == rule.ForgeAway {
+			s.Unknown |= rule.Logs
+		}
 		if pod.Key != "" && !pod.Ready && !pod.HasToken {
 			pod.KeyProblem = d.keyProblem(ctx, pod)
 		}
+	}
+	// ARC removes a scale set's failed pod at once, so young pods alone do not show that all is well.
+	if pods := s.Live.Pods; s.Kind == runner.KindScaleSet && len(pods) > 0 && s.Now.Sub(pods[len(pods)-1].Created) < probation {
+		s.Unknown |= rule.Logs
 	}
 }
 
@@ -60,9 +93,9 @@ func (d *diagnosis) cause(ctx context.Context, pod *rule.Pod, c runner.Container
 		return rule.NoCause
 	case failed(c.LastState.Terminated) && d.subject.Now.Sub(running.StartedAt) < probation:
 		d.subject.Unknown |= rule.Logs | rule.Keys // it may be between two crashes
-		return d.causeInLog(ctx, pod, c.Name, false)
-	case pod.RunningBefore(d.scopeCreated):
-		return d.causeInLog(ctx, pod, c.Name, false)
+		fallthrough
+	case d.listen && pod.Ready, pod.RunningBefore(d.scopeCreated):
+		return d.causeInLog(ctx, pod, corev1.PodLogOptions{Container: c.Name, SinceSeconds: new(int64(recently.Seconds()))})
 	}
 	return rule.NoCause
 }
@@ -70,25 +103,28 @@ func (d *diagnosis) cause(ctx context.Context, pod *rule.Pod, c runner.Container
 func (d *diagnosis) crashCause(ctx context.Context, pod *rule.Pod, container string, end *runner.Termination, previous bool) rule.Cause {
 	cause := rule.CauseIn(end.Message)
 	if cause == rule.NoCause {
-		cause = d.causeInLog(ctx, pod, container, previous)
+		cause = d.causeInLog(ctx, pod, corev1.PodLogOptions{Container: container, Previous: previous})
 	}
-	if cause == rule.NoCause { // a runner that cannot reach its forge fails before it shows what else is wrong
+	if cause == rule.NoCause { // it may have failed before it got to what was wrong
 		d.subject.Unknown |= rule.Logs
 	}
 	return cause
 }
 
-func (d *diagnosis) causeInLog(ctx context.Context, pod *rule.Pod, container string, previous bool) rule.Cause {
-	if d.logsLeft--; d.logsLeft < 0 {
+func (d *diagnosis) causeInLog(ctx context.Context, pod *rule.Pod, options corev1.PodLogOptions) rule.Cause {
+	if d.logsRead++; d.logsRead > logsPerRunner {
 		return rule.NoCause
 	}
 	ctx, cancel := context.WithTimeout(ctx, logTimeout)
 	defer cancel()
-	log, err := d.API.CoreV1().Pods(pod.Reference.Namespace).GetLogs(pod.Reference.Name, &corev1.PodLogOptions{
-		Container: container, Previous: previous, TailLines: new(int64(logLines)), LimitBytes: new(int64(logBytes)),
-	}).DoRaw(ctx)
+	options.TailLines, options.LimitBytes = new(int64(logLines)), new(int64(logBytes))
+	log, err := d.API.CoreV1().Pods(pod.Reference.Namespace).GetLogs(pod.Reference.Name, &options).DoRaw(ctx)
 	if err != nil {
-		d.note("the logs of failing pods", err)
+		d.note("the logs of runners", err)
+		// Waiting for a log that will never be read would keep a finding open for good.
+		if !apierrors.IsForbidden(err) && !apierrors.IsNotFound(err) {
+			d.subject.Unknown |= rule.Logs
+		}
 		return rule.NoCause
 	}
 	return rule.CauseIn(string(log))
@@ -110,6 +146,10 @@ func (d *diagnosis) keyProblem(ctx context.Context, pod *rule.Pod) string {
 	if d.KeyProblem != nil {
 		if problem := d.KeyProblem(namespace, pod.Key); problem != nil {
 			return problem.Error()
+		}
+		if d.subject.Now.Sub(pod.Created) < sweepTime { // a finding is told once, so wait for its cause
+			d.subject.Unknown |= rule.Keys
+			return ""
 		}
 	}
 	return "its key is missing or blank"

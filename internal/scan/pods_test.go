@@ -25,6 +25,20 @@ func TestOnlyAPodThatWouldComeBackWithItsDataIsDisposable(t *testing.T) {
 	assert.False(t, disposable("apps/v1", "ReplicaSet", runner.Volume{Ephemeral: &struct{}{}}))
 }
 
+func TestTheLogsOfReadyRunnersAreReadUpToALimit(t *testing.T) {
+	p := &pass{unseen: map[string]bool{}}
+	listensTo := func(flavor runner.Flavor) bool {
+		return p.listensTo(&rule.Subject{Workload: &runner.Workload{Flavor: flavor}, Live: &rule.Live{Pods: []*rule.Pod{{Ready: true}, {}}}})
+	}
+	assert.False(t, listensTo(runner.GitHub), "it exits when it is refused")
+	for range maxListened {
+		assert.True(t, listensTo(runner.Gitea))
+	}
+	assert.Empty(t, p.unseen)
+	assert.False(t, listensTo(runner.Forgejo))
+	assert.Len(t, p.unseen, 1)
+}
+
 func TestAFailedAttemptCountsUntilALaterOneIsReady(t *testing.T) {
 	first := &rule.Pod{Created: time.Unix(1, 0), Failed: true}
 	second := &rule.Pod{Created: time.Unix(2, 0)}

@@ -75,6 +75,7 @@ type pass struct {
 	selection Selection
 	groups    map[string]string
 	inventory inventory
+	listened  int
 
 	mu          sync.Mutex
 	unseen      map[string]bool
@@ -115,6 +116,10 @@ func (p *pass) note(what string, err error) {
 	if apierrors.IsForbidden(err) {
 		why = "not permitted"
 	}
+	p.noteBecause(what, why)
+}
+
+func (p *pass) noteBecause(what, why string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.unseen[what+" ("+why+")"] = true
@@ -144,8 +149,9 @@ func (p *pass) judge(ctx context.Context, subjects []*rule.Subject) *Result {
 	workers.SetLimit(inFlight)
 	for i, s := range subjects {
 		p.step("checking %d of %d", i+1, len(subjects))
+		listen := p.listensTo(s) // in order, so that each scan picks the same runners
 		workers.Go(func() error {
-			found[i] = p.examine(ctx, s)
+			found[i] = p.examine(ctx, s, listen)
 			return nil
 		})
 	}
@@ -154,7 +160,7 @@ func (p *pass) judge(ctx context.Context, subjects []*rule.Subject) *Result {
 }
 
 // examine adds the facts that are only worth fetching for some runners, and applies the rules.
-func (p *pass) examine(ctx context.Context, s *rule.Subject) []rule.Finding {
+func (p *pass) examine(ctx context.Context, s *rule.Subject, listen bool) []rule.Finding {
 	var info scope.Info
 	var err error
 	if s.Binding.Granted {
@@ -163,7 +169,8 @@ func (p *pass) examine(ctx context.Context, s *rule.Subject) []rule.Finding {
 	if errors.Is(err, scope.ErrMissing) {
 		p.findBelongings(ctx, s)
 	}
-	p.diagnosePods(ctx, s, info.Created)
+	pods := diagnosis{pass: p, subject: s, scopeCreated: info.Created, listen: listen}
+	pods.run(ctx)
 	return p.Policy.Inspect(ctx, s)
 }
 

@@ -39,6 +39,7 @@ type Watcher struct {
 	ledger      *ledger
 	repairer    *repairer
 	lastSuccess *prometheus.GaugeVec
+	unseen      []string // in the last scan
 }
 
 // New returns a Watcher and registers its metrics.
@@ -74,7 +75,7 @@ func (w *Watcher) Start(ctx context.Context) error {
 func (w *Watcher) Pass(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, passTimeout)
 	defer cancel()
-	selection, enforced, err := w.namespaces(ctx)
+	selection, _, err := w.namespaces(ctx)
 	if err != nil {
 		return err
 	}
@@ -82,10 +83,15 @@ func (w *Watcher) Pass(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if len(result.Unseen) > 0 {
+	if len(result.Unseen) > 0 && !slices.Equal(result.Unseen, w.unseen) {
 		w.Log.Info("the scan could not see everything", "unseen", result.Unseen)
 	}
+	w.unseen = result.Unseen
 	w.ledger.update(result)
+	_, enforced, err := w.namespaces(ctx) // afresh: one may have been set to audit during the scan
+	if err != nil {
+		return err
+	}
 	w.repairer.repair(ctx, slices.Concat(result.Findings...), enforced, time.Now())
 	w.lastSuccess.WithLabelValues().SetToCurrentTime()
 	return nil

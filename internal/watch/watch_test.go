@@ -208,6 +208,16 @@ func TestRepairsAreMadeOnlyWhereAskedFor(t *testing.T) {
 	}
 }
 
+func TestNoRepairFollowsAScanDuringWhichAuditModeBegan(t *testing.T) {
+	b := newBench(t, config.StuckRunnerPods)
+	b.Scan = func(ctx context.Context, selection scan.Selection) (*scan.Result, error) {
+		b.label = "audit"
+		return b.scan(ctx, selection)
+	}
+	assert.Len(t, b.pass(b.finding(rule.IdentityDead, child(runner.KindPod, "pod"))), 1)
+	assert.Empty(t, b.deleted)
+}
+
 func TestRepairsAreCappedInEachPass(t *testing.T) {
 	b := newBench(t, config.StuckRunnerPods)
 	var pods []corev1.ObjectReference
