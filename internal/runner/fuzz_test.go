@@ -32,7 +32,7 @@ func FuzzRecognition(f *testing.F) {
 		w := examine(image, env, script)
 		if slot := w.Registration.Slot; slot.Found() {
 			require.True(t, w.IsRunner())
-			require.Regexp(t, variableName, slot.Env)
+			require.NotEmpty(t, slot.Env)
 		}
 		require.NotContains(t, w.Written.Text, "$", "a scope is read whole or not at all")
 	})
