@@ -89,7 +89,7 @@ func (ns space) watchedPasses(n int) {
 func (ns space) watchedGauge(rule, name string, want int) {
 	ns.t.Helper()
 	eventually(ns.t, func(c *assert.CollectT) {
-		assert.EqualValues(c, want, ns.metric(ns.t, "runnergate_finding", sandbox.Labels{"rule": rule, "namespace": ns.name, "name": name}), rule)
+		assert.Equal(c, want, int(ns.metric(ns.t, "runnergate_finding", sandbox.Labels{"rule": rule, "namespace": ns.name, "name": name})), rule)
 	})
 }
 
