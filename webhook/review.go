@@ -34,7 +34,7 @@ type review[R any] struct {
 	Request    *R     `json:"request"`
 }
 
-// request is what a verdict depends on. The old object is left out: it is half
+// request is what a verdict depends on. The old object is left unread: it is half
 // of an update, and only matters when there is something to deny.
 type request struct {
 	UID         types.UID                   `json:"uid"`
@@ -45,6 +45,7 @@ type request struct {
 	Operation   admissionv1.Operation       `json:"operation"`
 	DryRun      bool                        `json:"dryRun"`
 	Object      runner.Object               `json:"object"`
+	OldObject   runner.Unread               `json:"oldObject"`
 
 	body       []byte
 	unreadable error // why the request has a uid and nothing else

@@ -29,3 +29,13 @@ func DecodeError(err error) error {
 	}
 	return err
 }
+
+// Unread takes the place of a large field that nothing reads. The decoder checks
+// it as one value, which takes half as long as its token-by-token skip of an unknown field.
+type Unread struct{}
+
+// UnmarshalJSONFrom implements json.UnmarshalerFrom.
+func (*Unread) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	_, err := decoder.ReadValue()
+	return err
+}

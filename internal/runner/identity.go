@@ -33,7 +33,9 @@ func (w *Workload) fetchesOwnToken() bool {
 func (w *Workload) hasReadyMadeState() bool {
 	secrets := map[string]bool{}
 	for _, v := range w.Pod.Volumes {
-		secrets[v.Name] = len(v.secretNames()) > 0
+		if len(v.secretNames()) > 0 {
+			secrets[v.Name] = true
+		}
 	}
 	return slices.ContainsFunc(w.Containers, func(c Placed) bool {
 		return slices.ContainsFunc(c.Mounts, func(m Mount) bool { return isState(m.MountPath) && secrets[m.Name] }) ||

@@ -12,14 +12,17 @@ type lexer struct {
 	rest      string
 	word      []byte
 	inWord    bool
-	current   command
+	words     []string // of every command, so that they share one array
+	first     int      // the first of words in the current command
 	commands  []command
 	lineStart int      // the first of commands on this line
 	inner     []string // scripts within this one: substitutions, and here-documents for a shell
 }
 
+const usualWords = 16
+
 func lex(script string) (commands []command, inner []string) {
-	l := lexer{rest: script}
+	l := lexer{rest: script, words: make([]string, 0, usualWords), commands: make([]command, 0, usualWords/2)}
 	for l.rest != "" {
 		l.step()
 	}
@@ -45,16 +48,31 @@ func (l *lexer) step() {
 		l.add(l.take("'"))
 	case c == '"':
 		l.doubleQuoted()
-	default:
+	case l.inWord || !l.simpleWord():
 		l.plain()
 	}
+}
+
+// simpleWord takes a whole word that has no quote, escape or substitution, as most have, without copying it.
+func (l *lexer) simpleWord() bool {
+	end := strings.IndexFunc(l.rest, func(r rune) bool {
+		return r <= ')' || r == ';' || r == '<' || r == '>' || r == '\\' || r == '`' || r == '|'
+	})
+	if end < 0 {
+		end = len(l.rest)
+	}
+	if end == 0 || end < len(l.rest) && strings.IndexByte(" \n;", l.rest[end]) < 0 {
+		return false
+	}
+	l.words, l.rest = append(l.words, l.rest[:end]), l.rest[end:]
+	return true
 }
 
 // redirection makes an operator such as >, >& or <<- a word of its own.
 func (l *lexer) redirection() {
 	l.endWord()
 	operator := l.rest[:len(l.rest)-len(strings.TrimLeft(l.rest, "<>&-"))]
-	l.current, l.rest = append(l.current, operator), l.rest[len(operator):]
+	l.words, l.rest = append(l.words, operator), l.rest[len(operator):]
 }
 
 func (l *lexer) doubleQuoted() {
@@ -153,15 +171,15 @@ func (l *lexer) add(text string) { l.word, l.inWord = append(l.word, text...), t
 
 func (l *lexer) endWord() {
 	if l.inWord {
-		l.current = append(l.current, string(l.word))
+		l.words = append(l.words, string(l.word))
 	}
 	l.word, l.inWord = l.word[:0], false
 }
 
 func (l *lexer) endCommand() {
 	l.endWord()
-	if len(l.current) > 0 {
-		l.commands = append(l.commands, l.current)
+	if l.first < len(l.words) {
+		l.commands = append(l.commands, slices.Clip(l.words[l.first:]))
 	}
-	l.current = nil
+	l.first = len(l.words)
 }

@@ -82,6 +82,7 @@ type Metadata struct {
 	Labels          Labels      `json:"labels"`
 	Annotations     Annotations `json:"annotations"`
 	Owners          []Owner     `json:"ownerReferences"`
+	Managers        Unread      `json:"managedFields"`
 }
 
 // Labels are the ones that say who manages an object.

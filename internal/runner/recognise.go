@@ -2,6 +2,7 @@ package runner
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 )
@@ -124,7 +125,7 @@ func (r *role) startsEntrypoint() bool {
 func (r *role) startsMountedScript() bool {
 	return slices.ContainsFunc(r.opaque[:min(len(r.opaque), maxCalls)], func(c command) bool {
 		return slices.ContainsFunc(c[:min(len(c), maxWrapperWords)], func(word string) bool {
-			return isScriptFile(word) && r.MountOf(word) != nil
+			return isScriptFile(word) && path.IsAbs(word) && r.MountOf(word) != nil
 		})
 	})
 }

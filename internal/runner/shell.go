@@ -28,6 +28,7 @@ func appendScript(commands []command, script string, depth int) []command {
 		return commands
 	}
 	found, inner := lex(script)
+	commands = slices.Grow(commands, len(found))
 	for _, c := range found {
 		commands = appendScript(append(commands, c), c.script(), depth+1)
 	}

@@ -78,7 +78,11 @@ func (w *Workload) entrypointSlot(wired bool) Slot {
 		if env == "" || !r.startsEntrypoint() {
 			continue
 		}
-		if env, found := r.sourceOf("$" + env); found && (r.Sets(env, env+"_FILE") || !wired && !r.mayTakeOtherToken()) {
+		found := true
+		if len(r.assigned[env]) > 0 {
+			env, found = r.sourceOf("$" + env)
+		}
+		if found && (r.Sets(env, env+"_FILE") || !wired && !r.mayTakeOtherToken()) {
 			return Slot{Placed: r.Placed, Env: env}
 		}
 	}
@@ -119,7 +123,7 @@ func (w *Workload) slotsNamedForIt() []Slot {
 	if named := slotsIn(able, isNamedForToken); len(named) > 0 {
 		return named
 	}
-	return slotsIn(slices.DeleteFunc(slices.Clone(w.Containers), func(c Placed) bool { return c.isLookAlike() }), isNamedForToken)
+	return slices.DeleteFunc(slotsIn(w.Containers, isNamedForToken), func(s Slot) bool { return s.isLookAlike() })
 }
 
 // Candidates lists the variables that might take a token, for a person to choose from.
