@@ -3,6 +3,7 @@ ARG BUILD_IMAGE=docker.io/library/golang:1.26
 ARG BASE_IMAGE=gcr.io/distroless/static-debian12:nonroot
 
 # The compiler runs natively and cross-compiles, so no platform needs emulation.
+# buildah 1.28 does not set BUILDPLATFORM itself: pass it with --build-arg.
 FROM --platform=$BUILDPLATFORM $BUILD_IMAGE AS build
 WORKDIR /src
 COPY . .
