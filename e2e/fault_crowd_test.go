@@ -85,18 +85,30 @@ func missingScopesFlood(l *lane) {
 	}
 	began := time.Now()
 	flood(0, names/4)
-	before := footprintOf(l.t, replica)
+	before := l.footprintAtRest(replica)
 	flood(names/4, names)
-	after := footprintOf(l.t, replica)
+	calls, took := l.proxy.Calls("/flood-"), time.Since(began)
+	after := l.footprintAtRest(replica)
 
-	calls, allowed := l.proxy.Calls("/flood-"), atOnce+perSecond*int(time.Since(began).Seconds()+3)
-	l.t.Logf("%d names in %s: %d lookups; %s, then %s", names, time.Since(began).Round(time.Second), calls, before, after)
+	l.t.Logf("%d names in %s: %d lookups; %s, then %s", names, took.Round(time.Second), calls, before, after)
+	allowed := atOnce + perSecond*int(took.Seconds()+1)
 	assert.GreaterOrEqual(l.t, calls, atOnce/2)
 	assert.LessOrEqual(l.t, calls, min(allowed, names/2))
 	assert.LessOrEqual(l.t, after.series, before.series+spareSeries)
 	assert.LessOrEqual(l.t, after.heap, before.heap+spareHeap)
 	l.awaitVerdicts()
 	l.awaitToken(l.launch(spareScope), l.rig.tokens[spareScope])
+}
+
+// footprintAtRest first lets the collector clear away a crowd. Reading the metrics makes garbage enough to start it.
+func (l *lane) footprintAtRest(replica *sandbox.Replica) footprint {
+	l.rig.reviewer.CloseIdleConnections()
+	collections := map[float64]bool{}
+	for deadline := time.Now().Add(2 * time.Minute); len(collections) <= 3; {
+		require.True(l.t, time.Now().Before(deadline), "no garbage is being collected")
+		collections[metricOf(l.t, replica, "go_memstats_last_gc_time_seconds", nil)] = true
+	}
+	return footprintOf(l.t, replica)
 }
 
 // sayMissingFor answers as Gitea would, and fast enough that only runnergate's own limit holds a flood back.

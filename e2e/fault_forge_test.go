@@ -127,14 +127,13 @@ func forgeIsSlowForOneScope(l *lane) {
 }
 
 func credentialIsRevoked(l *lane) {
-	require.NoError(l.t, l.Gitea.RevokeToken(giteaserver.Admin, l.newCredential()))
-	l.assertOutage("refused the credential", func() { l.newCredential() })
+	require.NoError(l.t, l.Gitea.RevokeToken(giteaserver.Admin, l.credential()))
+	l.assertOutage("refused the credential", l.replaceCredential)
 }
 
 func credentialIsRotated(l *lane) {
-	old := l.newCredential()
-	l.awaitVerdicts()
-	l.newCredential()
+	old := l.credential()
+	l.replaceCredential()
 	l.awaitRound()
 	require.NoError(l.t, l.Gitea.RevokeToken(giteaserver.Admin, old))
 	l.awaitVerdicts()
@@ -142,12 +141,17 @@ func credentialIsRotated(l *lane) {
 	assert.Zero(l.t, l.metric(l.t, "runnergate_forge_requests_total", map[string]string{"forge": l.forge.Name, "result": "refused"}))
 }
 
-// newCredential replaces the lane's token file in one step, as the kubelet does.
-func (l *lane) newCredential() string {
+func (l *lane) credential() string {
+	token, err := os.ReadFile(l.forge.TokenFile)
+	require.NoError(l.t, err)
+	return string(token)
+}
+
+// replaceCredential swaps the lane's token file in one step, as the kubelet does.
+func (l *lane) replaceCredential() {
 	token, err := l.Gitea.CreateToken(giteaserver.Admin, "all")
 	require.NoError(l.t, err)
 	next, err := l.WriteFile(l.name+"-token", l.rig.guard(token))
 	require.NoError(l.t, err)
 	require.NoError(l.t, os.Rename(next, l.forge.TokenFile))
-	return token
 }

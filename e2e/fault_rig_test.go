@@ -21,6 +21,7 @@ import (
 	"runnergate.io/runnergate/e2e/sandbox"
 	"runnergate.io/runnergate/internal/config"
 	"runnergate.io/runnergate/internal/scope"
+	"runnergate.io/runnergate/internal/testbed/giteaserver"
 )
 
 // The scopes that every rig has, and one that it has not.
@@ -77,7 +78,11 @@ func (r *rig) addProxiedForge(t *testing.T, s *sandbox.Sandbox) error {
 	t.Cleanup(proxy.Close)
 	r.proxies = append(r.proxies, proxy)
 	name := fmt.Sprint("lane", len(r.proxies))
-	tokenFile, err := s.WriteFile(name+"-token", s.Gitea.Token)
+	credential, err := s.Gitea.CreateToken(giteaserver.Admin, "all")
+	if err != nil {
+		return err
+	}
+	tokenFile, err := s.WriteFile(name+"-token", r.guard(credential))
 	s.Config.Forges = append(s.Config.Forges, config.Forge{
 		Name: name, Type: scope.Gitea, URL: proxy.URL, TokenFile: tokenFile, Grants: []config.Grant{grant(name+"-*", "*", "*/*")},
 	})

@@ -38,8 +38,9 @@ func startTraffic(t *testing.T, interval time.Duration, round func(context.Conte
 		wait.UntilWithContext(running, func(ctx context.Context) {
 			atStart := excuse(tr.excused.Load())
 			kind, err := round(context.WithoutCancel(ctx))
-			if kind == inexcusable || kind != atStart && kind != excuse(tr.excused.Load()) {
-				assert.NoError(t, err, "round %d of the traffic", tr.rounds.Load())
+			excused := kind != inexcusable && (kind == atStart || kind == excuse(tr.excused.Load()))
+			if err != nil && !excused {
+				t.Errorf("round %d of the traffic: %v", tr.rounds.Load(), err)
 			}
 			tr.rounds.Add(1)
 		}, interval)

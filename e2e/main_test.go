@@ -9,8 +9,10 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/go-logr/logr"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"runnergate.io/runnergate/e2e/sandbox"
 	"runnergate.io/runnergate/internal/config"
@@ -28,6 +30,7 @@ var (
 )
 
 func TestMain(m *testing.M) {
+	ctrllog.SetLogger(logr.Discard()) // or a cluster that starts late prints a stack trace
 	var err error
 	if binaryDir, err = os.MkdirTemp("", "runnergate-"); err == nil {
 		m.Run()

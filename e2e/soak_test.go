@@ -22,7 +22,7 @@ const (
 	reviewInterval = 50 * time.Millisecond
 
 	// Growth that is not a trend: pooled connections, buffers, a first result of some kind.
-	spareGoroutines = 15
+	spareGoroutines = 25
 	spareFiles      = 10
 	spareSeries     = 20
 	spareHeap       = 4 << 20

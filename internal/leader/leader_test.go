@@ -97,7 +97,9 @@ func (s seat) await(condition func() bool) {
 
 func (s seat) holder() string {
 	var lease coordinationv1.Lease
-	assert.NoError(s.t, s.Client.Get(context.Background(), client.ObjectKey{Namespace: s.namespace, Name: "runnergate"}, &lease))
+	if err := s.Client.Get(context.Background(), client.ObjectKey{Namespace: s.namespace, Name: "runnergate"}, &lease); err != nil {
+		s.t.Error(err)
+	}
 	return ptr.Deref(lease.Spec.HolderIdentity, "")
 }
 
