@@ -73,14 +73,43 @@ func (c *Container) setsAny(part string) bool {
 	return slices.ContainsFunc(c.Env, func(e EnvVar) bool { return strings.Contains(e.Name, part) })
 }
 
+// minting is the variables for which an image fetches its own token.
+type minting struct {
+	always      []string // even if it is given one
+	unlessGiven []string
+}
+
+var (
+	anyMinting    = &minting{always: mintingEnvs, unlessGiven: credentialEnvs}
+	myoungMinting = &minting{always: []string{"ACCESS_TOKEN", "APP_ID", "APP_LOGIN", "APP_PRIVATE_KEY"}}
+	redHatMinting = &minting{unlessGiven: []string{"GITHUB_PAT", "GITHUB_APP_ID"}}
+	noMinting     = &minting{}
+)
+
+// minting goes by a known image, unless a script may trade any credential before the image's own starts.
+func (r *role) minting() *minting {
+	if r.image.minting == nil || r.startsMountedScript() || slices.ContainsFunc(credentialEnvs, r.passes) {
+		return anyMinting
+	}
+	return r.image.minting
+}
+
+// passes reports whether the script hands a variable on as one that an image registers from.
+func (r *role) passes(name string) bool {
+	return r.mentions(name) && (len(r.assigned[githubTokenEnv]) > 0 || slices.ContainsFunc(mintingEnvs, r.mentions))
+}
+
 // mintsOwnToken reports whether a GitHub image trades a credential for a token at each start.
-func (c *Container) mintsOwnToken() bool {
-	i := c.EnvIndex(githubTokenEnv)
-	if i < 0 || !c.Sets(githubTokenEnv) {
-		return c.Sets(mintingEnvs...) || c.Sets(credentialEnvs...) && !c.setsAny("REGISTRATION_TOKEN") && !c.Sets(inputTokenEnv)
+func (r *role) mintsOwnToken() bool {
+	from := r.minting()
+	if r.Sets(from.always...) {
+		return true
+	}
+	if !r.Sets(githubTokenEnv) {
+		return r.Sets(from.unlessGiven...) && !r.setsAny("REGISTRATION_TOKEN") && !r.Sets(inputTokenEnv)
 	}
 	// Some home-made images take a personal access token under the usual name.
-	token := c.Env[i]
-	return c.Sets(mintingEnvs...) || slices.Contains(wordsOf(token.SecretKey().Key), "pat") ||
+	token := r.Env[r.EnvIndex(githubTokenEnv)]
+	return slices.Contains(wordsOf(token.SecretKey().Key), "pat") ||
 		strings.HasPrefix(token.Value, "ghp_") || strings.HasPrefix(token.Value, "github_pat_")
 }

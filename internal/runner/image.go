@@ -11,28 +11,29 @@ type image struct {
 	flavor Flavor
 	// tokenEnv is the variable from which the image's own entrypoint registers, if it does.
 	tokenEnv string
+	minting  *minting // nil if it is not known
 }
 
 var images = []image{
-	{"act_runner", Gitea, giteaTokenEnv},
-	{"act-runner", Gitea, giteaTokenEnv},
-	{"gitea/runner", Gitea, giteaTokenEnv},
-	{"gitea-runner", Gitea, giteaTokenEnv},
-	{"gitea-act-runner", Gitea, giteaTokenEnv},
-	{"docker.gitea.com/runner", Gitea, giteaTokenEnv},
-	{"forgejo/runner", Forgejo, ""},
-	{"forgejo-runner", Forgejo, ""},
-	{"myoung34/github-runner", GitHub, githubTokenEnv},
-	{"myoung34/docker-github-actions-runner", GitHub, githubTokenEnv},
-	{"summerwind/actions-runner", GitHub, githubTokenEnv},
-	{"actions-runner-controller/actions-runner", GitHub, githubTokenEnv},
-	{"actions-runner-dind", GitHub, githubTokenEnv},
-	{"actions-runner-dind-rootless", GitHub, githubTokenEnv},
-	{"redhat-github-actions/runner", GitHub, githubTokenEnv},
+	{"act_runner", Gitea, giteaTokenEnv, nil},
+	{"act-runner", Gitea, giteaTokenEnv, nil},
+	{"gitea/runner", Gitea, giteaTokenEnv, nil},
+	{"gitea-runner", Gitea, giteaTokenEnv, nil},
+	{"gitea-act-runner", Gitea, giteaTokenEnv, nil},
+	{"docker.gitea.com/runner", Gitea, giteaTokenEnv, nil},
+	{"forgejo/runner", Forgejo, "", nil},
+	{"forgejo-runner", Forgejo, "", nil},
+	{"myoung34/github-runner", GitHub, githubTokenEnv, myoungMinting},
+	{"myoung34/docker-github-actions-runner", GitHub, githubTokenEnv, myoungMinting},
+	{"summerwind/actions-runner", GitHub, githubTokenEnv, noMinting},
+	{"actions-runner-controller/actions-runner", GitHub, githubTokenEnv, noMinting},
+	{"actions-runner-dind", GitHub, githubTokenEnv, noMinting},
+	{"actions-runner-dind-rootless", GitHub, githubTokenEnv, noMinting},
+	{"redhat-github-actions/runner", GitHub, githubTokenEnv, redHatMinting},
 	// Many unrelated builds go by these names, so only their variables tell how they register.
-	{"actions-runner", GitHub, ""},
-	{"github-runner", GitHub, ""},
-	{"github-actions-runner", GitHub, ""},
+	{"actions-runner", GitHub, "", nil},
+	{"github-runner", GitHub, "", nil},
+	{"github-actions-runner", GitHub, "", nil},
 }
 
 // splitImage returns a reference's repository and tag.
