@@ -2,6 +2,7 @@ package runner
 
 import (
 	"bytes"
+	"reflect"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -30,8 +31,7 @@ func (t *templates) pod() jsontext.Value {
 	return t.Template
 }
 
-// Compare tells what differs between two versions of an object, given as the
-// API server writes them: equal values are then equal bytes.
+// Compare tells what differs between two versions of an object.
 func Compare(before, after []byte) (Change, error) {
 	var objects [2]Object
 	var whole [2]templates
@@ -45,10 +45,50 @@ func Compare(before, after []byte) (Change, error) {
 	}
 	old, updated := &objects[0], &objects[1]
 	return Change{
-		Rewrites: !bytes.Equal(whole[0].pod(), whole[1].pod()) || scopeFields(old) != scopeFields(updated),
-		Grows: updated.Capacity() > old.Capacity() || updated.Spec.MinRunners > old.Spec.MinRunners ||
-			updated.Spec.Ordinals != old.Spec.Ordinals,
+		Rewrites: !sameTemplate(whole[0].pod(), whole[1].pod()) || scopeFields(old) != scopeFields(updated),
+		Grows:    addsPods(old, updated) || updated.Spec.MinRunners > old.Spec.MinRunners,
 	}, nil
+}
+
+// addsPods compares ranges of ordinals, which start at 0 for every kind but a StatefulSet.
+func addsPods(old, updated *Object) bool {
+	end := func(o *Object) int64 { return int64(o.Spec.Ordinals.Start) + int64(o.Capacity()) }
+	return updated.Capacity() > 0 && (updated.Spec.Ordinals.Start < old.Spec.Ordinals.Start || end(updated) > end(old))
+}
+
+// sameTemplate overlooks empty values. A custom resource is stored as it was
+// sent, and a controller's typed update adds some that the next apply removes.
+func sameTemplate(a, b jsontext.Value) bool {
+	return bytes.Equal(a, b) || reflect.DeepEqual(content(a), content(b))
+}
+
+func content(template jsontext.Value) any {
+	var tree any
+	_ = json.Unmarshal(template, &tree) // it has been decoded once already, or is absent
+	return pruned(tree)
+}
+
+// pruned returns a value less its null and empty members, or nil if nothing is left.
+func pruned(value any) any {
+	switch v := value.(type) {
+	case map[string]any:
+		for key, member := range v {
+			if v[key] = pruned(member); v[key] == nil {
+				delete(v, key)
+			}
+		}
+		if len(v) == 0 {
+			return nil
+		}
+	case []any:
+		for i := range v {
+			v[i] = pruned(v[i])
+		}
+		if len(v) == 0 {
+			return nil
+		}
+	}
+	return value
 }
 
 // scopeFields gathers what names a scope outside the pod template.

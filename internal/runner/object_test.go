@@ -14,6 +14,9 @@ func TestCompare(t *testing.T) {
 		cronJob    = "{apiVersion: batch/v1, kind: CronJob, spec: {suspend: true, jobTemplate: {spec: {template: {spec: {hostname: b}}}}}}"
 		scaleSet   = "{apiVersion: actions.github.com/v1alpha1, kind: AutoscalingRunnerSet, spec: {githubConfigUrl: h/a, minRunners: 1}}"
 		set        = "{apiVersion: apps/v1, kind: StatefulSet, spec: {ordinals: {start: 0}}}"
+		three      = "{apiVersion: apps/v1, kind: StatefulSet, spec: {replicas: 3, ordinals: {start: 1}}}"
+		typed      = "{apiVersion: keda.sh/v1alpha1, kind: ScaledJob, spec: {jobTargetRef: {template: " +
+			"{metadata: {creationTimestamp: null}, spec: {containers: [{name: a, env: [], resources: {}}]}}}}}"
 	)
 	for _, c := range []struct {
 		before, from, to string
@@ -29,6 +32,14 @@ func TestCompare(t *testing.T) {
 		{scaleSet, "minRunners: 1", "minRunners: 2", Change{Grows: true}},
 		{scaleSet, "minRunners: 1", "minRunners: 1, maxRunners: 5", Change{}},
 		{set, "start: 0", "start: 1", Change{Grows: true}},
+		{three, "3, ordinals: {start: 1", "2, ordinals: {start: 2", Change{}},
+		{three, "3, ordinals: {start: 1", "2, ordinals: {start: 3", Change{Grows: true}},
+		{three, "3, ordinals: {start: 1", "2, ordinals: {start: 0", Change{Grows: true}},
+		{three, "3, ordinals: {start: 1", "0, ordinals: {start: 9", Change{}},
+		{typed, "metadata: {creationTimestamp: null}, ", "", Change{}},
+		{typed, ", env: [], resources: {}", "", Change{}},
+		{typed, "resources: {}", "resources: {limits: {cpu: 1}}", Change{Rewrites: true}},
+		{typed, "resources: {}", "securityContext: {runAsUser: 0}", Change{Rewrites: true}},
 	} {
 		got, err := Compare(toJSON(t, c.before), toJSON(t, strings.Replace(c.before, c.from, c.to, 1)))
 		require.NoError(t, err)
