@@ -115,7 +115,6 @@ func TestRecreateIsForcedOnlyWhereARolloutCouldStall(t *testing.T) {
 		{"absent", mounted, "", switched},
 		{"ReadWriteOncePod", "", "", switched},
 		{"ReadWriteOnce+ReadOnlyMany", mounted, "", switched},
-		{"ReadWriteOnce", mounted, "type: Recreate, rollingUpdate: {}", switched},
 		{"ReadWriteOnce", mounted, "type: Recreate", ""},
 		{"ReadWriteOnce", "", "", ""},
 		{"ReadWriteMany", mounted, "", ""},
@@ -125,6 +124,23 @@ func TestRecreateIsForcedOnlyWhereARolloutCouldStall(t *testing.T) {
 	} {
 		assert.Equal(t, c.want, outcome(newWorld(t, "").Admit(t.Context(), mutating(create(t, onClaim(c.claim, c.mounts, c.strategy))))), "%+v", c)
 	}
+}
+
+func TestALeftoverRollingUpdateIsRemovedWhateverTheClaims(t *testing.T) {
+	const leftover = "type: Recreate, rollingUpdate: {maxSurge: 1}"
+	w := newWorld(t, "")
+	w.apiBroken = true
+	for _, manifest := range []string{
+		onClaim("ReadWriteOnce", mounted, leftover), onClaim("ReadWriteMany", mounted, leftover), deployment(widgets, giteaContainer, "strategy: {"+leftover+"}"),
+	} {
+		verdict := w.Admit(t.Context(), mutating(create(t, manifest)))
+		require.Equal(t, "mutate recreate-strategy", outcome(verdict), manifest)
+		assert.Contains(t, verdict.Findings[0].Message, "both type Recreate and rollingUpdate")
+		patch, err := json.Marshal(verdict.Findings[0].Patch)
+		require.NoError(t, err)
+		assert.JSONEq(t, `[{"op": "add", "path": "/spec/strategy", "value": {"type": "Recreate"}}]`, string(patch))
+	}
+	assert.Empty(t, outcome(w.Admit(t.Context(), mutating(create(t, deployment("", "{name: web, image: nginx}", "strategy: {"+leftover+"}"))))))
 }
 
 func TestAStrategyThatWasNotSwitchedIsToldOnce(t *testing.T) {

@@ -1,10 +1,9 @@
 package rule
 
 import (
+	"cmp"
 	"slices"
 	"time"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"runnergate.io/runnergate/internal/runner"
 )
@@ -89,17 +88,12 @@ func stallCause(s *Subject) (cause, remedy string) {
 func blockingClaim(s *Subject, p *Pod) string {
 	surging := len(s.Live.Pods) > int(s.Capacity())
 	awaitsVolumes := !p.Started && slices.Contains([]string{"", "ContainerCreating", "PodInitializing"}, p.Waiting)
-	if !surging || !awaitsVolumes {
+	if !surging || !awaitsVolumes || len(RollingClaims(s.Workload)) == 0 {
 		return ""
 	}
-	for _, claim := range RollingClaims(s.Workload) {
-		switch modes := s.AccessModes[claim]; {
-		case slices.Contains(modes, corev1.ReadWriteOncePod):
-			return "claim " + word(claim) + " is ReadWriteOncePod"
-		case p.Unscheduled: // the scheduler pays no heed to ReadWriteOnce
-		case slices.Contains(modes, corev1.ReadWriteOnce) && !slices.Contains(modes, corev1.ReadWriteMany):
-			return "claim " + word(claim) + " is ReadWriteOnce"
-		}
+	onePod, oneNode, _ := exclusiveClaims(s)
+	if p.Unscheduled { // the scheduler pays no heed to ReadWriteOnce
+		return onePod
 	}
-	return ""
+	return cmp.Or(onePod, oneNode)
 }
