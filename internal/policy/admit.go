@@ -159,5 +159,5 @@ func (r Request) forStage(v Verdict) []rule.Finding {
 // a pod that has the reference already, as a restored or copied one does.
 func (p *Policy) GivesToken(v Verdict) bool {
 	s := v.Subject
-	return s != nil && s.Kind == runner.KindPod && s.WantsToken() && !v.Has(rule.Deny) && p.Override(rule.RegistrationToken) == ""
+	return s != nil && s.Kind == runner.KindPod && s.WantsToken() && !v.Has(rule.Deny) && !s.TokensOff
 }

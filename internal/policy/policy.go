@@ -79,6 +79,7 @@ func (p *Policy) Absent() rule.Facts {
 // Subject resolves an object's scope against the configuration, with no I/O.
 func (p *Policy) Subject(w *runner.Workload) *rule.Subject {
 	s := &rule.Subject{Workload: w, Now: time.Now(), Preflight: p.Preflight, Absent: p.Absent()}
+	s.TokensOff = p.Override(rule.RegistrationToken) != ""
 	if p.Config != nil {
 		s.Directory = p.Config.Directory
 	}

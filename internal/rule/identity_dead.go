@@ -45,7 +45,7 @@ func (s *Subject) outlivedScope(p *Pod) bool {
 
 // newPodsRegister reports whether a new pod would start without the dead file.
 func (s *Subject) newPodsRegister() bool {
-	if _, err := stateVolume(s); err == nil && s.Preflight.Image != "" {
+	if _, err := stateVolume(s); err == nil && s.Preflight.Image != "" && !s.TokensOff {
 		return true
 	}
 	return !slices.ContainsFunc(s.RunnerContainers(), func(c runner.Placed) bool {
@@ -64,8 +64,10 @@ func identityRemedy(s *Subject, p *Pod) string {
 		return "Delete the scale set and apply it again, so that ARC registers it anew."
 	case s.Registration.Need == runner.NeedsNone && !s.Flavor.ForGitHub():
 		return "Create a new runner on the forge, and give this one its identity."
-	case s.Flavor.ForGitHub(), healed, s.newPodsRegister():
+	case s.Flavor.ForGitHub(), healed && !s.TokensOff, s.newPodsRegister():
 		return lines("Replace the pod, so that it registers again.", kubectl("delete", p.Reference))
+	case s.TokensOff:
+		return "Remove the dead .runner file, give the runner a current token, and replace the pod."
 	}
 	file := "/data/.runner"
 	if containers := s.RunnerContainers(); len(containers) > 0 {

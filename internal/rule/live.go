@@ -149,4 +149,4 @@ func disposable(pods []*Pod, test func(*Pod) bool) []corev1.ObjectReference {
 const scopeComesFirst = "Deal with scope-missing first: until then it has nothing to register with."
 
 // newPodsGetToken reports whether a pod made now would be given a token that works.
-func (s *Subject) newPodsGetToken() bool { return s.WantsToken() && s.Visible() }
+func (s *Subject) newPodsGetToken() bool { return !s.TokensOff && s.WantsToken() && s.Visible() }

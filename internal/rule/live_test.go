@@ -188,6 +188,8 @@ func TestLiveIdentityDead(t *testing.T) {
 			liveOutcome{refused, `runnergate.io/state-file: "/data/.runner"`, nil}},
 		{"preflight would move the file", func(s *liveScene) { s.crashes(rule.DeadIdentity); s.hasPreflight() },
 			liveOutcome{refused, replace, liveFirstPod}},
+		{"a new pod would get no preflight", func(s *liveScene) { s.crashes(rule.DeadIdentity); s.hasPreflight(); s.TokensOff = true },
+			liveOutcome{refused, "Remove the dead .runner file", nil}},
 		{"the file goes with the pod", func(s *liveScene) {
 			s.crashes(rule.DeadIdentity)
 			s.Pod.Volumes[0] = runner.Volume{Name: "state", EmptyDir: &struct{}{}}
@@ -219,6 +221,8 @@ func TestLiveTokenRejected(t *testing.T) {
 	runLiveCases(t, rule.TokenRejected, liveDeployment, []liveCase{
 		{"the pod is from before runnergate", func(s *liveScene) { s.crashes(rule.RejectedToken) },
 			liveOutcome{refused, "kubectl -n ci delete pod pod-0", liveFirstPod}},
+		{"a new pod would get no token", func(s *liveScene) { s.crashes(rule.RejectedToken); s.TokensOff = true },
+			liveOutcome{refused, "override of registration-token", nil}},
 		{"the pod will read a new token", func(s *liveScene) { s.crashes(rule.RejectedToken); s.pod.Key = "key" },
 			liveOutcome{refused, "next restart", nil}},
 		{"a new pod would get the same token", func(s *liveScene) { s.crashes(rule.RejectedToken); s.Binding, s.Answer = rule.Binding{}, nil },
@@ -266,6 +270,10 @@ func TestLiveRolloutStalledOnADeployment(t *testing.T) {
 		{"the volume is for one pod", surged(func(s *liveScene) { s.pod.Unscheduled, s.AccessModes["state"][0] = true, corev1.ReadWriteOncePod }),
 			liveOutcome{"claim state is ReadWriteOncePod", "Recreate", nil}},
 		{"no node has room", surged(func(s *liveScene) { s.pod.Unscheduled = true }), liveOutcome{"cannot be scheduled", describe, nil}},
+		{"nothing mounts the claim", surged(func(s *liveScene) { s.Pod.Containers[0].Mounts = nil }), liveOutcome{"does not become Ready", describe, nil}},
+		{"the claim is shared for reading", surged(func(s *liveScene) {
+			s.Pod.Volumes[0].Claim.ReadOnly, s.AccessModes["state"] = true, append(s.AccessModes["state"], corev1.ReadOnlyMany)
+		}), liveOutcome{"does not become Ready", describe, nil}},
 		{"the claim is missing", surged(func(s *liveScene) { s.AccessModes = nil }), liveOutcome{"does not become Ready", describe, nil}},
 		{"the new pod crashes", surged(func(s *liveScene) { s.crashes(rule.NoCause) }), liveOutcome{"does not become Ready", describe, nil}},
 		{"the image is missing", surged(func(s *liveScene) { s.pod.Waiting = "ImagePullBackOff" }), liveOutcome{"is in ImagePullBackOff", describe, nil}},

@@ -18,6 +18,8 @@ type Subject struct {
 	Directory scope.Directory
 	Preflight Preflight
 	Binding   Binding
+	// TokensOff is set if registration-token is overridden, so that new pods get neither token nor preflight.
+	TokensOff bool
 
 	// Absent are the sources that this caller does not have. Unknown are those
 	// that it has, but that gave no answer.

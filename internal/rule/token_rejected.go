@@ -31,6 +31,8 @@ func checkTokenAccepted(s *Subject) []Finding {
 	switch {
 	case s.Answer.missing():
 		f.Remedy = scopeComesFirst
+	case s.TokensOff && s.Registration.Need != runner.NeedsNone:
+		f.Remedy = "Give it a current token and replace the pod, or remove the override of registration-token."
 	case pods[0].Key != "" && pods[0].running():
 		f.Remedy = lines("Replace the pod, since a running container never sees a new token.", kubectl("delete", pods[0].Reference))
 	case pods[0].Key != "":
