@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"runnergate.io/runnergate/internal/forge"
 	"runnergate.io/runnergate/internal/rule"
 	"runnergate.io/runnergate/internal/runner"
 	"runnergate.io/runnergate/internal/scope"
@@ -36,6 +37,10 @@ func (p *Policy) gather(ctx context.Context, s *rule.Subject, needs rule.Facts) 
 func (p *Policy) gatherVersion(ctx context.Context, s *rule.Subject) (err error) {
 	if version, _ := s.GitHubVersion(); version != "" && s.Visible() && s.Binding.Forge.Type == scope.GitHub {
 		s.Deprecation, err = p.Forges.Deprecation(ctx, s.Binding.Target(), version)
+	}
+	// An Enterprise Server, or a credential without the right, will never give dates. That is an answer.
+	if cause := forge.CauseOf(err); cause == forge.Refused || cause == forge.WrongType {
+		return nil
 	}
 	return err
 }

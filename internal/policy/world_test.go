@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"runnergate.io/runnergate/internal/config"
+	"runnergate.io/runnergate/internal/forge"
 	"runnergate.io/runnergate/internal/policy"
 	"runnergate.io/runnergate/internal/rule"
 	"runnergate.io/runnergate/internal/runner"
@@ -86,6 +87,9 @@ func (w *world) Lookup(_ context.Context, t scope.Target) (scope.Info, error) {
 }
 
 func (*world) Deprecation(_ context.Context, _ scope.Target, version string) (scope.Deprecation, error) {
+	if cause, fails := map[string]forge.Cause{"2.403.0": forge.Refused, "2.404.0": forge.WrongType, "2.429.0": forge.Limited}[version]; fails {
+		return scope.Deprecation{}, forge.Errorf(cause, "no dates")
+	}
 	days := map[string]int{"2.300.0": -1, "2.310.0": 3, "2.320.0": 60}[version]
 	if days == 0 {
 		return scope.Deprecation{}, errDown
