@@ -25,7 +25,7 @@ kind: PersistentVolumeClaim
 metadata:
   name: state-runner-0`,
 	Fix: "Rebind the old volume, discard it, or mark it with runnergate.io/abandoned. The message has the commands. " +
-		"To abandon it from Git, set runnergate.io/abandoned on the new claim to the volume's name (or several, with commas).",
+		"To abandon it from Git, or with no rights on volumes, set runnergate.io/abandoned on the new claim or claim template to the volume's name (or several, with commas).",
 	check: checkClaimReuse,
 }
 
@@ -57,8 +57,10 @@ func (s *Subject) newClaim(p Predecessor) (*runner.Metadata, *runner.Spec, strin
 		return &s.Metadata, &s.Spec, "metadata.name"
 	}
 	template := &s.Spec.ClaimTemplates[p.Template]
-	return &template.Metadata, &template.Spec, "spec.volumeClaimTemplates[" + strconv.Itoa(p.Template) + "]"
+	return &template.Metadata, &template.Spec, claimTemplateField(p.Template)
 }
+
+func claimTemplateField(i int) string { return "spec.volumeClaimTemplates[" + strconv.Itoa(i) + "]" }
 
 func (s *Subject) inTheWay() []Predecessor {
 	return slices.DeleteFunc(slices.Clone(s.Predecessors), func(p Predecessor) bool {
@@ -107,11 +109,29 @@ func reuseFinding(s *Subject, p Predecessor) Finding {
 }
 
 func waysOn(s *Subject, p Predecessor) string {
-	steps := slices.Concat([]string{"Choose one way on for volume " + word(p.Name) + ", then apply again."}, p.rebind(), p.discard(), p.abandon())
+	steps := slices.Concat([]string{"Choose one way on for volume " + word(p.Name) + ", then apply again."}, p.rebind(), p.discard(), p.abandon(), abandonFromClaim(s, p))
 	if p.Waiting != "" {
 		set := corev1.ObjectReference{Kind: runner.KindStatefulSet, Namespace: s.Metadata.Namespace, Name: p.Waiting}
 		steps = append(steps, "Then end the StatefulSet's back-off, which can last 17 minutes:",
 			kubectl("annotate", set, "--overwrite", "retried-at="+s.Now.UTC().Format("20060102T150405.000Z")))
 	}
 	return lines(steps...)
+}
+
+// abandonFromClaim needs no rights on volumes. One annotation has to name every volume that is in the claim's way.
+func abandonFromClaim(s *Subject, p Predecessor) []string {
+	var names []string
+	for _, other := range s.Predecessors {
+		if other.Template == p.Template && !other.Abandoned && !slices.Contains(names, other.Name) {
+			names = append(names, other.Name)
+		}
+	}
+	where := "the new claim"
+	if !s.IsClaim() {
+		where = claimTemplateField(p.Template) + " or, as a live StatefulSet's templates cannot change, a claim " + word(p.Claim.Name) + " that you create first"
+	}
+	return []string{
+		"Or, with rights in the namespace alone, abandon it by annotating " + where + ":",
+		annotationAt("metadata.annotations", runner.AbandonedAnnotation, strings.Join(names, ",")),
+	}
 }

@@ -61,9 +61,13 @@ func resourceOf(object corev1.ObjectReference) string {
 
 // annotationYAML shows an annotation in its place in the subject's manifest.
 func annotationYAML(s *Subject, key, value string) string {
+	return annotationAt(s.AnnotationsField(), key, value)
+}
+
+func annotationAt(field, key, value string) string {
 	var yaml []string
 	indent := "  "
-	for name := range strings.SplitSeq(s.AnnotationsField(), ".") {
+	for name := range strings.SplitSeq(field, ".") {
 		yaml = append(yaml, indent+name+":")
 		indent += "  "
 	}
