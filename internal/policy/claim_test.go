@@ -1,6 +1,7 @@
 package policy_test
 
 import (
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -40,7 +41,7 @@ func TestWhatMayTakeTheNameOfAStrandedVolume(t *testing.T) {
 		claim(ownedBy("v1", "Pod"), ""): "",
 
 		claim(`annotations: {runnergate.io/abandoned: "pv-9, pv-0"}`, ""): "",
-		claim(`annotations: {runnergate.io/abandoned: "true"}`, ""):       reused,
+		claim(`annotations: {runnergate.io/abandoned: "true"}`, ""):       "warn invalid-annotation, " + reused,
 
 		statefulSet(giteaContainer, "replicas: 2"):                       "",
 		statefulSet(giteaContainer, "replicas: 3"):                       reused,
@@ -103,5 +104,33 @@ func TestAClaimIsHeldOnlyWhileItsPredecessorMayGo(t *testing.T) {
 			assert.Equal(t, c.want, outcome(w.Admit(t.Context(), request)), name)
 			assert.Equal(t, c.held, time.Since(start), name)
 		})
+	}
+}
+
+func TestAbandonedTakesAVolumesNameOnAClaim(t *testing.T) {
+	const annotated = `annotations: {runnergate.io/abandoned: " True"}`
+	for _, manifest := range []string{claim(annotated, ""), strings.Replace(statefulSet(giteaContainer, ""), "{name: data}", "{name: data, "+annotated+"}", 1)} {
+		verdict := newWorld(t, "").Admit(t.Context(), create(t, manifest))
+		require.Equal(t, "warn invalid-annotation", outcome(verdict), manifest)
+		assert.Contains(t, verdict.Findings[0].Message, "takes the volume's name")
+	}
+}
+
+func TestTheDenialOffersAWayOnFromWithinTheNamespace(t *testing.T) {
+	w := newWorld(t, "")
+	w.strand("data-runner-2", retain, longAgo)
+	w.strand("data-runner-2", reclaim, longAgo)
+	const annotation = `runnergate.io/abandoned: "pv-0,pv-1"`
+	set := statefulSet(giteaContainer, "replicas: 3")
+	for refused, mended := range map[string]string{
+		claim("", ""): claim("annotations: {"+annotation+"}", ""),
+		claim("annotations: {runnergate.io/abandoned: pv-0}", ""): claim("annotations: {"+annotation+"}", ""),
+		set: strings.Replace(set, "{name: data}", "{name: data, annotations: {"+annotation+"}}", 1),
+	} {
+		findings := w.Admit(t.Context(), create(t, refused)).Findings
+		require.NotEmpty(t, findings)
+		_, abandon, _ := strings.Cut(findings[0].Remedy, "\nAbandon")
+		assert.Contains(t, abandon, "\n  metadata:\n    annotations:\n      "+annotation)
+		assert.Empty(t, outcome(w.Admit(t.Context(), create(t, mended))))
 	}
 }

@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"runnergate.io/runnergate/internal/rule"
 )
 
 func TestScopesAreResolvedAndJudged(t *testing.T) {
@@ -98,6 +100,29 @@ func TestARunnerVersionIsJudgedByGitHubsDates(t *testing.T) {
 			assert.Empty(t, verdict.Findings, version)
 		} else if assert.Equal(t, "warn runner-version-deprecated", outcome(verdict), version) {
 			assert.Contains(t, verdict.Findings[0].Message, want)
+		}
+	}
+}
+
+func TestALastingRefusalOfTheDatesIsNotUnknown(t *testing.T) {
+	for version, want := range map[string]rule.Facts{"2.403.0": 0, "2.404.0": 0, "2.429.0": rule.Versions, "2.999.0": rule.Versions} {
+		container := strings.Replace(githubFor("https://github.com/acme/widgets"), "github-runner", "github-runner:"+version, 1)
+		assert.Equal(t, want, newWorld(t, "").Admit(t.Context(), create(t, deployment("", container, ""))).Subject.Unknown, version)
+	}
+}
+
+func TestAnnotationsOnAJobTemplateAreChecked(t *testing.T) {
+	for _, c := range []struct{ onJob, onPod, field string }{
+		{widgets, "", "[runnergate.io/scope]"},
+		{"runnergate.io/scoep: acme/widgets", widgets, "[runnergate.io/scoep]"},
+		{widgets, widgets, ""},
+	} {
+		verdict := newWorld(t, "").Admit(t.Context(), create(t, `{apiVersion: batch/v1, kind: CronJob, spec: {jobTemplate: {metadata: {annotations: {`+c.onJob+`}},
+			spec: {template: {metadata: {annotations: {`+c.onPod+`}}, spec: {containers: [`+giteaContainer+`]}}}}}}`))
+		if c.field == "" {
+			assert.Empty(t, verdict.Findings)
+		} else if assert.Equal(t, "deny invalid-annotation", outcome(verdict), c.onJob) {
+			assert.Equal(t, "spec.jobTemplate.metadata.annotations"+c.field, verdict.Findings[0].Field)
 		}
 	}
 }

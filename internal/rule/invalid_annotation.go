@@ -14,7 +14,8 @@ var InvalidAnnotation = &Rule{
 	Action:  Deny,
 	Summary: "A runnergate annotation is misspelt, has a bad value, or is in the wrong place.",
 	Why: "An annotation that runnergate cannot use would leave the runner without its token and unchecked, and nothing would say so. " +
-		"Only the pod template's annotations reach the pods, so one set on the workload alone has no effect.",
+		"Only the pod template's annotations reach the pods, so one set on the workload or a CronJob's job template alone has no effect. " +
+		"On a claim, runnergate.io/abandoned takes a volume's name, and \"true\" there only draws a warning.",
 	Example: `kind: Deployment
 metadata:
   annotations:
@@ -33,7 +34,18 @@ func checkAnnotations(s *Subject) []Finding {
 	findings := unknownKeys(s.Metadata.Annotations, "metadata.annotations")
 	if s.HasTemplate() {
 		findings = append(findings, unknownKeys(s.Annotations, s.AnnotationsField())...)
-		findings = append(findings, misplacedKeys(s)...)
+		findings = append(findings, misplacedKeys(s, s.Metadata.Annotations, "metadata.annotations", s.Kind)...)
+	}
+	if job := s.Spec.JobTemplate; job != nil && s.HasTemplate() {
+		const field = "spec.jobTemplate.metadata.annotations"
+		findings = append(findings, unknownKeys(job.Metadata.Annotations, field)...)
+		findings = append(findings, misplacedKeys(s, job.Metadata.Annotations, field, "job template")...)
+	}
+	if s.IsClaim() {
+		findings = append(findings, abandonsNothing(s.Metadata.Annotations, "")...)
+	}
+	for i := range s.Spec.ClaimTemplates {
+		findings = append(findings, abandonsNothing(s.Spec.ClaimTemplates[i].Metadata.Annotations, claimTemplateField(i)+".")...)
 	}
 	if s.Type != nil {
 		findings = append(findings, badValues(s)...)
@@ -67,24 +79,37 @@ func unknownKeys(annotations runner.Annotations, field string) []Finding {
 }
 
 // misplacedKeys lets a copy pass: kustomize and Helm often annotate both places.
-func misplacedKeys(s *Subject) []Finding {
+func misplacedKeys(s *Subject, annotations runner.Annotations, field, holder string) []Finding {
 	var findings []Finding
 	for _, key := range podAnnotations {
-		value, onWorkload := s.Metadata.Annotations.Get(key)
+		value, onHolder := annotations.Get(key)
 		_, onTemplate := s.Annotations[key]
-		if !onWorkload || onTemplate || key == runner.ForgeAnnotation && s.Flavor.IsARC() {
+		if !onHolder || onTemplate || key == runner.ForgeAnnotation && s.Flavor.IsARC() {
 			continue
 		}
 		if strings.Contains(value, "://") { // a URL may hold a password
 			value = "..."
 		}
 		findings = append(findings, Finding{
-			Field:   "metadata.annotations[" + key + "]",
-			Message: key + " is set on the " + s.Kind + " and not on its pod template, so its pods never see it",
+			Field:   field + "[" + key + "]",
+			Message: key + " is set on the " + holder + " and not on its pod template, so its pods never see it",
 			Remedy:  lines("Move it to "+s.AnnotationsField()+".", annotationYAML(s, key, value)),
 		})
 	}
 	return findings
+}
+
+// abandonsNothing only warns: claim-reuse refuses the claim if a volume is in its way.
+func abandonsNothing(claim runner.Annotations, path string) []Finding {
+	if value, _ := claim.Get(runner.AbandonedAnnotation); !strings.EqualFold(value, "true") {
+		return nil
+	}
+	return []Finding{{
+		Action:  Warn,
+		Field:   path + "metadata.annotations[" + runner.AbandonedAnnotation + "]",
+		Message: runner.AbandonedAnnotation + ` takes the volume's name on a claim, so "true" has no effect`,
+		Remedy:  "Give the name of the volume to leave behind, or remove the annotation.",
+	}}
 }
 
 func badValues(s *Subject) []Finding {

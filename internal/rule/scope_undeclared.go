@@ -18,6 +18,9 @@ containers:
 
 func checkDeclared(s *Subject) []Finding {
 	_, misplaced := s.Metadata.Annotations[runner.ScopeAnnotation]
+	if job := s.Spec.JobTemplate; job != nil && !misplaced {
+		_, misplaced = job.Metadata.Annotations[runner.ScopeAnnotation]
+	}
 	if s.Registration.Need != runner.NeedsToken || s.Binding.Field != "" || misplaced || s.hasNoForges() {
 		return nil
 	}
