@@ -96,7 +96,8 @@ func (o *serveOptions) serve(ctx context.Context, log logr.Logger) error {
 	p.Claims, p.Volumes = storage, storage
 	events := mgr.GetEventRecorder("runnergate")
 	keeper := token.NewKeeper(token.Options{
-		Cached: mgr.GetCache(), Live: live, Forges: forges, Directory: p.Config.Directory, Mode: p.Config.Mode, Log: log.WithName("token"),
+		Cached: mgr.GetCache(), Pods: cluster.PodsIn(mgr.GetCache()), Live: live,
+		Forges: forges, Directory: p.Config.Directory, Mode: p.Config.Mode, Log: log.WithName("token"),
 	})
 	webhook.Register(mgr.GetWebhookServer(), webhook.Options{
 		Policy: &p, Tokens: keeper, Workloads: api, Leaving: ctx.Done(),

@@ -93,24 +93,40 @@ func (a *API) Each(ctx context.Context, kind *runner.Kind, namespace string, vis
 	})
 }
 
-// List visits a resource's objects a page at a time, decoding only the fields that T has.
+// List visits a resource's objects as they arrive, a page at a time, decoding only the fields that T has.
 func List[T any](ctx context.Context, a *API, resource schema.GroupVersionResource, namespace string, visit func(*T)) error {
 	for next := ""; ; {
 		var page struct {
 			Metadata struct {
 				Continue string `json:"continue"`
 			} `json:"metadata"`
-			Items []*T `json:"items"`
+			Items items[T] `json:"items"`
 		}
+		page.Items.visit = visit
 		request := a.request("GET", resource, namespace).Param("limit", strconv.Itoa(pageSize)).Param("continue", next)
 		if err := decode(ctx, request, &page); err != nil {
 			return ignoreNotFound(err)
-		}
-		for _, item := range page.Items {
-			visit(item)
 		}
 		if next = page.Metadata.Continue; next == "" {
 			return nil
 		}
 	}
+}
+
+// items hands on each element of an array instead of keeping it.
+type items[T any] struct{ visit func(*T) }
+
+func (i *items[T]) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	if open, err := decoder.ReadToken(); err != nil || open.Kind() != '[' {
+		return err
+	}
+	for decoder.PeekKind() != ']' {
+		item := new(T)
+		if err := json.UnmarshalDecode(decoder, item); err != nil {
+			return err
+		}
+		i.visit(item)
+	}
+	_, err := decoder.ReadToken()
+	return err
 }

@@ -23,7 +23,7 @@ import (
 )
 
 // CacheOptions has the manager's cache hold little of each object, and no Secret but ours.
-// Claims and volumes change type on the way in: read them through Storage.
+// Claims, volumes and pods change type on the way in: read them through Storage and PodsIn.
 func CacheOptions() (cache.Options, error) {
 	labelled, err := labels.Parse(config.ModeLabel)
 	return cache.Options{
@@ -45,12 +45,15 @@ func reduce(object runtime.Object) runtime.Object {
 	case *corev1.PersistentVolumeClaim:
 		return claimOf(o)
 	case *corev1.Pod:
-		return token.SlimPod(o)
+		return token.PodOf(o)
 	case metav1.Object:
 		o.SetManagedFields(nil)
 	}
 	return object
 }
+
+// typedPageSize is small, because a whole pod takes a hundred times the memory of what is kept of it.
+const typedPageSize = 100
 
 // newPagingInformer reduces a list page by page. A plain informer first holds
 // the whole of it, which would set the pod's memory limit.
@@ -66,7 +69,7 @@ func newPagingInformer(source toolscache.ListerWatcher, example runtime.Object, 
 
 func listReduced[L runtime.Object](ctx context.Context, list func(context.Context, metav1.ListOptions) (L, error)) (*internalversion.List, error) {
 	all := &internalversion.List{}
-	for options := (metav1.ListOptions{Limit: pageSize}); ; {
+	for options := (metav1.ListOptions{Limit: typedPageSize}); ; {
 		page, err := list(ctx, options)
 		if err != nil {
 			return nil, err
@@ -101,6 +104,27 @@ func WatchStorage(ctx context.Context, informers cache.Informers, api *API) (*St
 		return nil, err
 	}
 	return &Storage{claims: claims, volumes: volumes, api: api, lags: true}, volumes.AddIndexers(volumeIndexers)
+}
+
+// PodsIn lists a namespace's pods from a cache that was made with CacheOptions.
+// The first call starts the watch, so only a replica that leads pays for it.
+func PodsIn(informers cache.Informers) func(ctx context.Context, namespace string) ([]*token.Pod, error) {
+	return func(ctx context.Context, namespace string) ([]*token.Pod, error) {
+		indexer, err := indexerOf(ctx, informers, &corev1.Pod{})
+		if err != nil {
+			return nil, err
+		}
+		objects, err := indexer.ByIndex(toolscache.NamespaceIndex, namespace)
+		return typed[*token.Pod](objects), err
+	}
+}
+
+func typed[T any](objects []any) []T {
+	values := make([]T, len(objects))
+	for i, object := range objects {
+		values[i] = object.(T)
+	}
+	return values
 }
 
 func indexerOf(ctx context.Context, informers cache.Informers, example client.Object) (toolscache.Indexer, error) {

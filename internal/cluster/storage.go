@@ -13,18 +13,17 @@ import (
 
 	"runnergate.io/runnergate/internal/rule"
 	"runnergate.io/runnergate/internal/runner"
+	"runnergate.io/runnergate/internal/slim"
 )
 
 // Claim is the part of a PersistentVolumeClaim that the rules read.
 type Claim struct {
-	metav1.PartialObjectMetadata
+	slim.Meta
 	AccessModes []corev1.PersistentVolumeAccessMode
 }
 
 func claimOf(pvc *corev1.PersistentVolumeClaim) *Claim {
-	c := &Claim{AccessModes: pvc.Spec.AccessModes}
-	c.ObjectMeta = metav1.ObjectMeta{Namespace: pvc.Namespace, Name: pvc.Name, UID: pvc.UID, ResourceVersion: pvc.ResourceVersion}
-	return c
+	return &Claim{Meta: slim.MetaOf(pvc), AccessModes: pvc.Spec.AccessModes}
 }
 
 const (
@@ -87,10 +86,7 @@ func (s *Storage) volumesBy(index, key string) []*rule.Volume {
 }
 
 func asVolumes(objects []any) []*rule.Volume {
-	volumes := make([]*rule.Volume, len(objects))
-	for i, object := range objects {
-		volumes[i] = object.(*rule.Volume)
-	}
+	volumes := typed[*rule.Volume](objects)
 	slices.SortFunc(volumes, func(a, b *rule.Volume) int { return cmp.Compare(a.Name, b.Name) })
 	return volumes
 }

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"runnergate.io/runnergate/internal/runner"
+	"runnergate.io/runnergate/internal/slim"
 )
 
 // deletionTime is how long a provisioner may take to delete a volume before it counts as stuck.
@@ -21,7 +22,8 @@ const provisionerFinalizer = "external-provisioner.volume.kubernetes.io/finalize
 // Volume is the part of a PersistentVolume that the rules read. A replica holds
 // one for every volume in the cluster, so it is kept small.
 type Volume struct {
-	metav1.PartialObjectMetadata
+	slim.Meta
+	UID   types.UID
 	Claim types.NamespacedName
 	// ClaimUID is empty if the volume is free, or only reserved by name.
 	ClaimUID   types.UID
@@ -30,26 +32,29 @@ type Volume struct {
 	Phase      corev1.PersistentVolumePhase
 	PhaseSince time.Time
 	Failure    string // the status message
+	Deleted    *metav1.Time
 	Abandoned  bool
+	// Provisioned is set if deleting the object waits for its provisioner's finalizer.
+	Provisioned bool
 }
 
 // VolumeOf reduces a PersistentVolume.
 func VolumeOf(pv *corev1.PersistentVolume) *Volume {
 	abandoned, _ := runner.Annotations(pv.Annotations).Get(runner.AbandonedAnnotation)
 	v := &Volume{
-		Policy:     pv.Spec.PersistentVolumeReclaimPolicy,
-		Size:       pv.Spec.Capacity.Storage().String(),
-		Phase:      pv.Status.Phase,
-		PhaseSince: cmp.Or(pv.Status.LastPhaseTransitionTime, &pv.CreationTimestamp).Time,
-		Failure:    pv.Status.Message,
-		Abandoned:  strings.EqualFold(abandoned, "true"),
-	}
-	v.ObjectMeta = metav1.ObjectMeta{
-		Name: pv.Name, UID: pv.UID, ResourceVersion: pv.ResourceVersion,
-		DeletionTimestamp: pv.DeletionTimestamp, Finalizers: pv.Finalizers,
+		Meta:        slim.MetaOf(pv),
+		UID:         pv.UID,
+		Policy:      slim.Shared(pv.Spec.PersistentVolumeReclaimPolicy),
+		Size:        slim.Shared(pv.Spec.Capacity.Storage().String()),
+		Phase:       slim.Shared(pv.Status.Phase),
+		PhaseSince:  cmp.Or(pv.Status.LastPhaseTransitionTime, &pv.CreationTimestamp).Time,
+		Failure:     pv.Status.Message,
+		Deleted:     pv.DeletionTimestamp,
+		Abandoned:   strings.EqualFold(abandoned, "true"),
+		Provisioned: slices.Contains(pv.Finalizers, provisionerFinalizer),
 	}
 	if claim := pv.Spec.ClaimRef; claim != nil {
-		v.Claim, v.ClaimUID = types.NamespacedName{Namespace: claim.Namespace, Name: claim.Name}, claim.UID
+		v.Claim, v.ClaimUID = types.NamespacedName{Namespace: slim.Shared(claim.Namespace), Name: claim.Name}, claim.UID
 	}
 	return v
 }
@@ -74,7 +79,7 @@ func (v *Volume) letGo(now time.Time) time.Time {
 
 // leaving reports whether the volume may be about to go by itself.
 func (v *Volume) leaving(now time.Time) bool {
-	if v.DeletionTimestamp != nil && now.Sub(v.DeletionTimestamp.Time) < deletionTime {
+	if v.Deleted != nil && now.Sub(v.Deleted.Time) < deletionTime {
 		return true
 	}
 	return !v.retained() && now.Sub(v.letGo(now)) < deletionTime
@@ -95,7 +100,7 @@ func (v *Volume) describe(now time.Time) string {
 
 // rebind keeps the claim's name in claimRef: without it, any claim of the class could take the data.
 func (v *Volume) rebind() []string {
-	if !v.retained() || v.DeletionTimestamp != nil {
+	if !v.retained() || v.Deleted != nil {
 		return nil
 	}
 	return []string{
@@ -110,7 +115,7 @@ func (v *Volume) discard() []string {
 	if !v.retained() {
 		steps = append(steps, kubectl("patch", v.Reference(), `-p '{"spec":{"persistentVolumeReclaimPolicy":"Retain"}}'`))
 	}
-	if slices.Contains(v.Finalizers, provisionerFinalizer) {
+	if v.Provisioned {
 		steps = append(steps, kubectl("patch", v.Reference(), `-p '{"metadata":{"$deleteFromPrimitiveList/finalizers":["`+provisionerFinalizer+`"]}}'`))
 	}
 	return append(steps, kubectl("delete", v.Reference(), "--ignore-not-found"))

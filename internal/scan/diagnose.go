@@ -48,6 +48,9 @@ func (p *pass) listensTo(s *rule.Subject) bool {
 	if s.Flavor != runner.Gitea && s.Flavor != runner.Forgejo {
 		return false
 	}
+	if p.selection.Suspects[s.Metadata.UID] { // or its finding would end for want of a look
+		return true
+	}
 	ready := 0
 	for _, pod := range s.Live.Pods {
 		if pod.Ready {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"k8s.io/apimachinery/pkg/types"
 
 	"runnergate.io/runnergate/internal/rule"
 	"runnergate.io/runnergate/internal/runner"
@@ -28,7 +29,8 @@ func TestOnlyAPodThatWouldComeBackWithItsDataIsDisposable(t *testing.T) {
 func TestTheLogsOfReadyRunnersAreReadUpToALimit(t *testing.T) {
 	p := &pass{unseen: map[string]bool{}}
 	listensTo := func(flavor runner.Flavor) bool {
-		return p.listensTo(&rule.Subject{Workload: &runner.Workload{Flavor: flavor}, Live: &rule.Live{Pods: []*rule.Pod{{Ready: true}, {}}}})
+		w := &runner.Workload{Object: &runner.Object{Metadata: runner.Metadata{UID: "runner"}}, Flavor: flavor}
+		return p.listensTo(&rule.Subject{Workload: w, Live: &rule.Live{Pods: []*rule.Pod{{Ready: true}, {}}}})
 	}
 	assert.False(t, listensTo(runner.GitHub), "it exits when it is refused")
 	for range maxListened {
@@ -37,6 +39,9 @@ func TestTheLogsOfReadyRunnersAreReadUpToALimit(t *testing.T) {
 	assert.Empty(t, p.unseen)
 	assert.False(t, listensTo(runner.Forgejo))
 	assert.Len(t, p.unseen, 1)
+
+	p.selection.Suspects = map[types.UID]bool{"runner": true}
+	assert.True(t, listensTo(runner.Forgejo), "it has an open finding")
 }
 
 func TestAFailedAttemptCountsUntilALaterOneIsReady(t *testing.T) {

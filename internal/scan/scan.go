@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 
 	"runnergate.io/runnergate/internal/cluster"
 	"runnergate.io/runnergate/internal/memo"
@@ -42,6 +43,8 @@ type Selection struct {
 	Namespaces []string
 	// Homeless adds the volumes whose claim's namespace is gone. All includes them.
 	Homeless bool
+	// Suspects are runners whose logs are read however many others there are.
+	Suspects map[types.UID]bool
 }
 
 func (s Selection) has(namespace string) bool {

@@ -24,7 +24,7 @@ import (
 // memory is a cluster of one namespace, for runs in virtual time, which no real API server can follow.
 type memory struct {
 	client.Client
-	pods   []corev1.Pod
+	pods   []*token.Pod
 	secret atomic.Pointer[corev1.Secret]
 }
 
@@ -48,8 +48,6 @@ func (m *memory) List(_ context.Context, list client.ObjectList, _ ...client.Lis
 		list.Items = []corev1.Namespace{{ObjectMeta: metav1.ObjectMeta{Name: "ci", Labels: map[string]string{config.ModeLabel: "enforce"}}}}
 	case *corev1.SecretList:
 		list.Items = []corev1.Secret{*m.secret.Load()}
-	case *corev1.PodList:
-		list.Items = m.pods
 	}
 	return nil
 }
@@ -89,10 +87,11 @@ func simulate(t *testing.T, off time.Duration, hours int) {
 	for i := range 200 {
 		target := repo("github", fmt.Sprint("r", i))
 		require.NoError(t, f.github.CreateRepo(target.Scope.String()))
-		targets[target.Key()], m.pods = target, append(m.pods, *token.SlimPod(podFor("ci", target)))
+		targets[target.Key()], m.pods = target, append(m.pods, token.PodOf(podFor("ci", target)))
 	}
 	options := f.options(t, time.Now, "acme/*")
 	options.Cached, options.Live = m, m
+	options.Pods = func(context.Context, string) ([]*token.Pod, error) { return m.pods, nil }
 	go func() { assert.NoError(t, token.NewKeeper(options).Start(t.Context())) }()
 
 	time.Sleep(2 * time.Minute) // so many first tokens are paced

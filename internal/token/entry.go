@@ -22,6 +22,7 @@ type entry struct {
 	id          int64  // of the repository or owner
 	expires     int64  // by the forge's clock
 	unusedSince int64
+	writer      int64 // when the replica that wrote it started
 }
 
 // lasts reports whether the token is known to be good for longer than life.
@@ -29,10 +30,10 @@ func (e entry) lasts(now time.Time, life time.Duration) bool {
 	return e.value != "" && e.expires > now.Add(life).Unix()
 }
 
-// note spells an entry as "home/acme/widgets id=7 sum=1f2e3d4c expires=2030-01-02T15:04:05Z".
+// note spells an entry as "home/acme/widgets id=7 sum=1f2e3d4c by=1893592800 expires=2030-01-02T15:04:05Z".
 // All of a Secret's annotations must fit in 256 KiB, so it is terse.
 func (e entry) note(t scope.Target) string {
-	note := fmt.Sprintf("%s/%s id=%d sum=%08x", t.Forge, t.Scope, e.id, checksum([]byte(e.value)))
+	note := fmt.Sprintf("%s/%s id=%d sum=%08x by=%d", t.Forge, t.Scope, e.id, checksum([]byte(e.value)), e.writer)
 	if e.expires != 0 {
 		note += " expires=" + time.Unix(e.expires, 0).UTC().Format(time.RFC3339)
 	}
@@ -50,6 +51,8 @@ func entryOf(secret *corev1.Secret, key string) entry {
 		switch name, text, _ := strings.Cut(field, "="); name {
 		case "id":
 			e.id, _ = strconv.ParseInt(text, 10, 64)
+		case "by":
+			e.writer, _ = strconv.ParseInt(text, 10, 64)
 		case "expires":
 			e.expires = parseTime(text)
 		case "unused-since":

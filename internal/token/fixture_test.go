@@ -94,7 +94,7 @@ func (f forges) options(t testing.TB, now func() time.Time, granted string) toke
 			forge.Member{Name: "github", Forge: github.New(toGitHub, holding(f.github.Token))}),
 		Directory: scope.Directory{
 			{Name: "home", Grants: grants, Addresses: []scope.Address{{Host: "forge.example.com"}}},
-			{Name: "github", Grants: grants},
+			{Name: "github", Type: scope.GitHub, Grants: grants},
 		},
 		Mode: config.Enforce,
 		Now:  now,
@@ -133,7 +133,7 @@ func (r *rig) pass(d time.Duration) {
 
 func (r *rig) keeper(granted string, changes ...func(*token.Options)) *token.Keeper {
 	options := r.options(r.t, r.now, granted)
-	options.Cached, options.Live = r, r
+	options.Cached, options.Live, options.Pods = r, r, r.pods
 	options.Log = funcr.New(func(_, line string) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
@@ -155,15 +155,19 @@ func (r *rig) Patch(ctx context.Context, object client.Object, patch client.Patc
 
 func (r *rig) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
 	err := r.Client.List(ctx, list, append(options, client.InNamespace(r.namespace))...)
-	switch list := list.(type) {
-	case *corev1.NamespaceList:
+	if list, ok := list.(*corev1.NamespaceList); ok {
 		list.Items = slices.DeleteFunc(list.Items, func(n corev1.Namespace) bool { return n.Name != r.namespace })
-	case *corev1.PodList:
-		for i := range list.Items {
-			list.Items[i] = *token.SlimPod(&list.Items[i])
-		}
 	}
 	return err
+}
+
+func (r *rig) pods(ctx context.Context, _ string) (pods []*token.Pod, err error) {
+	var list corev1.PodList
+	err = r.List(ctx, &list)
+	for i := range list.Items {
+		pods = append(pods, token.PodOf(&list.Items[i]))
+	}
+	return pods, err
 }
 
 func (r *rig) secret() *corev1.Secret {

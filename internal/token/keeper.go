@@ -34,7 +34,8 @@ var errAudit = errors.New("audit mode creates no key")
 
 // Options are what a Keeper works with.
 type Options struct {
-	Cached    client.Reader // of the Secrets, labelled namespaces and pods; what it returns is never modified
+	Cached    client.Reader // of the Secrets and labelled namespaces; what it returns is never modified
+	Pods      func(ctx context.Context, namespace string) ([]*Pod, error)
 	Live      client.Client // must read from the API server, not from a cache
 	Forges    *forge.Set
 	Directory scope.Directory
@@ -47,6 +48,7 @@ type Options struct {
 type Keeper struct {
 	Options
 
+	started  int64
 	writes   flight.Group[slot, struct{}]
 	batches  batches
 	outcomes atomic.Pointer[map[slot]outcome] // of the last sweep
@@ -68,7 +70,7 @@ func NewKeeper(options Options) *Keeper {
 	if options.Now == nil {
 		options.Now = time.Now
 	}
-	k := &Keeper{Options: options}
+	k := &Keeper{Options: options, started: options.Now().Unix()}
 	k.outcomes.Store(&map[slot]outcome{})
 	return k
 }
@@ -159,7 +161,7 @@ func (k *Keeper) wanted(ctx context.Context, r request, held entry) (entry, erro
 	if err != nil {
 		return entry{}, err
 	}
-	minted := entry{value: token.Reveal(), id: info.ID}
+	minted := entry{value: token.Reveal(), id: info.ID, writer: held.writer}
 	if !token.Expires.IsZero() {
 		minted.expires = token.Expires.Unix()
 		if held.value != "" && held.id == minted.id && held.expires >= minted.expires {

@@ -31,7 +31,7 @@ func TestEnsureWritesOnlyTheTokenAndOnlyOnce(t *testing.T) {
 	assert.Equal(t, "acme/widgets", r.forgejo.ScopeOf(value))
 	assert.Len(t, secret.Data, 1)
 	assert.Equal(t, corev1.SecretTypeOpaque, secret.Type)
-	assert.Regexp(t, `^home/acme/widgets id=\d+ sum=[0-9a-f]{8}$`, secret.Annotations["token.runnergate.io/"+widgets.Key()])
+	assert.Regexp(t, `^home/acme/widgets id=\d+ sum=[0-9a-f]{8} by=\d+$`, secret.Annotations["token.runnergate.io/"+widgets.Key()])
 	assert.EqualValues(t, 1, r.writes.Load())
 	require.NotEmpty(t, r.log)
 	assert.NotContains(t, fmt.Sprint(r.log, secret.ObjectMeta), value)

@@ -4,41 +4,34 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"runnergate.io/runnergate/internal/runner"
 	"runnergate.io/runnergate/internal/scope"
+	"runnergate.io/runnergate/internal/slim"
 )
 
-// SlimPod returns what the sweep needs of a pod, to keep the cache small.
-func SlimPod(pod *corev1.Pod) *corev1.Pod {
-	slim := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name, ResourceVersion: pod.ResourceVersion}}
-	declared, ok := pod.Annotations[runner.ScopeAnnotation]
-	if !ok {
-		return slim
-	}
-	slim.Annotations = map[string]string{runner.ScopeAnnotation: declared}
-	slim.Spec.Containers = []corev1.Container{{Env: references(pod)}}
-	slim.Status.Phase = pod.Status.Phase
-	if isReady(pod) {
-		slim.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
-	}
-	return slim
+// Pod is what the sweep needs of a pod. The leader holds one for every pod in the cluster.
+type Pod struct {
+	slim.Meta
+	scope string   // as declared
+	keys  []string // that it refers to, while it has not finished
+	ready bool
 }
 
-// references returns the variables that come from the token Secret.
-func references(pod *corev1.Pod) []corev1.EnvVar {
-	var found []corev1.EnvVar
-	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
-		for i := range containers {
-			for _, env := range containers[i].Env {
-				if from := env.ValueFrom; from != nil && from.SecretKeyRef != nil && from.SecretKeyRef.Name == scope.SecretName {
-					found = append(found, env)
-				}
+// PodOf reduces a pod.
+func PodOf(pod *corev1.Pod) *Pod {
+	p := &Pod{Meta: slim.MetaOf(pod), scope: slim.Shared(pod.Annotations[runner.ScopeAnnotation]), ready: isReady(pod)}
+	if p.scope == "" || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
+		return p
+	}
+	for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
+		for _, env := range container.Env {
+			if from := env.ValueFrom; from != nil && from.SecretKeyRef != nil && from.SecretKeyRef.Name == scope.SecretName {
+				p.keys = append(p.keys, slim.Shared(from.SecretKeyRef.Key))
 			}
 		}
 	}
-	return found
+	return p
 }
 
 func isReady(pod *corev1.Pod) bool {
@@ -54,24 +47,17 @@ type use struct {
 }
 
 // usesOf leaves grants to its caller. The key's hash says which forge was chosen at admission.
-func usesOf(pods []corev1.Pod, forges scope.Directory) map[string]use {
+func usesOf(pods []*Pod, forges scope.Directory) map[string]use {
 	uses := map[string]use{}
-	for i := range pods {
-		pod := &pods[i]
-		text, declares := pod.Annotations[runner.ScopeAnnotation]
-		if !declares || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
-			continue
-		}
-		declared, _, err := forges.Read(text)
+	for _, pod := range pods {
+		declared, _, err := forges.Read(pod.scope)
 		if err != nil {
 			continue
 		}
-		variables := references(pod)
 		for _, f := range forges {
 			target := scope.Target{Forge: f.Name, Scope: declared}
-			key := target.Key()
-			if slices.ContainsFunc(variables, func(env corev1.EnvVar) bool { return env.ValueFrom.SecretKeyRef.Key == key }) {
-				uses[key] = use{target: target, waiting: uses[key].waiting || !isReady(pod)}
+			if key := target.Key(); slices.Contains(pod.keys, key) {
+				uses[key] = use{target: target, waiting: uses[key].waiting || !pod.ready}
 			}
 		}
 	}

@@ -66,6 +66,7 @@ func read(ctx context.Context, from client.Reader, namespace string) (*corev1.Se
 
 // store writes one key. It makes the Secret if it is not there, and makes room if it is full.
 func (k *Keeper) store(ctx context.Context, r request, held []byte, e entry) error {
+	e.writer = k.started
 	c := newChange("")
 	c.setValue(r.key, e.value)
 	c.setNote(r.key, e.note(r.target))

@@ -24,14 +24,15 @@ const (
 	// pace that GitHub allows, before any of them falls below minLife.
 	renewLife = minLife + 3*time.Minute
 	// idleAge is how often a key is confirmed while no container is about to read it.
-	idleAge    = time.Minute
-	keepUnused = 24 * time.Hour
+	idleAge     = time.Minute
+	rolloutTime = 10 * time.Minute
+	keepUnused  = 24 * time.Hour
 )
 
 // outcome is what a sweep learnt of one key.
 type outcome struct {
 	problem error
-	checked time.Time // of a key that no pod uses
+	checked time.Time
 }
 
 // sweep is one pass over all namespaces.
@@ -69,13 +70,22 @@ func (k *Keeper) Sweep(ctx context.Context) error {
 	}
 	s := &sweep{Keeper: k, last: *k.outcomes.Load(), next: map[slot]outcome{}}
 	s.workers.SetLimit(sweepWorkers)
+	modes := map[string]config.Mode{}
 	for i := range secrets.Items {
-		s.revoke(ctx, &secrets.Items[i])
+		if secret := &secrets.Items[i]; secret.Name == scope.SecretName {
+			s.revoke(ctx, secret)
+			modes[secret.Namespace] = "" // its keys are tidied even if it has lost its label
+		}
+	}
+	for _, namespace := range namespaces.Items {
+		if modes[namespace.Name] = config.Mode(namespace.Labels[config.ModeLabel]); namespace.DeletionTimestamp != nil {
+			delete(modes, namespace.Name)
+		}
 	}
 	var problems []error
-	for i := range namespaces.Items {
-		if err := s.namespace(ctx, &namespaces.Items[i]); err != nil {
-			problems = append(problems, fmt.Errorf("namespace %s: %w", namespaces.Items[i].Name, err))
+	for name, mode := range modes {
+		if err := s.namespace(ctx, name, mode); err != nil {
+			problems = append(problems, fmt.Errorf("namespace %s: %w", name, err))
 		}
 	}
 	problems = append(problems, s.workers.Wait())
@@ -83,41 +93,49 @@ func (k *Keeper) Sweep(ctx context.Context) error {
 	return errors.Join(problems...)
 }
 
-// revoke blanks keys that have lost their grant, also in a namespace that has lost its label.
+// revoke blanks keys that have lost their grant.
 func (s *sweep) revoke(ctx context.Context, secret *corev1.Secret) {
-	if secret.Name != scope.SecretName {
-		return
-	}
 	for key, target := range targetsOf(secret) {
-		if !s.Directory.Allows(secret.Namespace, target) {
+		// During a rollout, a younger replica may know of a grant that this one does not.
+		writer := entryOf(secret, key).writer
+		younger := writer > s.started && s.Now().Sub(time.Unix(writer, 0)).Abs() < rolloutTime
+		if !younger && !s.Directory.Allows(secret.Namespace, target) {
 			s.blank(ctx, secret, key, ErrNotGranted)
 		}
 	}
 }
 
-func (s *sweep) namespace(ctx context.Context, namespace *corev1.Namespace) error {
-	mode := config.Mode(namespace.Labels[config.ModeLabel])
-	if mode != config.Enforce && mode != config.Audit || namespace.DeletionTimestamp != nil {
-		return nil
-	}
-	var pods corev1.PodList
-	secret, err := read(ctx, s.Cached, namespace.Name)
-	if err = errors.Join(err, s.Cached.List(ctx, &pods, client.InNamespace(namespace.Name))); err != nil {
+func (s *sweep) namespace(ctx context.Context, name string, mode config.Mode) error {
+	secret, secretErr := read(ctx, s.Cached, name)
+	pods, err := s.Pods(ctx, name)
+	if err = errors.Join(secretErr, err); err != nil {
 		return err
 	}
-	uses, targets := usesOf(pods.Items, s.Directory), targetsOf(secret)
+	uses, targets := usesOf(pods, s.Directory), targetsOf(secret)
 	err = s.tidy(ctx, secret, targets, uses)
+	if mode != config.Enforce && mode != config.Audit {
+		clear(uses) // nothing is renewed here
+	}
 	for key, u := range uses {
-		r := request{slot: slot{namespace.Name, key}, target: u.target, create: mode == config.Enforce && s.Mode != config.Audit}
-		s.spawn(r.slot, func() outcome { return outcome{problem: s.renew(ctx, secret, r, u.waiting)} })
+		r := request{slot: slot{name, key}, target: u.target, create: mode == config.Enforce && s.Mode != config.Audit}
+		s.spawn(r.slot, func() outcome { return s.keepUsed(ctx, secret, r, u.waiting) })
 	}
 	for key, target := range targets {
 		if _, used := uses[key]; !used {
-			r := request{slot: slot{namespace.Name, key}, target: target}
+			r := request{slot: slot{name, key}, target: target}
 			s.spawn(r.slot, func() outcome { return s.watchUnused(ctx, secret, r) })
 		}
 	}
 	return err
+}
+
+// keepUsed asks GitHub about a missing scope less often: each 404 counts against its hourly limit.
+func (s *sweep) keepUsed(ctx context.Context, secret *corev1.Secret, r request, waiting bool) outcome {
+	last := s.last[r.slot]
+	if errors.Is(last.problem, scope.ErrMissing) && s.Directory.Named(r.target.Forge).Type == scope.GitHub && s.Now().Sub(last.checked) < idleAge {
+		return last
+	}
+	return outcome{problem: s.renew(ctx, secret, r, waiting), checked: s.Now()}
 }
 
 func (s *sweep) spawn(at slot, work func() outcome) {

@@ -211,3 +211,41 @@ func TestAMissingScopeIsAProblemUntilItExists(t *testing.T) {
 	require.NoError(t, k.Problem(r.namespace, late.Key()))
 	assert.Equal(t, "acme/late", r.forgejo.ScopeOf(r.value(late)))
 }
+
+func TestAnOldLeaderSparesAKeyThatARolloutHasGranted(t *testing.T) {
+	r := newRig(t, config.Enforce)
+	old := r.keeper("acme/gadgets")
+	r.pass(time.Hour)
+	r.ensure(r.keeper("acme/*"), widgets)
+	r.pod(widgets)
+	r.sweep(old)
+	assert.NotEmpty(t, r.value(widgets))
+
+	r.pass(11 * time.Minute) // the rollout was undone
+	r.sweep(old)
+	assert.Empty(t, r.value(widgets))
+}
+
+func TestAKeyIsRemovedFromANamespaceThatHasLostItsLabel(t *testing.T) {
+	r := newRig(t, config.Enforce)
+	k := r.keeper("acme/*")
+	r.ensure(k, widgets)
+	require.NoError(t, r.Update(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: r.namespace}}))
+	r.sweep(k)
+	assert.NotEmpty(t, r.value(widgets))
+	r.pass(25 * time.Hour)
+	r.sweep(k)
+	assert.Empty(t, r.secret().Data)
+}
+
+func TestGitHubIsAskedAboutAMissingScopeOnceAMinute(t *testing.T) {
+	r := newRig(t, config.Enforce)
+	k, gone := r.keeper("acme/*"), repo("github", "gone")
+	r.pod(gone)
+	for range 8 {
+		r.sweep(k)
+		require.ErrorIs(t, k.Problem(r.namespace, gone.Key()), scope.ErrMissing)
+		r.pass(sweepInterval)
+	}
+	assert.Equal(t, 2, r.github.Calls("/repos/acme/gone"))
+}

@@ -1,14 +1,22 @@
 package watch
 
 import (
+	"context"
 	"slices"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"runnergate.io/runnergate/internal/report"
 	"runnergate.io/runnergate/internal/rule"
 	"runnergate.io/runnergate/internal/scan"
+)
+
+const (
+	eventsPerSecond = 100
+	eventBurst      = 20
 )
 
 // objectKey leaves out the uid, as the gauge's labels do.
@@ -28,12 +36,15 @@ type ledger struct {
 	Options
 	open  map[findingKey]corev1.ObjectReference
 	gauge *prometheus.GaugeVec
+	// pace spreads out a first scan's Events. The recorder sends all at once, and drops those past a thousand.
+	pace *rate.Limiter
 }
 
 func newLedger(options Options) *ledger {
 	return &ledger{
 		Options: options,
 		open:    map[findingKey]corev1.ObjectReference{},
+		pace:    rate.NewLimiter(eventsPerSecond, eventBurst),
 		gauge: prometheus.NewGaugeVec(prometheus.GaugeOpts{
 			Name: "runnergate_finding",
 			Help: "1 for as long as a rule finds something wrong with a live object.",
@@ -41,7 +52,7 @@ func newLedger(options Options) *ledger {
 	}
 }
 
-func (l *ledger) update(result *scan.Result) {
+func (l *ledger) update(ctx context.Context, result *scan.Result) {
 	undecided := undecidedIn(result)
 	found := map[findingKey]bool{}
 	for _, f := range slices.Concat(result.Findings...) {
@@ -53,16 +64,27 @@ func (l *ledger) update(result *scan.Result) {
 		}
 		found[key] = true
 		if earlier, isOpen := l.open[key]; !isOpen || earlier.UID != f.Object.UID {
-			l.begin(key, f)
+			l.begin(ctx, key, f)
 		}
 	}
 	for key, object := range l.open {
 		if !found[key] && !undecided(key) {
-			l.end(key, object)
+			l.end(ctx, key, object)
 		} else {
 			l.gauge.WithLabelValues(key.labels()...).Set(1)
 		}
 	}
+}
+
+// restingOnLogs returns the objects with an open finding that a log can show.
+func (l *ledger) restingOnLogs() map[types.UID]bool {
+	objects := map[types.UID]bool{}
+	for key, object := range l.open {
+		if rule.Named(key.rule).Needs&rule.Logs != 0 {
+			objects[object.UID] = true
+		}
+	}
+	return objects
 }
 
 // undecidedIn returns a test for whether the scan lacked something that a finding depends on.
@@ -80,15 +102,17 @@ func undecidedIn(result *scan.Result) func(findingKey) bool {
 	}
 }
 
-func (l *ledger) begin(key findingKey, f rule.Finding) {
+func (l *ledger) begin(ctx context.Context, key findingKey, f rule.Finding) {
 	l.open[key] = f.Object
+	_ = l.pace.Wait(ctx) // if time is up, tell at once
 	l.Events.Warning(f.Object, f.Rule, report.EventNote(f))
 	l.Log.Info("finding", "rule", f.Rule, "kind", key.kind, "namespace", key.namespace, "name", key.name, "message", f.Message, "remedy", f.Remedy)
 }
 
-func (l *ledger) end(key findingKey, object corev1.ObjectReference) {
+func (l *ledger) end(ctx context.Context, key findingKey, object corev1.ObjectReference) {
 	delete(l.open, key)
 	l.gauge.DeleteLabelValues(key.labels()...)
+	_ = l.pace.Wait(ctx)
 	l.Events.Normal(object, key.rule, "this is no longer found")
 	l.Log.Info("finding ended", "rule", key.rule, "kind", key.kind, "namespace", key.namespace, "name", key.name)
 }

@@ -4,6 +4,7 @@ package watch
 import (
 	"context"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -61,6 +62,7 @@ func New(options Options) *Watcher {
 // Start scans until ctx ends.
 func (w *Watcher) Start(ctx context.Context) error {
 	wait.NonSlidingUntilWithContext(ctx, func(ctx context.Context) {
+		defer collectEagerly()()
 		if err := w.Pass(ctx); err != nil && ctx.Err() == nil {
 			w.Log.Error(err, "the scan failed; findings stay as they were")
 		}
@@ -71,6 +73,17 @@ func (w *Watcher) Start(ctx context.Context) error {
 	return nil
 }
 
+// collectEagerly keeps a scan from setting the process's size. The collector lets the heap
+// grow to twice what is live, and for a second or two a scan holds every runner.
+func collectEagerly() (done func()) {
+	const scanPercent = 25
+	usual := debug.SetGCPercent(scanPercent)
+	return func() {
+		debug.SetGCPercent(usual)
+		debug.FreeOSMemory()
+	}
+}
+
 // Pass scans once.
 func (w *Watcher) Pass(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, passTimeout)
@@ -79,6 +92,7 @@ func (w *Watcher) Pass(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	selection.Suspects = w.ledger.restingOnLogs()
 	result, err := w.Scan(ctx, selection)
 	if err != nil {
 		return err
@@ -87,7 +101,7 @@ func (w *Watcher) Pass(ctx context.Context) error {
 		w.Log.Info("the scan could not see everything", "unseen", result.Unseen)
 	}
 	w.unseen = result.Unseen
-	w.ledger.update(result)
+	w.ledger.update(ctx, result)
 	_, enforced, err := w.namespaces(ctx) // afresh: one may have been set to audit during the scan
 	if err != nil {
 		return err
