@@ -126,3 +126,12 @@ func TestAnnotationsOnAJobTemplateAreChecked(t *testing.T) {
 		}
 	}
 }
+
+func TestTwoRunnersInOnePodMustSayWhichGetsTheToken(t *testing.T) {
+	const two = giteaContainer + ", {name: second, image: gitea/act_runner}"
+	w := newWorld(t, "")
+	verdict := w.Admit(t.Context(), create(t, deployment(widgets, two, "")))
+	require.Equal(t, "deny token-slot-unknown", outcome(verdict))
+	assert.Contains(t, verdict.Findings[0].Message, `"runner/GITEA_RUNNER_REGISTRATION_TOKEN" and "second/GITEA_RUNNER_REGISTRATION_TOKEN"`)
+	assert.Empty(t, outcome(w.Admit(t.Context(), create(t, deployment(widgets+", runnergate.io/token-env: second/GITEA_RUNNER_REGISTRATION_TOKEN", two, "")))))
+}

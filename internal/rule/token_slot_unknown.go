@@ -8,7 +8,8 @@ var TokenSlotUnknown = &Rule{
 	Action:  Deny,
 	Summary: "The runner declares a scope, but the pod does not show which variable takes the token.",
 	Why: "runnergate reads the variable from the register command or from the image. It does not guess from names like RUNNER_TOKEN, " +
-		"which are as often a permanent secret: replacing one of those breaks a working runner.",
+		"which are as often a permanent secret: replacing one of those breaks a working runner. " +
+		"Only one container gets a token, so a pod in which two main containers register has to say which.",
 	Example: `annotations:
   runnergate.io/scope: acme/widgets
 containers:
@@ -27,7 +28,13 @@ func checkSlotKnown(s *Subject) []Finding {
 		return nil
 	}
 	message, example := "the pod does not show which variable takes the registration token", "CONTAINER/VARIABLE"
-	if candidates := s.Candidates(); len(candidates) > 0 {
+	remedy := "Name it in " + runner.TokenEnvAnnotation + ", or set that to none if the runner brings its own identity."
+	candidates := s.Candidates()
+	if len(r.Rivals) > 0 {
+		message, candidates = Count(len(r.Rivals), "container")+" register, and only one can be given the token", r.Rivals
+		remedy = "Give each runner a pod of its own, or name the one that gets the token in " + runner.TokenEnvAnnotation + "."
+	}
+	if len(candidates) > 0 {
 		var names []string
 		for _, slot := range candidates[:min(len(candidates), maxCandidates)] {
 			names = append(names, quote(slot.String()))
@@ -37,7 +44,6 @@ func checkSlotKnown(s *Subject) []Finding {
 	return []Finding{{
 		Field:   s.Binding.Field,
 		Message: message,
-		Remedy: lines("Name it in "+runner.TokenEnvAnnotation+", or set that to none if the runner brings its own identity.",
-			annotationYAML(s, runner.TokenEnvAnnotation, example)),
+		Remedy:  lines(remedy, annotationYAML(s, runner.TokenEnvAnnotation, example)),
 	}}
 }

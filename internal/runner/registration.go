@@ -36,6 +36,8 @@ func (s Slot) String() string { return s.Name + "/" + s.Env }
 type Registration struct {
 	Need Need
 	Slot Slot // may be missing even when a token is needed
+	// Rivals has a slot for each main container that registers, if several do. None of them is then chosen.
+	Rivals []Slot
 	// Invalid says what is wrong with the token-env annotation.
 	Invalid error
 }
@@ -47,7 +49,13 @@ func (w *Workload) findRegistration() Registration {
 	if text, ok := w.Annotations.Get(TokenEnvAnnotation); ok {
 		return w.namedSlot(text)
 	}
-	return w.readRegistration()
+	found := w.readRegistration()
+	if found.Need == NeedsToken && !found.Slot.Init && len(w.roles) > 1 {
+		if rivals := w.mainSlots(); len(rivals) > 1 {
+			return Registration{Need: NeedsToken, Rivals: rivals}
+		}
+	}
+	return found
 }
 
 var variableName = regexp.MustCompile(`^[A-Za-z_][\w.-]*$`)
@@ -104,10 +112,7 @@ func (w *Workload) readRegistration() Registration {
 
 // registrationBy follows a register command's token back to the container's environment.
 func (w *Workload) registrationBy(r *role) Registration {
-	name, found := r.sourceOf(r.tokenWord())
-	if !found {
-		name, found = r.usedByName()
-	}
+	name, found := r.registerEnv()
 	switch {
 	case !r.Sets(name) && w.fetchesOwnToken():
 		return Registration{Need: NeedsNone}

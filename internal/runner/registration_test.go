@@ -106,3 +106,28 @@ func TestTheAnnotationNamesTheSlot(t *testing.T) {
 		}
 	}
 }
+
+func TestTwoMainContainersThatRegisterAreRivals(t *testing.T) {
+	plain, registers := running(giteaImage, "", ""), running(forgejoImage, "T", "forgejo-runner register --token $T")
+	scripted := running(giteaImage, giteaTokenEnv, "/start.sh")
+	for name, c := range map[string]struct {
+		init, main []Container
+		want       string
+		rivals     int
+	}{
+		"two images":              {nil, []Container{plain, plain}, "no slot", 2},
+		"two commands":            {nil, []Container{registers, registers}, "no slot", 2},
+		"one of each":             {nil, []Container{registers, plain}, "no slot", 2},
+		"behind a wrapper":        {nil, []Container{plain, running(giteaImage, "", "sleep 5; /sbin/tini -- run.sh")}, "no slot", 2},
+		"two scripts, both wired": {nil, []Container{scripted, scripted}, "no slot", 2},
+		"an init container":       {[]Container{registers}, []Container{plain}, "T", 0},
+		"the other only serves":   {nil, []Container{registers, running(giteaImage, "", "act_runner daemon")}, "T", 0},
+		"the other runs dockerd":  {nil, []Container{running(giteaImage, giteaTokenEnv, "dockerd-entrypoint.sh"), running(giteaImage, giteaTokenEnv, "")}, giteaTokenEnv, 0},
+	} {
+		pod := podOf(c.main...)
+		pod.Spec.InitContainers = c.init
+		r := Read(pod).Registration
+		assert.Equal(t, c.want, outcome(r), name)
+		assert.Len(t, r.Rivals, c.rivals, name)
+	}
+}

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -59,6 +60,14 @@ func (r *role) sourceOf(word string) (name string, found bool) {
 	return "", false
 }
 
+// registerEnv returns the variable from which a register command gets its token.
+func (r *role) registerEnv() (name string, found bool) {
+	if name, found = r.sourceOf(r.tokenWord()); found {
+		return name, true
+	}
+	return r.usedByName()
+}
+
 // usedByName returns the one variable that is named for the token, if the script uses it and leaves it as it is.
 func (r *role) usedByName() (name string, found bool) {
 	named := slotsIn([]Placed{r.Placed}, isNamedForToken)
@@ -87,6 +96,33 @@ func (w *Workload) entrypointSlot(wired bool) Slot {
 		}
 	}
 	return Slot{}
+}
+
+// mainSlots returns a slot for each main container that surely registers.
+func (w *Workload) mainSlots() []Slot {
+	var slots []Slot
+	for _, r := range w.roles {
+		switch env := r.entrypointEnv(); {
+		case r.Init:
+		case r.does(verbRegister):
+			name, _ := r.registerEnv()
+			slots = append(slots, Slot{Placed: r.Placed, Env: cmp.Or(name, "VARIABLE")})
+		case env != "" && r.surelyStartsEntrypoint(env):
+			slots = append(slots, Slot{Placed: r.Placed, Env: env})
+		}
+	}
+	return slots
+}
+
+// surelyStartsEntrypoint leaves out a sidecar that only borrows the image, as for its dockerd.
+func (r *role) surelyStartsEntrypoint(tokenEnv string) bool {
+	isOwn := func(word string) bool { return baseName(word) == "run.sh" || baseName(word) == "entrypoint.sh" }
+	wired := r.Sets(tokenEnv, tokenEnv+"_FILE")
+	if len(r.Command) == 0 {
+		return wired || r.image.tokenEnv != ""
+	}
+	return r.startsEntrypoint() &&
+		(wired && !r.mentions("dockerd") || slices.ContainsFunc(r.opaque, func(c command) bool { return slices.ContainsFunc(c, isOwn) }))
 }
 
 func (r *role) entrypointEnv() string {
