@@ -3,13 +3,13 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
 
 	"k8s.io/client-go/util/cert"
 
 	"runnergate.io/runnergate/internal/config"
 	"runnergate.io/runnergate/internal/forge"
 	"runnergate.io/runnergate/internal/forge/connect"
+	"runnergate.io/runnergate/internal/forge/transport"
 	"runnergate.io/runnergate/internal/policy"
 	"runnergate.io/runnergate/internal/rule"
 )
@@ -30,18 +30,28 @@ func loadPolicy(file string) (policy.Policy, *forge.Set, error) {
 	if err = errors.Join(policy.CheckOverrides(cfg), err); err != nil {
 		return policy.Policy{}, nil, fmt.Errorf("config %s: %w", file, err)
 	}
-	preflight := rule.Preflight{Image: cfg.PreflightImage, CAs: map[string]string{}}
-	for _, f := range cfg.Forges {
-		if pem, err := os.ReadFile(f.CAFile); err == nil && len(pem) <= maxCABytes {
-			preflight.CAs[f.Name] = certificatesIn(pem)
+	return policy.Policy{Config: cfg, Forges: forges, Preflight: rule.Preflight{Image: cfg.PreflightImage}, ForgeCA: forgeCAs(cfg.Forges)}, forges, nil
+}
+
+// forgeCAs reads a forge's caFile at each call, so that a new pod gets the CA of the day.
+func forgeCAs(forges []config.Forge) func(name string) string {
+	return func(name string) string {
+		for _, f := range forges {
+			if f.Name == name && f.CAFile != "" {
+				return certificatesIn(func() ([]byte, error) { return transport.ReadFile(f.CAFile) })
+			}
 		}
+		return ""
 	}
-	return policy.Policy{Config: cfg, Forges: forges, Preflight: preflight}, forges, nil
 }
 
 // certificatesIn leaves out anything else in the file, such as a key: the result goes into pod specs.
-func certificatesIn(file []byte) string {
-	certificates, _ := cert.ParseCertsPEM(file) // connect has refused a file with none
+func certificatesIn(file transport.File) string {
+	text, _ := file.Text() // a broken file gives none, and calls to the forge report it
+	certificates, _ := cert.ParseCertsPEM([]byte(text))
 	pem, _ := cert.EncodeCertificates(certificates...)
+	if len(pem) > maxCABytes {
+		return ""
+	}
 	return string(pem)
 }

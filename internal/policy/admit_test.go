@@ -187,3 +187,21 @@ func TestPreflightRunsFirstAsTheRunnerDoes(t *testing.T) {
 	assert.Equal(t, int64(1234), *preflight.SecurityContext.RunAsUser)
 	assert.Empty(t, outcome(w.Admit(t.Context(), mutating(create(t, string(text))))), "a second call changes nothing")
 }
+
+func TestTheCAIsReadOnlyForAPodThatGetsPreflight(t *testing.T) {
+	const container = `{name: runner, image: gitea/act_runner, volumeMounts: [{name: state, mountPath: /data}]}`
+	const healed = widgets + ", runnergate.io/state-file: /data/.runner"
+	w := newWorld(t, "")
+	var read []string
+	w.ForgeCA = func(forge string) string { read = append(read, forge); return "the CA" }
+	w.Admit(t.Context(), create(t, deployment(healed, container, "")))
+	w.Admit(t.Context(), mutating(create(t, pod("annotations: {"+widgets+"}", "containers: ["+container+"]"))))
+	assert.Empty(t, read)
+
+	verdict := w.Admit(t.Context(), mutating(create(t, pod("annotations: {"+healed+"}", "containers: ["+container+"]"))))
+	require.Equal(t, "mutate registration-token", outcome(verdict))
+	patch, err := json.Marshal(verdict.Findings[0].Patch)
+	require.NoError(t, err)
+	assert.Contains(t, string(patch), `{"name":"RUNNERGATE_FORGE_CA","value":"the CA"}`)
+	assert.Equal(t, []string{"home"}, read)
+}

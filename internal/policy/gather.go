@@ -22,6 +22,9 @@ func (p *Policy) gather(ctx context.Context, s *rule.Subject, needs rule.Facts) 
 	if needs&rule.Volumes != 0 && p.gatherVolumes(ctx, s) != nil {
 		s.Unknown |= rule.Volumes
 	}
+	if p.ForgeCA != nil && s.WantsPreflight() {
+		s.Preflight.CA = p.ForgeCA(s.Binding.Forge.Name)
+	}
 	// Grants come first, so that a namespace cannot learn what else exists.
 	if needs&rule.Forge != 0 && s.Binding.Granted {
 		info, err := p.Forges.Lookup(ctx, s.Binding.Target())

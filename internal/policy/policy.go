@@ -48,6 +48,8 @@ type Policy struct {
 	Claims    Claims
 	Volumes   Volumes
 	Preflight rule.Preflight
+	// ForgeCA returns the private CA that a forge has now, as PEM, or "".
+	ForgeCA func(forge string) string
 }
 
 // CheckOverrides refuses an override of a rule that does not exist.

@@ -60,8 +60,14 @@ func hasPreflight(pod *runner.Spec) bool {
 	return slices.ContainsFunc(pod.InitContainers, func(c runner.Container) bool { return c.Name == PreflightContainer })
 }
 
+// WantsPreflight reports whether the subject is a pod that asks for the init container and has yet to get it.
+func (s *Subject) WantsPreflight() bool {
+	_, asks := s.Annotations[runner.StateFileAnnotation]
+	return asks && s.Kind == runner.KindPod && s.WantsToken() && s.Preflight.Image != "" && !hasPreflight(s.Pod)
+}
+
 func addPreflight(s *Subject) []Operation {
-	if _, wanted := s.Annotations[runner.StateFileAnnotation]; !wanted || s.Preflight.Image == "" || hasPreflight(s.Pod) {
+	if !s.WantsPreflight() {
 		return nil
 	}
 	state, err := stateVolume(s)
@@ -91,7 +97,7 @@ func preflightContainer(s *Subject, state stateMount) initContainer {
 		}
 	}
 	env := state.env
-	if ca := s.Preflight.CAs[forge.Name]; ca != "" {
+	if ca := s.Preflight.CA; ca != "" {
 		env = append(env, corev1.EnvVar{Name: "RUNNERGATE_FORGE_CA", Value: ca})
 	}
 	m := state.mount

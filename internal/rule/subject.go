@@ -37,7 +37,7 @@ type Subject struct {
 // Preflight is what the preflight init container is made from.
 type Preflight struct {
 	Image string
-	CAs   map[string]string // PEM, by forge name
+	CA    string // PEM, of the subject's forge
 }
 
 // Answer is what the forge said about the scope.
