@@ -26,7 +26,7 @@ Exit codes: 0 clean or only advice, 1 something would be refused, 2 could not ch
 	}
 	files := cmd.Flags().StringArrayP("filename", "f", nil, "`file`, folder (with its subfolders), or - for standard input; may be repeated")
 	configFile := cmd.Flags().String("config", "", "configuration `file`, which adds the forge checks")
-	namespace := cmd.Flags().StringP("namespace", "n", "", `namespace of objects that name none (default "default", or with --cluster the context's)`)
+	namespace := cmd.Flags().StringP("namespace", "n", "", `namespace of objects that name none and have no kustomization that does (default "default", or with --cluster the context's)`)
 	useCluster := cmd.Flags().Bool("cluster", false, "also read claims and volumes from the cluster")
 	kube, output := addKubeFlags(cmd), addOutputFlag(cmd, "text", "json", "sarif")
 	cmd.RunE = func(cmd *cobra.Command, more []string) error {

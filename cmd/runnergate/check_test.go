@@ -138,6 +138,23 @@ func TestCheckAsksTheForgeButNeverForAToken(t *testing.T) {
 	assert.Contains(t, silent.stdout, "warn [scope-unverified]")
 }
 
+func TestCheckLeavesAnAnnotationWithAPlaceholderUnchecked(t *testing.T) {
+	const scope = "runnergate.io/scope: acme/widgets"
+	config := writeFile(t, t.TempDir(), "config.yaml", "{apiVersion: runnergate.io/v1alpha1, kind: Config}")
+	for _, value := range []string{"${SCOPE}", "acme/${REPO:=widgets}", "https://${HOST}/acme/widgets"} {
+		got := checkText(strings.Replace(tidyRunner, "acme/widgets", value, 1), "--config", config)
+		assert.Equal(t, "1 runner, 0 findings.\n", got.stdout, value)
+		assert.Contains(t, got.stderr, "Not checked, as it holds a ${...} placeholder: runnergate.io/scope of Deployment default/ci in stdin.")
+	}
+	for annotation, code := range map[string]int{
+		"forge: ${FORGE}": 0, "token-env: ${SLOT}": 0, "state-file: ${DATA}/.runner": 0, "token-env: $SLOT": 1, "token-evn: ${SLOT}": 1,
+	} {
+		got := checkText(strings.Replace(tidyRunner, scope, scope+"\n        runnergate.io/"+annotation, 1))
+		assert.Equal(t, code, got.code, annotation)
+		assert.Equal(t, code == 0, strings.Contains(got.stderr, "placeholder"), annotation)
+	}
+}
+
 func TestCheckNeverPrintsASecret(t *testing.T) {
 	const secret = "hunter2"
 	const github = "apiVersion: v1\nkind: Pod\nmetadata: {name: ci}\nspec:\n  containers:\n    - name: ci\n      image: myoung34/github-runner\n      "

@@ -44,7 +44,9 @@ func Run(ctx context.Context, set *manifest.Set, p policy.Policy, api *cluster.A
 	_ = workers.Wait() // a source that fails leaves a finding
 	r := report.New()
 	for i, object := range set.Objects {
-		r.Add(subjects[i], findings[i], object)
+		kept, notes := withoutUnfilled(object, findings[i])
+		r.Add(subjects[i], kept, object)
+		r.Notes = append(r.Notes, notes...)
 	}
 	addNotes(r, set, p.Absent())
 	return r, ctx.Err()

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -28,12 +27,12 @@ type document struct {
 	text     []byte
 	isJSON   bool
 
-	objects    []*Object
-	count      int
-	skipped    int
-	items      int      // of its Lists
-	patchFiles []string // that it lists, if it is a kustomization
-	problems   []error
+	objects       []*Object
+	count         int
+	skipped       int
+	items         int           // of its Lists
+	kustomization kustomization // zero unless it is one
+	problems      []error
 
 	locating sync.Mutex
 	tree     *yaml.Node // for line numbers, parsed on demand
@@ -43,7 +42,7 @@ func (d *document) fail(line int, err error) {
 	d.problems = append(d.problems, fmt.Errorf("%s:%d: %w", d.file, line, err))
 }
 
-func (d *document) decode(namespace string) {
+func (d *document) decode() {
 	if len(d.problems) > 0 {
 		return
 	}
@@ -52,7 +51,7 @@ func (d *document) decode(namespace string) {
 	if err != nil {
 		d.failYAML(err)
 	} else if !bytes.Equal(value, []byte("null")) {
-		d.add(value, place{namespace: namespace})
+		d.add(value, place{})
 	}
 	if len(d.objects) == 0 {
 		d.text, d.tree = nil, nil
@@ -61,10 +60,9 @@ func (d *document) decode(namespace string) {
 
 // place is where a value stands in its document.
 type place struct {
-	namespace string
-	path      string
-	depth     int
-	itemType  header // of a typed list, whose items need not repeat it
+	path     string
+	depth    int
+	itemType header // of a typed list, whose items need not repeat it
 }
 
 // header is what tells an object from other YAML.
@@ -81,7 +79,7 @@ func (d *document) add(value jsontext.Value, at place) {
 	h.APIVersion, h.Kind = cmp.Or(h.APIVersion, at.itemType.APIVersion), cmp.Or(h.Kind, at.itemType.Kind)
 	switch {
 	case isKustomization(d.file, h):
-		d.skipped, d.patchFiles = d.skipped+1, patchesOf(value)
+		d.skipped, d.kustomization = d.skipped+1, kustomizationOf(value)
 	case h.SOPS != nil:
 		d.skipped++
 	case h.APIVersion == "" || h.Kind == "":
@@ -118,10 +116,9 @@ func (d *document) addItems(h header, at place) {
 	}
 	for i, item := range h.Items {
 		d.add(item, place{
-			namespace: at.namespace,
-			path:      at.path + "items[" + strconv.Itoa(i) + "].",
-			depth:     at.depth + 1,
-			itemType:  header{APIVersion: h.APIVersion, Kind: strings.TrimSuffix(h.Kind, "List")},
+			path:     at.path + "items[" + strconv.Itoa(i) + "].",
+			depth:    at.depth + 1,
+			itemType: header{APIVersion: h.APIVersion, Kind: strings.TrimSuffix(h.Kind, "List")},
 		})
 	}
 }
@@ -158,7 +155,6 @@ func (d *document) addObject(value jsontext.Value, h header, at place) {
 		}
 	}
 	object.APIVersion, object.Kind = h.APIVersion, h.Kind
-	object.Metadata.Namespace = cmp.Or(object.Metadata.Namespace, at.namespace)
 	if w := runner.Read(object); d.inFolder && isPatch(w) {
 		d.skipped++
 	} else {
@@ -175,23 +171,4 @@ func isPatch(w *runner.Workload) bool {
 		return w.Written.Text == ""
 	}
 	return len(w.Pod.Containers) == 0 || slices.ContainsFunc(w.Containers, func(c runner.Placed) bool { return c.Image == "" })
-}
-
-func isKustomization(file string, h header) bool {
-	name := strings.ToLower(filepath.Base(file))
-	return strings.HasPrefix(h.APIVersion, "kustomize.config.k8s.io/") || strings.TrimSuffix(name, filepath.Ext(name)) == "kustomization" && h.Kind == ""
-}
-
-func patchesOf(kustomization jsontext.Value) []string {
-	var listed struct {
-		Patches []struct {
-			Path string `json:"path"`
-		} `json:"patches"`
-		StrategicMerge []string `json:"patchesStrategicMerge"`
-	}
-	_ = json.Unmarshal(kustomization, &listed, decoding) // one that we cannot read lists none
-	for _, patch := range listed.Patches {
-		listed.StrategicMerge = append(listed.StrategicMerge, patch.Path)
-	}
-	return listed.StrategicMerge
 }

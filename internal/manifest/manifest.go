@@ -2,6 +2,7 @@
 package manifest
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"path/filepath"
@@ -40,7 +41,8 @@ type Set struct {
 	claims map[types.NamespacedName]*Object
 }
 
-// Read reads files, folders and, for "-", standard input. An object that names no namespace gets the one given.
+// Read reads files, folders and, for "-", standard input. An object that names
+// no namespace gets that of its folder's kustomization, or else the one given.
 func Read(paths []string, stdin io.Reader, namespace string) *Set {
 	set := &Set{claims: map[types.NamespacedName]*Object{}}
 	var documents []*document
@@ -57,35 +59,31 @@ func Read(paths []string, stdin io.Reader, namespace string) *Set {
 		for batch := range slices.Chunk(inFile, batchSize) {
 			decoders.Go(func() error {
 				for _, d := range batch {
-					d.decode(namespace)
+					d.decode()
 				}
 				return nil
 			})
 		}
 	}
 	_ = decoders.Wait() // each document keeps its own problems
-	set.collect(documents)
+	set.collect(documents, namespace)
 	return set
 }
 
 const batchSize = 32
 
-func (s *Set) collect(documents []*document) {
-	patches := map[string]bool{}
-	for _, d := range documents {
-		for _, file := range d.patchFiles {
-			patches[filepath.Join(filepath.Dir(d.file), file)] = true
-		}
-	}
+func (s *Set) collect(documents []*document, namespace string) {
+	layout := layoutOf(documents)
 	for _, d := range documents {
 		s.Problems = append(s.Problems, d.problems...)
-		if d.inFolder && patches[filepath.Clean(d.file)] {
+		if d.inFolder && layout.patches[filepath.Clean(d.file)] {
 			s.Skipped += d.count + d.skipped
 			continue
 		}
 		s.Count, s.Skipped, s.Objects = s.Count+d.count, s.Skipped+d.skipped, append(s.Objects, d.objects...)
 	}
 	for _, o := range s.Objects {
+		o.Metadata.Namespace = cmp.Or(o.Metadata.Namespace, layout.namespaceOf(o.document), namespace)
 		if o.IsClaim() {
 			s.claims[types.NamespacedName{Namespace: o.Metadata.Namespace, Name: o.Metadata.Name}] = o
 		}

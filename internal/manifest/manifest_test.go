@@ -186,6 +186,36 @@ func TestAFolderMayHoldOtherYAML(t *testing.T) {
 	assert.Equal(t, 7, set.Skipped)
 }
 
+func TestAnObjectTakesTheNamespaceOfTheNearestKustomization(t *testing.T) {
+	folder := write(t, map[string]string{
+		"apps/kustomization.yaml":        "namespace: apps\n",
+		"apps/a.yaml":                    pod,
+		"apps/own.yaml":                  strings.Replace(pod, "name: ci", "name: ci\n  namespace: own", 1),
+		"apps/inner/kustomization.yml":   "namespace: inner\n",
+		"apps/inner/deep/a.yaml":         pod,
+		"apps/silent/kustomization.yaml": "resources: [a.yaml]\n",
+		"apps/silent/a.yaml":             both,
+		"unfilled/kustomization.yaml":    "namespace: ${NAMESPACE}\n",
+		"unfilled/a.yaml":                pod,
+	})
+	namespaces := func(path string) map[string]string {
+		found := map[string]string{}
+		for _, o := range Read([]string{filepath.Join(folder, path)}, nil, "given").Objects {
+			found[strings.TrimPrefix(o.File(), folder+"/")] = o.Metadata.Namespace
+		}
+		return found
+	}
+	assert.Equal(t, map[string]string{
+		"apps/a.yaml": "apps", "apps/own.yaml": "own", "apps/inner/deep/a.yaml": "inner", "apps/silent/a.yaml": "apps", "unfilled/a.yaml": "given",
+	}, namespaces("."))
+	assert.Equal(t, map[string]string{"apps/silent/a.yaml": "given"}, namespaces("apps/silent"), "what lies above the input is not read")
+	assert.Equal(t, map[string]string{"apps/a.yaml": "given"}, namespaces("apps/a.yaml"))
+
+	_, exists, err := Read([]string{folder}, nil, "given").Claims(nil).AccessModes(t.Context(), "apps", "state")
+	require.NoError(t, err)
+	assert.True(t, exists)
+}
+
 func TestAClaimCountsOnlyInItsNamespace(t *testing.T) {
 	_, exists, err := read(claim).Claims(nil).AccessModes(t.Context(), "other", "state")
 	require.NoError(t, err)

@@ -28,6 +28,9 @@ var podAnnotations = []string{
 	runner.ScopeAnnotation, runner.ForgeAnnotation, runner.TokenEnvAnnotation, runner.StateFileAnnotation,
 }
 
+// IsPodAnnotation reports whether a key is one that runnergate reads from pods.
+func IsPodAnnotation(key string) bool { return slices.Contains(podAnnotations, key) }
+
 var allAnnotations = append(slices.Clone(podAnnotations), runner.AbandonedAnnotation)
 
 func checkAnnotations(s *Subject) []Finding {
