@@ -10,7 +10,7 @@ IMAGE    ?= localhost/runnergate:$(VERSION)
 PLATFORMS ?=
 DOCKER   ?= docker
 # RACE= turns the race detector off.
-RACE     ?=
+RACE     ?= -race
 FUZZTIME ?= 30s
 
 TOOLS    := .tools
@@ -47,9 +47,11 @@ sandbox: tools ## Leave the demo's cluster and forge up to play with
 	@echo 'Building the sandbox. The first time, that takes a few minutes.'
 	@go build -C e2e -o ../bin/ ./cmd/sandbox && exec bin/sandbox
 
+# -short only cuts the simulated day of GitHub tokens, which then runs whole without the race detector.
 # GOFLAGS also reaches the build of the binary that the black-box tests run.
 test: tools $(PROMTOOL_STAMP) ## Run the unit, envtest and black-box tests
-	go test $(RACE) -timeout 20m ./...
+	go test $(RACE) -short -timeout 20m ./...
+	go test -run TwoHundredScopes ./internal/token
 	GOFLAGS="$$(go env GOFLAGS) $(RACE)" go test -C e2e -count 1 -timeout 40m -parallel 6 ./...
 
 test-node: tools ## Install the image on a real kubelet and run real runners (needs root)

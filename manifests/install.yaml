@@ -308,15 +308,16 @@ webhooks:
         - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, "runnergate-system"]}
     rules:
       - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}
+    objectSelector:
+      matchExpressions:
+        # ARC's pods have an identity of their own.
+        - {key: actions-ephemeral-runner, operator: NotIn, values: ["True", "true"]}
+        - {key: actions-runner-controller/inject-registration-token, operator: NotIn, values: ["True", "true"]}
     matchConditions:
-      - name: declares-a-scope
-        expression: object.metadata.?annotations[?"runnergate.io/scope"].hasValue()
-      - name: wants-a-token
-        expression: object.metadata.?annotations[?"runnergate.io/token-env"].orValue("").trim().lowerAscii() != "none"
-      - name: not-made-by-arc
+      - name: asks-for-a-token
         expression: >-
-          !["actions-ephemeral-runner", "actions-runner-controller/inject-registration-token"].exists(
-          label, object.metadata.?labels[?label].orValue("").lowerAscii() == "true")
+          object.metadata.?annotations[?"runnergate.io/scope"].hasValue() &&
+          object.metadata.annotations[?"runnergate.io/token-env"].orValue("").trim().lowerAscii() != "none"
   - name: pods.audit.runnergate.io
     failurePolicy: Ignore
     reinvocationPolicy: IfNeeded
@@ -331,15 +332,16 @@ webhooks:
         - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, "runnergate-system"]}
     rules:
       - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}
+    objectSelector:
+      matchExpressions:
+        # ARC's pods have an identity of their own.
+        - {key: actions-ephemeral-runner, operator: NotIn, values: ["True", "true"]}
+        - {key: actions-runner-controller/inject-registration-token, operator: NotIn, values: ["True", "true"]}
     matchConditions:
-      - name: declares-a-scope
-        expression: object.metadata.?annotations[?"runnergate.io/scope"].hasValue()
-      - name: wants-a-token
-        expression: object.metadata.?annotations[?"runnergate.io/token-env"].orValue("").trim().lowerAscii() != "none"
-      - name: not-made-by-arc
+      - name: asks-for-a-token
         expression: >-
-          !["actions-ephemeral-runner", "actions-runner-controller/inject-registration-token"].exists(
-          label, object.metadata.?labels[?label].orValue("").lowerAscii() == "true")
+          object.metadata.?annotations[?"runnergate.io/scope"].hasValue() &&
+          object.metadata.annotations[?"runnergate.io/token-env"].orValue("").trim().lowerAscii() != "none"
   - name: deployments.enforce.runnergate.io
     failurePolicy: Ignore
     reinvocationPolicy: IfNeeded
@@ -399,18 +401,39 @@ webhooks:
         apiVersions: [v1alpha1]
         operations: [CREATE, UPDATE]
         resources: [runnerdeployments, runnersets, runners]
-      - apiGroups: [""]
-        apiVersions: [v1]
-        operations: [CREATE]
-        resources: [pods]
     matchConditions:
       # The parent was judged when it was applied.
       - name: not-a-child
         expression: >-
           !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (
-          request.kind.kind == "Pod" ||
           request.kind.kind == "ReplicaSet" && owner.?kind.orValue("") == "Deployment" ||
           request.kind.kind == "Job" && owner.?kind.orValue("") in ["CronJob", "ScaledJob"]))
+  - name: bare-pods.enforce.runnergate.io
+    failurePolicy: Ignore
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 10
+    clientConfig:
+      service: {name: runnergate, namespace: "runnergate-system", port: 443, path: /validate/enforce}
+    namespaceSelector:
+      matchExpressions:
+        - {key: runnergate.io/mode, operator: In, values: [enforce]}
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, "runnergate-system"]}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}
+    # The usual controllers' pods, told apart without the cost of a match condition.
+    objectSelector:
+      matchExpressions:
+        - {key: pod-template-hash, operator: DoesNotExist}
+        - {key: controller-revision-hash, operator: DoesNotExist}
+        - {key: batch.kubernetes.io/controller-uid, operator: DoesNotExist}
+    matchConditions:
+      - name: bare-and-not-yet-judged
+        expression: >-
+          !(
+          object.metadata.?annotations[?"runnergate.io/scope"].hasValue() &&
+          object.metadata.annotations[?"runnergate.io/token-env"].orValue("").trim().lowerAscii() != "none"
+          ) && !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))
   - name: claims.enforce.runnergate.io
     failurePolicy: Ignore
     admissionReviewVersions: [v1]
@@ -475,18 +498,39 @@ webhooks:
         apiVersions: [v1alpha1]
         operations: [CREATE, UPDATE]
         resources: [runnerdeployments, runnersets, runners]
-      - apiGroups: [""]
-        apiVersions: [v1]
-        operations: [CREATE]
-        resources: [pods]
     matchConditions:
       # The parent was judged when it was applied.
       - name: not-a-child
         expression: >-
           !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (
-          request.kind.kind == "Pod" ||
           request.kind.kind == "ReplicaSet" && owner.?kind.orValue("") == "Deployment" ||
           request.kind.kind == "Job" && owner.?kind.orValue("") in ["CronJob", "ScaledJob"]))
+  - name: bare-pods.audit.runnergate.io
+    failurePolicy: Ignore
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 10
+    clientConfig:
+      service: {name: runnergate, namespace: "runnergate-system", port: 443, path: /validate/audit}
+    namespaceSelector:
+      matchExpressions:
+        - {key: runnergate.io/mode, operator: In, values: [audit]}
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, "runnergate-system"]}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}
+    # The usual controllers' pods, told apart without the cost of a match condition.
+    objectSelector:
+      matchExpressions:
+        - {key: pod-template-hash, operator: DoesNotExist}
+        - {key: controller-revision-hash, operator: DoesNotExist}
+        - {key: batch.kubernetes.io/controller-uid, operator: DoesNotExist}
+    matchConditions:
+      - name: bare-and-not-yet-judged
+        expression: >-
+          !(
+          object.metadata.?annotations[?"runnergate.io/scope"].hasValue() &&
+          object.metadata.annotations[?"runnergate.io/token-env"].orValue("").trim().lowerAscii() != "none"
+          ) && !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))
   - name: claims.audit.runnergate.io
     failurePolicy: Ignore
     admissionReviewVersions: [v1]

@@ -146,7 +146,7 @@ func (s *suite) namespace(t *testing.T, mode config.Mode) string {
 	require.NoError(t, s.Client.Create(t.Context(), namespace))
 	require.Eventually(t, func() bool {
 		probe := s.Kubectl(t.Context(), "", "-n", namespace.Name, "run", webhook.ProbeName, "--image=x", "--dry-run=server", "--annotations=runnergate.io/scope=a")
-		return len(probe.Warnings()) == 2
+		return len(probe.Warnings()) == 1
 	}, time.Minute, 100*time.Millisecond)
 	return namespace.Name
 }

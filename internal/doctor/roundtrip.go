@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -78,7 +79,9 @@ func (d *Doctor) roundTripInOneOf(ctx context.Context, namespaces []string, mode
 // nothing, as most hooks fail open, so each must leave its answer as a warning.
 func (d *Doctor) roundTrip(ctx context.Context, pod *corev1.Pod, mode config.Mode) Result {
 	d.warnings.take()
-	err := d.client.Create(ctx, pod, client.DryRunAll)
+	asksForToken := pod.DeepCopy() // goes to the mutator, and the plain pod to the validator
+	asksForToken.Annotations = map[string]string{runner.ScopeAnnotation: webhook.ProbeName}
+	err := cmp.Or(d.client.Create(ctx, asksForToken, client.DryRunAll), d.client.Create(ctx, pod, client.DryRunAll))
 	answers := d.warnings.take()
 	paths := []string{"/mutate/" + string(mode), "/validate/" + string(mode)}
 	silent := slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
@@ -98,15 +101,10 @@ func (d *Doctor) roundTrip(ctx context.Context, pod *corev1.Pod, mode config.Mod
 		fix("run doctor as a user who may create pods in a namespace labelled %s", mode)
 }
 
-// probePod matches the mutating and the validating hooks, and meets the
-// restricted Pod Security level, which is checked between the two.
+// probePod meets the restricted Pod Security level, which is checked before the validating hooks.
 func probePod(namespace, image string) *corev1.Pod {
 	return &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{
-			Namespace:   namespace,
-			Name:        webhook.ProbeName,
-			Annotations: map[string]string{runner.ScopeAnnotation: webhook.ProbeName},
-		},
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: webhook.ProbeName},
 		Spec: corev1.PodSpec{
 			AutomountServiceAccountToken: new(false),
 			Containers: []corev1.Container{{

@@ -71,8 +71,9 @@ func (p *Policy) Admit(ctx context.Context, r Request) Verdict {
 	return v
 }
 
-// rules picks the rules so that each finding is told once. The validator sees
-// the object last and runs them all. The mutator runs only what it can act on.
+// rules picks the rules so that each finding is told once. A pod costs one call: the
+// mutator judges those that ask for a token, and the validator any other bare pod.
+// Of a workload, the mutator only sets the strategy, and the validator tells the rest.
 func (r Request) rules() []*rule.Rule {
 	isPod := r.Kind == runner.KindPod
 	switch {
@@ -80,16 +81,12 @@ func (r Request) rules() []*rule.Rule {
 		return nil
 	case r.IsChild():
 		if r.Stage == Mutating && isPod && !r.Flavor.IsARC() {
-			return tokenRules // the validator is not called for these
+			return tokenRules
 		}
 		return nil
-	case r.Stage == Validating:
+	case r.Stage == Validating, isPod:
 		return rule.All
-	case r.Mode == config.Audit, !r.Metadata.Deleted.IsZero():
-		return nil
-	case isPod:
-		return rule.All // so that nothing is minted for a pod that is then refused
-	case r.Kind == runner.KindDeployment:
+	case r.Kind == runner.KindDeployment && r.Mode == config.Enforce && r.Metadata.Deleted.IsZero():
 		return strategyRules
 	}
 	return nil
@@ -143,10 +140,10 @@ func (r Request) forStage(v Verdict) []rule.Finding {
 				v.Findings[i] = onlyWarn(f)
 			}
 		}
-	case r.Stage == Validating, r.IsChild():
+	case r.Mode == config.Audit:
 	case v.Has(rule.Deny):
 		return slices.DeleteFunc(v.Findings, func(f rule.Finding) bool { return f.Action == rule.Mutate })
-	default:
+	case r.Kind == runner.KindDeployment:
 		// The validator tells the rest, but cannot see that the strategy was switched.
 		return slices.DeleteFunc(v.Findings, func(f rule.Finding) bool {
 			return f.Action != rule.Mutate && f.Rule != rule.ShortGracePeriod.ID

@@ -33,6 +33,7 @@ func (b *bench) latency(ctx context.Context) error {
 			pod := objectOf[corev1.Pod](podReview.body)
 			if pod.Namespace, pod.ManagedFields = namespace, nil; !c.owned {
 				pod.OwnerReferences = nil
+				delete(pod.Labels, "pod-template-hash")
 			}
 			return func() error { return s.dryRun(ctx, pod.DeepCopy(), namespace != "plain") }
 		}

@@ -38,6 +38,11 @@ func (b *bench) startPeers(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	data, err := b.usual.WriteFile("data.json", fmt.Sprintf(`{"forge": {"url": %q, "authorization": %q},
+		"tokens": {"acme/widgets": "an-example-token"}, "claims": {"ci": {"widgets-work": ["ReadWriteOnce"]}}}`, b.usual.Gitea.URL, "token "+b.usual.Gitea.Token))
+	if err != nil {
+		return err
+	}
 	b.baseline, err = b.startPeer(ctx, baseline, "/pod", func(port string) []string { return []string{"-port", port, "-cert-dir", certDir} })
 	if err != nil {
 		return err
@@ -46,7 +51,7 @@ func (b *bench) startPeers(ctx context.Context) error {
 		return []string{
 			"run", "--server", "--skip-version-check", "--log-level=error", "--addr=127.0.0.1:" + port,
 			"--tls-cert-file=" + filepath.Join(certDir, "tls.crt"), "--tls-private-key-file=" + filepath.Join(certDir, "tls.key"),
-			filepath.Join(tools.Root(), "e2e", "cmd", "bench", "runner.rego"),
+			filepath.Join(tools.Root(), "e2e", "cmd", "bench", "runner.rego"), data,
 		}
 	})
 	return err

@@ -1,4 +1,4 @@
-# The baseline's two mutations and its repository check, for OPA, with tokens and claims preloaded.
+# The two mutations and the repository check, for OPA. Tokens and claims are preloaded.
 package runner
 
 main := {
@@ -13,23 +13,30 @@ verdict := {"allowed": false, "status": {"message": concat("; ", deny)}} if {
 	count(patch) > 0
 } else := {"allowed": true}
 
-tokens := {"acme/widgets": "an-example-token"}
-
-claims := {"ci": {"widgets-work": ["ReadWriteOnce"]}}
-
 repo := input.request.object.metadata.annotations["runnergate.io/scope"] if input.request.kind.kind == "Pod"
 
-deny contains sprintf("repository %s does not exist", [repo]) if not tokens[repo]
+# As in runnergate, the forge is asked whether the repository exists, and its answer is cached.
+deny contains sprintf("repository %s does not exist", [repo]) if {
+	http.send({
+		"method": "GET",
+		"url": sprintf("%s/api/v1/repos/%s", [data.forge.url, repo]),
+		"headers": {"Authorization": data.forge.authorization},
+		"timeout": "2s",
+		"raise_error": false,
+		"force_cache": true,
+		"force_cache_duration_seconds": 300,
+	}).status_code == 404
+}
 
 patch contains {"op": "replace", "path": "/spec/strategy", "value": {"type": "Recreate"}} if {
 	input.request.kind.kind == "Deployment"
 	input.request.object.spec.strategy.type != "Recreate"
 	some volume in input.request.object.spec.template.spec.volumes
-	"ReadWriteOnce" in claims[input.request.namespace][volume.persistentVolumeClaim.claimName]
+	"ReadWriteOnce" in data.claims[input.request.namespace][volume.persistentVolumeClaim.claimName]
 }
 
 patch contains op if {
-	token := tokens[repo]
+	token := data.tokens[repo]
 	some i, container in input.request.object.spec.containers
 	container.name == "runner"
 	not "GITEA_RUNNER_REGISTRATION_TOKEN" in {e.name | some e in container.env}

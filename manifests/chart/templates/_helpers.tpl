@@ -38,3 +38,9 @@ app.kubernetes.io/name: runnergate
 {{- if eq (include "runnergate.tidy" .) (last $) }}{{ include "runnergate.enforces" (first $) }}{{ end }}
 {{- end }}
 {{- end }}
+
+{{/* The pods that the mutator judges, and the validator therefore does not. */}}
+{{- define "runnergate.asksForToken" -}}
+object.metadata.?annotations[?"runnergate.io/scope"].hasValue() &&
+object.metadata.annotations[?"runnergate.io/token-env"].orValue("").trim().lowerAscii() != "none"
+{{- end }}

@@ -17,15 +17,15 @@ webhooks:
     {{- include "runnergate.webhook" (list $ "mutate" $mode) | nindent 4 }}
     rules:
       - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}
+    objectSelector:
+      matchExpressions:
+        # ARC's pods have an identity of their own.
+        - {key: actions-ephemeral-runner, operator: NotIn, values: ["True", "true"]}
+        - {key: actions-runner-controller/inject-registration-token, operator: NotIn, values: ["True", "true"]}
     matchConditions:
-      - name: declares-a-scope
-        expression: object.metadata.?annotations[?"runnergate.io/scope"].hasValue()
-      - name: wants-a-token
-        expression: object.metadata.?annotations[?"runnergate.io/token-env"].orValue("").trim().lowerAscii() != "none"
-      - name: not-made-by-arc
+      - name: asks-for-a-token
         expression: >-
-          !["actions-ephemeral-runner", "actions-runner-controller/inject-registration-token"].exists(
-          label, object.metadata.?labels[?label].orValue("").lowerAscii() == "true")
+          {{- include "runnergate.asksForToken" $ | nindent 10 }}
   {{- end }}
   - name: deployments.enforce.runnergate.io
     failurePolicy: Ignore

@@ -29,18 +29,30 @@ webhooks:
         apiVersions: [v1alpha1]
         operations: [CREATE, UPDATE]
         resources: [runnerdeployments, runnersets, runners]
-      - apiGroups: [""]
-        apiVersions: [v1]
-        operations: [CREATE]
-        resources: [pods]
     matchConditions:
       # The parent was judged when it was applied.
       - name: not-a-child
         expression: >-
           !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (
-          request.kind.kind == "Pod" ||
           request.kind.kind == "ReplicaSet" && owner.?kind.orValue("") == "Deployment" ||
           request.kind.kind == "Job" && owner.?kind.orValue("") in ["CronJob", "ScaledJob"]))
+  - name: bare-pods.{{ $mode }}.runnergate.io
+    failurePolicy: Ignore
+    {{- $shared | nindent 4 }}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}
+    # The usual controllers' pods, told apart without the cost of a match condition.
+    objectSelector:
+      matchExpressions:
+        - {key: pod-template-hash, operator: DoesNotExist}
+        - {key: controller-revision-hash, operator: DoesNotExist}
+        - {key: batch.kubernetes.io/controller-uid, operator: DoesNotExist}
+    matchConditions:
+      - name: bare-and-not-yet-judged
+        expression: >-
+          !(
+          {{- include "runnergate.asksForToken" $ | nindent 10 }}
+          ) && !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))
   - name: claims.{{ $mode }}.runnergate.io
     failurePolicy: Ignore
     {{- $shared | nindent 4 }}
