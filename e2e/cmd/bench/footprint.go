@@ -51,7 +51,7 @@ func (b *bench) memory(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		rows = append(rows, fmt.Sprintf("%d\t%d\t%d\t%.0f\t%.0f\t%s", s.runners, s.runners*podsPerRunner, s.size.volumes, resident, peak, met(peak <= 80)))
+		rows = append(rows, fmt.Sprintf("%d\t%d\t%d\t%.0f\t%.0f\t%s", s.runners, s.runners*podsPerRunner, s.volumes, resident, peak, met(peak <= 80)))
 	}
 	table("Resident memory of the leader, in MiB", rows...)
 	return nil

@@ -125,7 +125,7 @@ func (b *bench) volumes(ctx context.Context) error {
 	const many = 50_000
 	progress("adding volumes up to 50,000")
 	s := b.large
-	err := inParallel(many-s.size.volumes, func(i int) error {
+	err := inParallel(many-s.volumes, func(i int) error {
 		name := fmt.Sprint("more-", i)
 		return s.Client.Create(ctx, volume(name, namespaceOf(i), name, "some-uid"))
 	})
@@ -133,7 +133,7 @@ func (b *bench) volumes(ctx context.Context) error {
 		return err
 	}
 	// A denial for the last of them shows that the replica holds them all.
-	last := review{body: recorded("claim.json", "widgets-work", fmt.Sprint("more-", many-s.size.volumes-1), `"ci"`, `"`+namespaceOf(many-s.size.volumes-1)+`"`), denied: true, has: "claim-reuse"}
+	last := review{body: recorded("claim.json", "widgets-work", fmt.Sprint("more-", many-s.volumes-1), `"ci"`, `"`+namespaceOf(many-s.volumes-1)+`"`), denied: true, has: "claim-reuse"}
 	if err := sandbox.Await(ctx, "the volumes to be seen", func() error { return s.server.send(ctx, validate, last) }); err != nil {
 		return err
 	}

@@ -69,7 +69,7 @@ func (s *site) fill(ctx context.Context) error {
 		inParallel(len(names), func(i int) error { return s.addNamespace(ctx, names[i], nil) }),
 		s.Client.Create(ctx, claim("ci", "widgets-work")),
 		s.Client.Create(ctx, volume("stranded", "ci", "stranded", "long-gone")),
-		inParallel(s.size.volumes, func(i int) error { return s.addVolume(ctx, i) }),
+		inParallel(s.volumes, func(i int) error { return s.addVolume(ctx, i) }),
 		inParallel(s.runners, func(i int) error { return s.addRunner(ctx, i) }),
 	)
 	for i := range s.runners / runnersPerScope {
