@@ -13,6 +13,7 @@ import (
 
 	"runnergate.io/runnergate/e2e/faultproxy"
 	"runnergate.io/runnergate/e2e/sandbox"
+	"runnergate.io/runnergate/internal/testbed/tools"
 )
 
 var soak = flag.Duration("soak", 40*time.Second, "how long TestSoak keeps up its load and faults")
@@ -63,7 +64,9 @@ func TestSoak(t *testing.T) {
 		assert.LessOrEqual(t, late.files, early.files+spareFiles)
 		assert.LessOrEqual(t, late.series, early.series+spareSeries)
 		assert.LessOrEqual(t, late.heap, early.heap+spareHeap)
-		assert.LessOrEqual(t, late.resident, early.resident+spareResident)
+		if !tools.RaceDetector() { // its own memory grows; make soak runs without it
+			assert.LessOrEqual(t, late.resident, early.resident+spareResident)
+		}
 	}
 	t.Logf("%d pods, %.0f reviews, %d calls to the forge", l.rounds.Load(), l.metric(t, "runnergate_admissions_total", nil), l.proxy.Calls("/"))
 	l.awaitVerdicts()

@@ -32,7 +32,7 @@ import (
 // deadline leaves time to answer inside the hooks' timeout of 10 s.
 const deadline = 8 * time.Second
 
-// ProbeName is the name of the dry-run pod by which doctor tells an answer from a hook that failed open.
+// ProbeName is the name of the dry-run objects by which doctor tells an answer from a hook that failed open.
 const ProbeName = "runnergate-doctor"
 
 // ProbeAnswer is the warning that a path gives to the probe.
@@ -129,7 +129,7 @@ func (h *handler) review(ctx context.Context, req *request) (response *admission
 	if req.unreadable != nil {
 		return nil, req.unreadable
 	}
-	if req.DryRun && req.Name == ProbeName && req.Object.Kind == runner.KindPod {
+	if req.DryRun && req.Name == ProbeName {
 		return &admissionv1.AdmissionResponse{Allowed: true, Warnings: []string{ProbeAnswer(h.path)}}, nil
 	}
 	judged, err := h.toJudge(ctx, req)

@@ -52,8 +52,8 @@ func reduce(object runtime.Object) runtime.Object {
 	return object
 }
 
-// typedPageSize is small, because a whole pod takes a hundred times the memory of what is kept of it.
-const typedPageSize = 100
+// informerPageSize is small, because a whole pod takes a hundred times the memory of what is kept of it.
+const informerPageSize = 100
 
 // newPagingInformer reduces a list page by page. A plain informer first holds
 // the whole of it, which would set the pod's memory limit.
@@ -62,14 +62,14 @@ func newPagingInformer(source toolscache.ListerWatcher, example runtime.Object, 
 	return toolscache.NewSharedIndexInformer(&toolscache.ListWatch{
 		WatchFuncWithContext: inner.WatchWithContext,
 		ListWithContextFunc: func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
-			return listReduced(ctx, inner.ListWithContext)
+			return listReduced(ctx, informerPageSize, inner.ListWithContext)
 		},
 	}, example, resync, indexers)
 }
 
-func listReduced[L runtime.Object](ctx context.Context, list func(context.Context, metav1.ListOptions) (L, error)) (*internalversion.List, error) {
+func listReduced[L runtime.Object](ctx context.Context, limit int64, list func(context.Context, metav1.ListOptions) (L, error)) (*internalversion.List, error) {
 	all := &internalversion.List{}
-	for options := (metav1.ListOptions{Limit: typedPageSize}); ; {
+	for options := (metav1.ListOptions{Limit: limit}); ; {
 		page, err := list(ctx, options)
 		if err != nil {
 			return nil, err
@@ -156,7 +156,7 @@ func (s *Storage) ListVolumes(ctx context.Context) error {
 }
 
 func fill[L runtime.Object](ctx context.Context, store toolscache.Store, list func(context.Context, metav1.ListOptions) (L, error)) error {
-	all, err := listReduced(ctx, list)
+	all, err := listReduced(ctx, pageSize, list)
 	if err != nil {
 		return err
 	}

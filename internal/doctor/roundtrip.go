@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -79,9 +80,7 @@ func (d *Doctor) roundTripInOneOf(ctx context.Context, namespaces []string, mode
 // nothing, as most hooks fail open, so each must leave its answer as a warning.
 func (d *Doctor) roundTrip(ctx context.Context, pod *corev1.Pod, mode config.Mode) Result {
 	d.warnings.take()
-	asksForToken := pod.DeepCopy() // goes to the mutator, and the plain pod to the validator
-	asksForToken.Annotations = map[string]string{runner.ScopeAnnotation: webhook.ProbeName}
-	err := cmp.Or(d.client.Create(ctx, asksForToken, client.DryRunAll), d.client.Create(ctx, pod, client.DryRunAll))
+	err := cmp.Or(d.client.Create(ctx, pod.DeepCopy(), client.DryRunAll), d.client.Create(ctx, probeWorkload(pod), client.DryRunAll))
 	answers := d.warnings.take()
 	paths := []string{"/mutate/" + string(mode), "/validate/" + string(mode)}
 	silent := slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
@@ -98,13 +97,25 @@ func (d *Doctor) roundTrip(ctx context.Context, pod *corev1.Pod, mode config.Mod
 		return roundTripCheck.result(Fault, "%s was refused, as runner pods will be: %s", trip, ourHookFailed.FindString(err.Error())).fix(mendThePath)
 	}
 	return roundTripCheck.result(Unchecked, "%s was stopped before it reached the hooks: %v", trip, err).
-		fix("run doctor as a user who may create pods in a namespace labelled %s", mode)
+		fix("run doctor as a user who may create pods and ReplicaSets in a namespace labelled %s", mode)
 }
 
-// probePod meets the restricted Pod Security level, which is checked before the validating hooks.
+// probeWorkload is for the validating hook. A Deployment would be answered by a mutating one too.
+func probeWorkload(pod *corev1.Pod) *appsv1.ReplicaSet {
+	labels := map[string]string{"app": webhook.ProbeName}
+	return &appsv1.ReplicaSet{
+		ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
+		Spec: appsv1.ReplicaSetSpec{
+			Selector: &metav1.LabelSelector{MatchLabels: labels},
+			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: pod.Spec},
+		},
+	}
+}
+
+// probePod is for the mutating hook. It meets the restricted Pod Security level.
 func probePod(namespace, image string) *corev1.Pod {
 	return &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: webhook.ProbeName},
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: webhook.ProbeName, Annotations: map[string]string{runner.ScopeAnnotation: webhook.ProbeName}},
 		Spec: corev1.PodSpec{
 			AutomountServiceAccountToken: new(false),
 			Containers: []corev1.Container{{

@@ -9,6 +9,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"runnergate.io/runnergate/internal/testbed/tools"
 )
 
 func aliasBomb() string {
@@ -20,7 +22,11 @@ func aliasBomb() string {
 }
 
 func TestInputPastALimitIsRefusedCheaply(t *testing.T) {
-	const list, maxAllocated = `{"apiVersion": "v1", "kind": "List", "items": [`, 256 << 20
+	const list = `{"apiVersion": "v1", "kind": "List", "items": [`
+	maxAllocated := 256 << 20
+	if tools.RaceDetector() { // it makes a slice that grows allocate twice
+		maxAllocated *= 2
+	}
 	for _, c := range []struct{ text, want string }{
 		{aliasBomb(), "aliases expand beyond the limit of 16 MiB"},
 		{"a: &a [*a]", "aliases expand beyond"},

@@ -38,8 +38,7 @@ func (b *bench) cpu(ctx context.Context) error {
 		"review\trunnergate\tbaseline\tOPA\tbaseline/ours\tOPA/ours\t6 times less",
 		row("Pod", micros[0], micros[1], micros[2]),
 		row("Deployment, mutating", micros[3], micros[4], micros[5]),
-		row("Deployment, validating", micros[6], micros[4], micros[5]),
-		row("Deployment, both against their one", micros[3]+micros[6], micros[4], micros[5]))
+		row("Deployment, validating", micros[6], micros[4], micros[5]))
 	return nil
 }
 
