@@ -74,7 +74,7 @@ podDisruptionBudget:
   maxUnavailable: 1
 
 resources:
-  requests: {cpu: 50m, memory: 64Mi}
+  requests: {cpu: 50m, memory: 80Mi}
   limits: {memory: 512Mi}
 
 # For API servers that cannot reach pod addresses. Change ports.webhook with it,
