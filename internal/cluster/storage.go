@@ -20,10 +20,11 @@ import (
 type Claim struct {
 	slim.Meta
 	AccessModes []corev1.PersistentVolumeAccessMode
+	Abandons    string // the volumes that its annotation names
 }
 
 func claimOf(pvc *corev1.PersistentVolumeClaim) *Claim {
-	return &Claim{Meta: slim.MetaOf(pvc), AccessModes: pvc.Spec.AccessModes}
+	return &Claim{Meta: slim.MetaOf(pvc), AccessModes: pvc.Spec.AccessModes, Abandons: pvc.Annotations[runner.AbandonedAnnotation]}
 }
 
 const (

@@ -51,6 +51,8 @@ func TestScopesAreResolvedAndJudged(t *testing.T) {
 		"misspelt domain":    {`runnergate.com/scope: acme/widgets`, `{name: web, image: nginx}`, "deny invalid-annotation", ""},
 		"empty scope":        {`runnergate.io/scope: ""`, giteaContainer, "deny invalid-annotation", ""},
 		"bad scope":          {`runnergate.io/scope: "acme/w?x"`, giteaContainer, "deny invalid-annotation", ""},
+		"misspelt variable":  {widgets + `, runnergate.io/token-env: runner/JOIN_TOKN`, `{name: runner, image: gitea/act_runner, env: [{name: JOIN_TOKEN}]}`, "warn invalid-annotation", home},
+		"a new variable":     {widgets + `, runnergate.io/token-env: runner/JOIN_TOKEN`, `{name: runner, image: gitea/act_runner, env: [{name: CACHE_SECRET}]}`, "", home},
 		"no such container":  {widgets + `, runnergate.io/token-env: other/TOKEN`, giteaContainer, "deny invalid-annotation", home},
 		"state off a volume": {widgets + `, runnergate.io/state-file: /data/.runner`, giteaContainer, "deny invalid-annotation", home},
 		"no slot":            {widgets, `{name: c, image: ours, env: [{name: GITEA_INSTANCE_URL, value: "https://forge.example.com/git"}]}`, "deny token-slot-unknown", home},
@@ -74,6 +76,7 @@ func TestAnAnnotationOnTheWorkloadMustBeOnItsTemplateToo(t *testing.T) {
 	}
 	assert.Equal(t, "deny invalid-annotation", onWorkload(""))
 	assert.Empty(t, onWorkload(widgets))
+	assert.Equal(t, "warn invalid-annotation", onWorkload("runnergate.io/scope: acme/gadgets"))
 }
 
 func TestAPasswordInAScopeURLIsNeverShown(t *testing.T) {

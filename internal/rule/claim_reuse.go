@@ -65,8 +65,7 @@ func claimTemplateField(i int) string { return "spec.volumeClaimTemplates[" + st
 func (s *Subject) inTheWay() []Predecessor {
 	return slices.DeleteFunc(slices.Clone(s.Predecessors), func(p Predecessor) bool {
 		metadata, _, _ := s.newClaim(p)
-		named := strings.FieldsFunc(metadata.Annotations[runner.AbandonedAnnotation], func(r rune) bool { return r == ',' || r <= ' ' })
-		return p.Abandoned || slices.ContainsFunc(named, func(name string) bool { return strings.EqualFold(name, p.Name) })
+		return p.AbandonedGiven(metadata.Annotations[runner.AbandonedAnnotation])
 	})
 }
 
@@ -109,7 +108,7 @@ func reuseFinding(s *Subject, p Predecessor) Finding {
 }
 
 func waysOn(s *Subject, p Predecessor) string {
-	steps := slices.Concat([]string{"Choose one way on for volume " + word(p.Name) + ", then apply again."}, p.rebind(), p.discard(), p.abandon(), abandonFromClaim(s, p))
+	steps := slices.Concat([]string{"Keep, discard or abandon volume " + word(p.Name) + ", then apply again."}, p.rebind(), p.discard(), p.abandon(), abandonFromClaim(s, p))
 	if p.Waiting != "" {
 		set := corev1.ObjectReference{Kind: runner.KindStatefulSet, Namespace: s.Metadata.Namespace, Name: p.Waiting}
 		steps = append(steps, "Then end the StatefulSet's back-off, which can last 17 minutes:",

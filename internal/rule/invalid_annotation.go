@@ -86,8 +86,17 @@ func misplacedKeys(s *Subject, annotations runner.Annotations, field, holder str
 	var findings []Finding
 	for _, key := range podAnnotations {
 		value, onHolder := annotations.Get(key)
-		_, onTemplate := s.Annotations[key]
-		if !onHolder || onTemplate || key == runner.ForgeAnnotation && s.Flavor.IsARC() {
+		effective, onTemplate := s.Annotations.Get(key)
+		if !onHolder || onTemplate && strings.EqualFold(value, effective) || key == runner.ForgeAnnotation && s.Flavor.IsARC() {
+			continue
+		}
+		if onTemplate {
+			findings = append(findings, Finding{
+				Action:  Warn,
+				Field:   field + "[" + key + "]",
+				Message: key + " on the " + holder + " differs from the one on its pod template, and only the template's counts",
+				Remedy:  "Change it in " + s.AnnotationsField() + ", or remove it from the " + holder + ".",
+			})
 			continue
 		}
 		if strings.Contains(value, "://") { // a URL may hold a password
@@ -131,6 +140,10 @@ func badValues(s *Subject) []Finding {
 	if err := s.Registration.Invalid; err != nil {
 		bad(runner.TokenEnvAnnotation, err.Error(), "Name the container that registers and the variable that it reads, such as runner/RUNNER_TOKEN.")
 	}
+	if meant := likelierVariable(s); meant != "" {
+		bad(runner.TokenEnvAnnotation, "names a variable that the container does not set", "Did you mean "+quote(meant)+"?")
+		findings[len(findings)-1].Action = Warn
+	}
 	if _, set := s.Annotations[runner.StateFileAnnotation]; set {
 		if _, err := stateVolume(s); err != nil {
 			bad(runner.StateFileAnnotation, err.Error(), "Give the path of .runner on a volume, such as /data/.runner, or remove the annotation.")
@@ -140,6 +153,20 @@ func badValues(s *Subject) []Finding {
 		}
 	}
 	return findings
+}
+
+// likelierVariable returns a variable of the container that token-env seems to misspell, or "".
+func likelierVariable(s *Subject) string {
+	slot := s.Registration.Slot
+	if _, named := s.Annotations[runner.TokenEnvAnnotation]; !named || !slot.Found() || slot.EnvIndex(slot.Env) >= 0 {
+		return ""
+	}
+	for _, candidate := range s.Candidates() {
+		if candidate.Container == slot.Container && Nearest(slot.Env, []string{strings.ToLower(candidate.Env)}) != "" {
+			return candidate.String()
+		}
+	}
+	return ""
 }
 
 func (s *Subject) scopeIsForeignURL() bool {

@@ -1,6 +1,7 @@
 package rule_test
 
 import (
+	"encoding/json"
 	"flag"
 	"os"
 	"testing"
@@ -37,4 +38,16 @@ func TestFindSuggestsWhatWasMeant(t *testing.T) {
 	require.ErrorContains(t, err, "did you mean scope-missing?")
 	_, err = rule.Find("something-else")
 	require.ErrorContains(t, err, "runnergate explain lists them")
+}
+
+func TestTheChartAcceptsExactlyTheseRules(t *testing.T) {
+	text, err := os.ReadFile("../../manifests/chart/values.schema.json")
+	require.NoError(t, err)
+	var schema struct {
+		Properties struct {
+			Rules struct{ PropertyNames struct{ Enum []string } }
+		}
+	}
+	require.NoError(t, json.Unmarshal(text, &schema))
+	assert.ElementsMatch(t, rule.IDs(), schema.Properties.Rules.PropertyNames.Enum)
 }

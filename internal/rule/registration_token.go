@@ -25,7 +25,7 @@ var RegistrationToken = &Rule{
 containers:
   - name: runner
     image: gitea/act_runner:0.2.13   # gets GITEA_RUNNER_REGISTRATION_TOKEN`,
-	Fix:   "Nothing needs to change in Git. Once pods get the token, you can drop your own token Secret.",
+	Fix:   "Nothing needs to change in Git. Keep the runner's own token until its namespace is enforced, and drop it after that.",
 	check: checkToken,
 }
 
@@ -47,7 +47,7 @@ func checkToken(s *Subject) []Finding {
 	return []Finding{{
 		Field:   s.PodField(slot.Field() + ".env"),
 		Message: "variable " + strconv.Quote(slot.String()) + " is to take its token for " + s.Binding.where() + " from Secret " + scope.SecretName,
-		Remedy:  "Nothing needs to change in Git: a pod gets this when it is created.",
+		Remedy:  "A new pod in an enforce namespace gets this. Any other needs a token of its own.",
 		Patch:   patch,
 	}}
 }

@@ -27,6 +27,6 @@ func checkDeclared(s *Subject) []Finding {
 	return []Finding{{
 		Field:   s.AnnotationsField(),
 		Message: "the runner names no scope, so it is not checked and gets no fresh token",
-		Remedy:  lines("Add "+runner.ScopeAnnotation+" to its pods.", annotationYAML(s, runner.ScopeAnnotation, "OWNER/REPO")),
+		Remedy:  lines("Add the annotation "+runner.ScopeAnnotation+" to its pods.", annotationYAML(s, runner.ScopeAnnotation, "OWNER/REPO")),
 	}}
 }

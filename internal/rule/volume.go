@@ -59,6 +59,12 @@ func VolumeOf(pv *corev1.PersistentVolume) *Volume {
 	return v
 }
 
+// AbandonedGiven reports whether the volume is left behind on purpose, by its own annotation or that of the next claim.
+func (v *Volume) AbandonedGiven(claimAnnotation string) bool {
+	named := strings.FieldsFunc(claimAnnotation, func(r rune) bool { return r == ',' || r <= ' ' })
+	return v.Abandoned || slices.ContainsFunc(named, func(name string) bool { return strings.EqualFold(name, v.Name) })
+}
+
 // Released reports whether the volume controller has seen that the claim is gone.
 func (v *Volume) Released() bool {
 	return v.Phase == corev1.VolumeReleased || v.Phase == corev1.VolumeFailed

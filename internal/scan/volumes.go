@@ -47,11 +47,15 @@ func (p *pass) volumeSubjects(ctx context.Context) []*rule.Subject {
 		if !v.IsStranded(time.Now()) || !p.selection.has(namespace) && !p.selection.Homeless {
 			continue
 		}
+		successor := p.Storage.Claim(namespace, v.Claim.Name)
+		if successor != nil && v.AbandonedGiven(successor.Abandons) {
+			continue
+		}
 		isGone, err := gone.Get(namespace, func() (bool, error) { return p.namespaceIsGone(ctx, namespace) })
 		s := p.subject(volumeWorkload(v), &rule.Live{Status: &runner.Status{}})
 		switch {
 		case isGone || p.selection.has(namespace):
-			s.Live.Stranded = &rule.Stranded{Volume: v, NamespaceGone: isGone, Superseded: p.Storage.Claim(namespace, v.Claim.Name) != nil}
+			s.Live.Stranded = &rule.Stranded{Volume: v, NamespaceGone: isGone, Superseded: successor != nil}
 		case err != nil:
 			s.Unknown |= rule.Volumes
 		default:

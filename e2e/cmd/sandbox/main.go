@@ -25,6 +25,7 @@ The sandbox is up. In another terminal, in this checkout:
 
 Namespace ci is enforced and ci-trial is audited. Any namespace named ci-* is granted every scope.
 There is no kubelet, so pods stay Pending, and runnergate is a local process in its pods' place.
+So doctor finds no ready endpoints here, and needs the same --config as scan to see the forge.
 
   Gitea    %s (user %s, password %s), known to the examples as forge.example.com
   Metrics  http://%s/metrics
