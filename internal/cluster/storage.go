@@ -55,7 +55,7 @@ type Storage struct {
 	volumes toolscache.Indexer
 	api     *API
 	// lags is set when informers fill the indexes. They may then be behind, so
-	// whatever would lead to a patch or a denial is read again from the API server.
+	// a claim that seems absent, and whatever would lead to a denial, is read again from the API server.
 	lags bool
 }
 

@@ -103,6 +103,7 @@ func TestAClaimIsHeldOnlyWhileItsPredecessorMayGo(t *testing.T) {
 			c.adjust(w, &request)
 			assert.Equal(t, c.want, outcome(w.Admit(t.Context(), request)), name)
 			assert.Equal(t, c.held, time.Since(start), name)
+			assert.LessOrEqual(t, w.setLists, 2, "%s: StatefulSets are not listed at each poll", name)
 		})
 	}
 }

@@ -22,6 +22,7 @@ func (p *Policy) gather(ctx context.Context, s *rule.Subject, needs rule.Facts) 
 	if needs&rule.Volumes != 0 && p.gatherVolumes(ctx, s) != nil {
 		s.Unknown |= rule.Volumes
 	}
+	p.gatherWaitingSets(ctx, s)
 	if p.ForgeCA != nil && s.WantsPreflight() {
 		s.Preflight.CA = p.ForgeCA(s.Binding.Forge.Name)
 	}
@@ -87,12 +88,20 @@ func (p *Policy) gatherVolumes(ctx context.Context, s *rule.Subject) error {
 
 func (p *Policy) addPredecessors(ctx context.Context, s *rule.Subject, claim string, template int) error {
 	volumes, err := p.Volumes.LeftBehind(ctx, s.Metadata.Namespace, claim)
-	if err != nil || len(volumes) == 0 {
-		return err
-	}
-	waiting := p.Volumes.WaitingSet(ctx, s.Metadata.Namespace, claim)
 	for _, v := range volumes {
-		s.Predecessors = append(s.Predecessors, rule.Predecessor{Volume: v, Template: template, Waiting: waiting})
+		s.Predecessors = append(s.Predecessors, rule.Predecessor{Volume: v, Template: template})
 	}
-	return nil
+	return err
+}
+
+// gatherWaitingSets is only for the message, so a held claim's polling leaves it out.
+func (p *Policy) gatherWaitingSets(ctx context.Context, s *rule.Subject) {
+	for i := range s.Predecessors {
+		predecessor := &s.Predecessors[i]
+		if i > 0 && s.Predecessors[i-1].Claim == predecessor.Claim {
+			predecessor.Waiting = s.Predecessors[i-1].Waiting
+		} else {
+			predecessor.Waiting = p.Volumes.WaitingSet(ctx, s.Metadata.Namespace, predecessor.Claim.Name)
+		}
+	}
 }

@@ -124,7 +124,7 @@ func (p *Policy) applies(r *rule.Rule, s *rule.Subject) bool {
 
 // Override returns how the configuration relaxes a rule, or "".
 func (p *Policy) Override(r *rule.Rule) config.Override {
-	if p.Config == nil || len(p.Config.Rules) == 0 {
+	if p.Config == nil {
 		return ""
 	}
 	return p.Config.Rules[r.ID]

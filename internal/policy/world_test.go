@@ -57,6 +57,7 @@ type world struct {
 	volumes   []*rule.Volume
 	goneAt    time.Time // when the volumes are deleted, if ever
 	apiBroken bool
+	setLists  int
 }
 
 func newWorld(t *testing.T, moreSettings string) *world {
@@ -129,7 +130,10 @@ func (w *world) VacantOrdinals(_, prefix string) (names []string) {
 	return names
 }
 
-func (*world) WaitingSet(context.Context, string, string) string { return "" }
+func (w *world) WaitingSet(context.Context, string, string) string {
+	w.setLists++
+	return ""
+}
 
 func (w *world) strand(claim string, reclaim corev1.PersistentVolumeReclaimPolicy, ago time.Duration) *rule.Volume {
 	v := &rule.Volume{
