@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"runnergate.io/runnergate/internal/object"
 )
 
 // LiteralToken returns the field that spells out a credential, or "".
@@ -41,7 +43,7 @@ func (w *Workload) OneShotInit() string {
 	return ""
 }
 
-func (w *Workload) commandField(c Placed) string {
+func (w *Workload) commandField(c object.Placed) string {
 	if len(c.Args) > 0 {
 		return w.PodField(c.Field() + ".args")
 	}
@@ -56,7 +58,7 @@ func (w *Workload) GitHubVersion() (version, field string) {
 	if !w.Flavor.ForGitHub() {
 		return "", ""
 	}
-	_, tag := splitImage(w.Pod.Image)
+	_, tag := object.SplitImage(w.Pod.Image)
 	if m := runnerVersion.FindStringSubmatch(tag); m != nil {
 		return m[1], w.PodField("image")
 	}

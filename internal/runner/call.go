@@ -78,7 +78,7 @@ func (r *role) renamedCall(args command) (call, bool) {
 	if !ok || !registers && found.verb != verbAdopt {
 		return call{}, false
 	}
-	if found.flavor = r.actFlavor(); found.verb == verbAdopt || r.mentions("forgejo") || r.Sets(forgejoURLEnvs...) {
+	if found.flavor = r.actFlavor(); found.verb == verbAdopt || mentions(r.Container, "forgejo") || r.Sets(forgejoURLEnvs...) {
 		found.flavor = Forgejo
 	}
 	return found, true

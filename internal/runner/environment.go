@@ -3,6 +3,8 @@ package runner
 import (
 	"slices"
 	"strings"
+
+	"runnergate.io/runnergate/internal/object"
 )
 
 // The variables from which runners and their images take an identity.
@@ -31,46 +33,46 @@ var (
 )
 
 // flavorByEnv recognises a renamed image by the variables that it registers from.
-func flavorByEnv(c *Container) Flavor {
+func flavorByEnv(c *object.Container) Flavor {
 	var flavor Flavor
 	switch {
 	case len(c.Env) == 0:
-	case c.Sets(giteaURLEnv) && (c.Sets(giteaTokenEnv, giteaTokenEnv+"_FILE") || c.imageSays("runner") && c.setsAny("GITEA_RUNNER_")):
+	case c.Sets(giteaURLEnv) && (c.Sets(giteaTokenEnv, giteaTokenEnv+"_FILE") || imageSays(c, "runner") && setsAny(c, "GITEA_RUNNER_")):
 		flavor = Gitea
-	case c.Sets(forgejoURLEnvs...) && (c.Sets("FORGEJO_RUNNER_REGISTRATION_TOKEN") || c.imageSays("runner") && c.setsAny("RUNNER_")):
+	case c.Sets(forgejoURLEnvs...) && (c.Sets("FORGEJO_RUNNER_REGISTRATION_TOKEN") || imageSays(c, "runner") && setsAny(c, "RUNNER_")):
 		flavor = Forgejo
-	case c.Sets(inputTokenEnv, jitConfigEnv), c.configuresGitHubRunner():
+	case c.Sets(inputTokenEnv, jitConfigEnv), configuresGitHubRunner(c):
 		flavor = GitHub
 	}
-	if flavor != "" && c.isLookAlike() {
+	if flavor != "" && isLookAlike(c) {
 		return ""
 	}
 	return flavor
 }
 
-func (c *Container) configuresGitHubRunner() bool {
+func configuresGitHubRunner(c *object.Container) bool {
 	switch {
 	case !c.Sets(githubScopeEnvs...) && !c.Sets(githubURLEnvs...):
 		return false
 	case c.Sets(githubScopeEnvs...) && c.Sets(githubTokenEnv, "RUNNER_SCOPE"):
 		return true
-	case !c.imageSays("runner"):
+	case !imageSays(c, "runner"):
 		return false
 	}
 	hasCredential := c.Sets(githubTokenEnv) || c.Sets(mintingEnvs...) || c.Sets(credentialEnvs...)
-	return c.imageSays("github", "gh", "gha", "actions") || hasCredential && (c.Sets(settingEnvs...) || c.Sets("GITHUB_URL", "GH_URL") && c.Sets(githubTokenEnv))
+	return imageSays(c, "github", "gh", "gha", "actions") || hasCredential && (c.Sets(settingEnvs...) || c.Sets("GITHUB_URL", "GH_URL") && c.Sets(githubTokenEnv))
 }
 
 // isLookAlike picks out what shares variables with runners: the forge itself, their managers, and other CI systems.
-func (c *Container) isLookAlike() bool {
-	return c.setsAny("GITEA__") || c.setsAny("FORGEJO__") || c.Sets("CI_SERVER_URL") ||
-		c.imageSays("operator", "controller", "manager", "scaler", "autoscaler", "listener", "exporter", "webhook", "cleaner", "cleanup", "gitlab") ||
-		c.imageSays("gitea", "forgejo") && len(c.imageWords()) == 1
+func isLookAlike(c *object.Container) bool {
+	return setsAny(c, "GITEA__") || setsAny(c, "FORGEJO__") || c.Sets("CI_SERVER_URL") ||
+		imageSays(c, "operator", "controller", "manager", "scaler", "autoscaler", "listener", "exporter", "webhook", "cleaner", "cleanup", "gitlab") ||
+		imageSays(c, "gitea", "forgejo") && len(imageWords(c)) == 1
 }
 
 // setsAny reports whether the name of any variable holds a text.
-func (c *Container) setsAny(part string) bool {
-	return slices.ContainsFunc(c.Env, func(e EnvVar) bool { return strings.Contains(e.Name, part) })
+func setsAny(c *object.Container, part string) bool {
+	return slices.ContainsFunc(c.Env, func(e object.EnvVar) bool { return strings.Contains(e.Name, part) })
 }
 
 // minting is the variables for which an image fetches its own token.
@@ -96,7 +98,7 @@ func (r *role) minting() *minting {
 
 // passes reports whether the script hands a variable on as one that an image registers from.
 func (r *role) passes(name string) bool {
-	return r.mentions(name) && (len(r.assigned[githubTokenEnv]) > 0 || slices.ContainsFunc(mintingEnvs, r.mentions))
+	return mentions(r.Container, name) && (len(r.assigned[githubTokenEnv]) > 0 || slices.ContainsFunc(mintingEnvs, func(name string) bool { return mentions(r.Container, name) }))
 }
 
 // mintsOwnToken reports whether a GitHub image trades a credential for a token at each start.
@@ -106,7 +108,7 @@ func (r *role) mintsOwnToken() bool {
 		return true
 	}
 	if !r.Sets(githubTokenEnv) {
-		return r.Sets(from.unlessGiven...) && !r.setsAny("REGISTRATION_TOKEN") && !r.Sets(inputTokenEnv)
+		return r.Sets(from.unlessGiven...) && !setsAny(r.Container, "REGISTRATION_TOKEN") && !r.Sets(inputTokenEnv)
 	}
 	// Some home-made images take a personal access token under the usual name.
 	token := r.Env[r.EnvIndex(githubTokenEnv)]

@@ -6,6 +6,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"runnergate.io/runnergate/internal/object"
 )
 
 // hostile are pieces that, repeated, would make a careless reader quadratic or worse.
@@ -48,7 +50,7 @@ func TestHostileScriptsEnd(t *testing.T) {
 
 func BenchmarkRead(b *testing.B) {
 	const wait = "until nc -z localhost 2375; do sleep 1; done; "
-	for name, pod := range map[string]*Object{
+	for name, pod := range map[string]*object.Object{
 		"runner": podOf(running(giteaImage, "GITEA_INSTANCE_URL=https://h "+giteaTokenEnv, wait+"exec run.sh"), running("docker:dind", "A=1", "")),
 		"other":  podOf(running("nginx", "A=1 B=2 C", wait+"exec nginx")),
 	} {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"runnergate.io/runnergate/internal/object"
 	"runnergate.io/runnergate/internal/scope"
 )
 
@@ -75,7 +76,7 @@ func (r *role) looseVariable() scopeVariable {
 			return scopeVariable{name: name, level: scope.Repository, owner: "GITHUB_OWNER", host: "GITHUB_DOMAIN"}
 		}
 	}
-	narrows := slices.ContainsFunc(r.Env, func(e EnvVar) bool {
+	narrows := slices.ContainsFunc(r.Env, func(e object.EnvVar) bool {
 		return strings.Contains(e.Name, "REPO") && e.Name != "GITHUB_REPO_URL" && (e.Value != "" || e.ValueFrom != nil)
 	})
 	if r.Sets("GITHUB_OWNER") && !narrows && len(r.EnvFrom) == 0 {
@@ -111,7 +112,7 @@ func (w *Workload) readScopeVariable(r *role, v scopeVariable) {
 
 // mayNameServer reports whether an Enterprise Server could be named in a way that we do not read.
 func (r *role) mayNameServer() bool {
-	return len(r.EnvFrom) > 0 || r.setsAny("GHE") || r.Sets("GITHUB_HOST", "GITHUB_URL", "GITHUB_SERVER_URL", "GITHUB_API_URL", "GH_HOST")
+	return len(r.EnvFrom) > 0 || setsAny(r.Container, "GHE") || r.Sets("GITHUB_HOST", "GITHUB_URL", "GITHUB_SERVER_URL", "GITHUB_API_URL", "GH_HOST")
 }
 
 // setting returns a variable's value as the image's own script will find it.
@@ -119,5 +120,5 @@ func (r *role) setting(name string) (value string, known bool) {
 	if len(r.assigned[name]) > 0 {
 		return "", false
 	}
-	return r.value(name)
+	return envValue(r.Container, name)
 }

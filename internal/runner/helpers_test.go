@@ -7,6 +7,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/yaml"
+
+	"runnergate.io/runnergate/internal/object"
 )
 
 const (
@@ -17,29 +19,29 @@ const (
 )
 
 // envOf reads "A=value B", where a name alone comes from a Secret.
-func envOf(text string) []EnvVar {
-	var env []EnvVar
+func envOf(text string) []object.EnvVar {
+	var env []object.EnvVar
 	for entry := range strings.FieldsSeq(text) {
 		if name, value, literal := strings.Cut(entry, "="); literal {
-			env = append(env, EnvVar{Name: name, Value: value})
+			env = append(env, object.EnvVar{Name: name, Value: value})
 		} else {
-			env = append(env, EnvVar{Name: name, ValueFrom: &ValueSource{SecretKeyRef: &SecretKey{Name: "ci", Key: "token"}}})
+			env = append(env, object.EnvVar{Name: name, ValueFrom: &object.ValueSource{SecretKeyRef: &object.SecretKey{Name: "ci", Key: "token"}}})
 		}
 	}
 	return env
 }
 
 // running is a container that runs a script or, given none, its image's entrypoint.
-func running(image, env, script string) Container {
-	c := Container{Name: "ci", Image: image, Env: envOf(env)}
+func running(image, env, script string) object.Container {
+	c := object.Container{Name: "ci", Image: image, Env: envOf(env)}
 	if script != "" {
 		c.Command, c.Args = []string{"sh", "-c"}, []string{script}
 	}
 	return c
 }
 
-func podOf(containers ...Container) *Object {
-	return &Object{APIVersion: "v1", Kind: KindPod, Spec: Spec{Containers: containers}}
+func podOf(containers ...Container) *object.Object {
+	return &object.Object{APIVersion: "v1", Kind: object.KindPod, Spec: object.Spec{Containers: containers}}
 }
 
 func toJSON(t *testing.T, text string) []byte {
@@ -49,9 +51,9 @@ func toJSON(t *testing.T, text string) []byte {
 	return converted
 }
 
-func decode(t *testing.T, text string) *Stored {
+func decode(t *testing.T, text string) *object.Stored {
 	t.Helper()
-	var stored Stored
+	var stored object.Stored
 	require.NoError(t, json.Unmarshal(toJSON(t, text), &stored))
 	return &stored
 }

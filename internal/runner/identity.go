@@ -1,6 +1,10 @@
 package runner
 
-import "slices"
+import (
+	"slices"
+
+	"runnergate.io/runnergate/internal/object"
+)
 
 // bringsIdentity reports whether the container shows that it has no use for a registration token.
 func (r role) bringsIdentity() bool {
@@ -16,16 +20,16 @@ func (r role) bringsIdentity() bool {
 
 // hasConnection reports whether the pod is handed a uuid. The token beside it is then permanent, whatever its name.
 func (w *Workload) hasConnection() bool {
-	return w.Flavor.isAct() && slices.ContainsFunc(w.Containers, func(c Placed) bool {
-		return c.Sets("UUID") || c.setsAny("RUNNER_UUID") || c.setsAny("FORGEJO_UUID") || c.setsAny("CONNECTION_UUID") ||
-			c.mentions("uuid:") || c.mentions(`"uuid"`)
+	return w.Flavor.isAct() && slices.ContainsFunc(w.Containers, func(c object.Placed) bool {
+		return c.Sets("UUID") || setsAny(c.Container, "RUNNER_UUID") || setsAny(c.Container, "FORGEJO_UUID") || setsAny(c.Container, "CONNECTION_UUID") ||
+			mentions(c.Container, "uuid:") || mentions(c.Container, `"uuid"`)
 	})
 }
 
 // fetchesOwnToken reports whether a script asks the forge for a token.
 func (w *Workload) fetchesOwnToken() bool {
-	return slices.ContainsFunc(w.Containers, func(c Placed) bool {
-		return c.mentions("runners/registration-token") || c.mentions("generate-runner-token") || c.mentions("generate-jitconfig")
+	return slices.ContainsFunc(w.Containers, func(c object.Placed) bool {
+		return mentions(c.Container, "runners/registration-token") || mentions(c.Container, "generate-runner-token") || mentions(c.Container, "generate-jitconfig")
 	})
 }
 
@@ -33,13 +37,13 @@ func (w *Workload) fetchesOwnToken() bool {
 func (w *Workload) hasReadyMadeState() bool {
 	secrets := map[string]bool{}
 	for _, v := range w.Pod.Volumes {
-		if len(v.secretNames()) > 0 {
+		if len(v.SecretNames()) > 0 {
 			secrets[v.Name] = true
 		}
 	}
-	return slices.ContainsFunc(w.Containers, func(c Placed) bool {
-		return slices.ContainsFunc(c.Mounts, func(m Mount) bool { return isState(m.MountPath) && secrets[m.Name] }) ||
-			c.mentions(".runner") && slices.ContainsFunc(commandsOf(c.Container), command.writesState)
+	return slices.ContainsFunc(w.Containers, func(c object.Placed) bool {
+		return slices.ContainsFunc(c.Mounts, func(m object.Mount) bool { return isState(m.MountPath) && secrets[m.Name] }) ||
+			mentions(c.Container, ".runner") && slices.ContainsFunc(commandsOf(c.Container), command.writesState)
 	})
 }
 

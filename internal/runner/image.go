@@ -3,6 +3,8 @@ package runner
 import (
 	"slices"
 	"strings"
+
+	"runnergate.io/runnergate/internal/object"
 )
 
 // image is a known runner image.
@@ -36,24 +38,9 @@ var images = []image{
 	{"github-actions-runner", GitHub, "", nil},
 }
 
-// splitImage returns a reference's repository and tag.
-func splitImage(ref string) (repository, tag string) {
-	ref, _, _ = strings.Cut(strings.TrimSpace(ref), "@")
-	if colon := strings.LastIndexByte(ref, ':'); colon > strings.LastIndexByte(ref, '/') {
-		return ref[:colon], ref[colon+1:]
-	}
-	return ref, ""
-}
-
-// Tag returns the tag of the container's image, if it has one.
-func (c *Container) Tag() string {
-	_, tag := splitImage(c.Image)
-	return tag
-}
-
 // knownImage returns the entry for an image, or the zero image.
 func knownImage(ref string) image {
-	repository, _ := splitImage(ref)
+	repository, _ := object.SplitImage(ref)
 	for _, known := range images {
 		if rest, ok := strings.CutSuffix(repository, known.suffix); ok && (rest == "" || strings.HasSuffix(rest, "/")) {
 			return known
@@ -63,13 +50,13 @@ func knownImage(ref string) image {
 }
 
 // imageWords returns the words of the image's own name, less its registry and owner.
-func (c *Container) imageWords() []string {
-	repository, _ := splitImage(c.Image)
+func imageWords(c *object.Container) []string {
+	repository, _ := object.SplitImage(c.Image)
 	return wordsOf(baseName(repository))
 }
 
-func (c *Container) imageSays(words ...string) bool {
-	return slices.ContainsFunc(c.imageWords(), func(word string) bool { return slices.Contains(words, word) })
+func imageSays(c *object.Container, words ...string) bool {
+	return slices.ContainsFunc(imageWords(c), func(word string) bool { return slices.Contains(words, word) })
 }
 
 func wordsOf(name string) []string {

@@ -5,6 +5,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"runnergate.io/runnergate/internal/object"
 )
 
 // maxCalls bounds the work on one script. Real ones call the runner a handful of times.
@@ -12,7 +14,7 @@ const maxCalls = 32
 
 // role is a container that runs runner software.
 type role struct {
-	Placed
+	object.Placed
 	flavor   Flavor
 	image    image
 	declared bool // the pod has the scope annotation
@@ -22,7 +24,7 @@ type role struct {
 	assigned map[string][]string
 }
 
-func (w *Workload) recognise(labels Labels) {
+func (w *Workload) recognise(labels object.Labels) {
 	for _, c := range w.Containers {
 		if r, ok := roleOf(c, w.DeclaresScope()); ok {
 			w.roles = append(w.roles, r)
@@ -34,11 +36,11 @@ func (w *Workload) recognise(labels Labels) {
 	}
 }
 
-func arcFlavor(k *Kind, labels Labels) Flavor {
+func arcFlavor(k *object.Kind, labels object.Labels) Flavor {
 	switch {
-	case k.Group == scaleSetGroup, strings.EqualFold(labels.ARCScaleSet, "true"):
+	case k.Group == object.ScaleSetGroup, strings.EqualFold(labels.ARCScaleSet, "true"):
 		return ARCScaleSet
-	case k.Group == legacyGroup, strings.EqualFold(labels.ARCLegacy, "true"):
+	case k.Group == object.LegacyGroup, strings.EqualFold(labels.ARCLegacy, "true"):
 		return ARCLegacy
 	}
 	return ""
@@ -47,8 +49,8 @@ func arcFlavor(k *Kind, labels Labels) Flavor {
 // ownerFlavor knows what ARC has made, even without its labels. Its listener has an owner of no such kind.
 func (w *Workload) ownerFlavor() Flavor {
 	if owner := w.Metadata.Controller(); owner != nil {
-		if k := KindOf(owner.APIVersion, owner.Kind); k != nil {
-			return arcFlavor(k, Labels{})
+		if k := object.KindOf(owner.APIVersion, owner.Kind); k != nil {
+			return arcFlavor(k, object.Labels{})
 		}
 	}
 	return ""
@@ -66,7 +68,7 @@ func (w *Workload) softwareFlavor() Flavor {
 	return byImage
 }
 
-func roleOf(c Placed, declared bool) (role, bool) {
+func roleOf(c object.Placed, declared bool) (role, bool) {
 	r := role{Placed: c, image: knownImage(c.Image), declared: declared, commands: commandsOf(c.Container)}
 	r.sortCommands()
 	if i := slices.IndexFunc(r.calls, func(c call) bool { return c.verb != verbOther }); i >= 0 {
@@ -118,7 +120,7 @@ func (r *role) lendsProgram() bool {
 
 // startsEntrypoint reports whether the image's own start-up script, or one like it, may run.
 func (r *role) startsEntrypoint() bool {
-	return len(r.Command) == 0 || r.mentions("entrypoint") || len(r.opaque) > 0 && !r.does(verbServe)
+	return len(r.Command) == 0 || mentions(r.Container, "entrypoint") || len(r.opaque) > 0 && !r.does(verbServe)
 }
 
 // startsMountedScript reports whether what it starts comes from a volume, and so not from the image.
@@ -135,7 +137,7 @@ func (r *role) does(verbs ...verb) bool {
 }
 
 // mentions reports whether the command line holds a text anywhere.
-func (c *Container) mentions(text string) bool {
+func mentions(c *object.Container, text string) bool {
 	holds := func(word string) bool { return strings.Contains(word, text) }
 	return slices.ContainsFunc(c.Command, holds) || slices.ContainsFunc(c.Args, holds)
 }

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"runnergate.io/runnergate/internal/object"
 )
 
 const noTokenEnv = "none"
@@ -22,7 +24,7 @@ const (
 
 // Slot is the variable, in one container, that takes the registration token.
 type Slot struct {
-	Placed
+	object.Placed
 	Env string
 }
 
@@ -46,7 +48,7 @@ func (w *Workload) findRegistration() Registration {
 	if w.Flavor.IsARC() {
 		return Registration{Need: NeedsNone}
 	}
-	if text, ok := w.Annotations.Get(TokenEnvAnnotation); ok {
+	if text, ok := w.Annotations.Get(object.TokenEnvAnnotation); ok {
 		return w.namedSlot(text)
 	}
 	found := w.readRegistration()

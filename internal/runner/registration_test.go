@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"runnergate.io/runnergate/internal/object"
 )
 
 // outcome is the slot's variable, or else what the runner needs.
@@ -86,7 +88,7 @@ func TestImagesThatRegisterByThemselves(t *testing.T) {
 
 func TestAMountedScriptNeedNotReadTheImagesVariable(t *testing.T) {
 	c := running(giteaImage, "RUNNER_TOKEN", "/scripts/start.sh")
-	c.Mounts = []Mount{{Name: "scripts", MountPath: "/scripts/"}}
+	c.Mounts = []object.Mount{{Name: "scripts", MountPath: "/scripts/"}}
 	w := Read(podOf(c))
 	assert.Equal(t, "unclear", outcome(w.Registration))
 	assert.Equal(t, "ci/RUNNER_TOKEN", w.Candidates()[0].String())
@@ -98,7 +100,7 @@ func TestTheAnnotationNamesTheSlot(t *testing.T) {
 		"CODE": "invalid", "ci/": "invalid", "ci/A B": "invalid", "other/CODE": "invalid",
 	} {
 		pod := podOf(running(giteaImage, giteaTokenEnv, ""))
-		pod.Metadata.Annotations = Annotations{TokenEnvAnnotation: text}
+		pod.Metadata.Annotations = object.Annotations{TokenEnvAnnotation: text}
 		if r := Read(pod).Registration; r.Invalid != nil {
 			assert.Equal(t, "invalid", want, text)
 		} else {
@@ -111,18 +113,18 @@ func TestTwoMainContainersThatRegisterAreRivals(t *testing.T) {
 	plain, registers := running(giteaImage, "", ""), running(forgejoImage, "T", "forgejo-runner register --token $T")
 	scripted := running(giteaImage, giteaTokenEnv, "/start.sh")
 	for name, c := range map[string]struct {
-		init, main []Container
+		init, main []object.Container
 		want       string
 		rivals     int
 	}{
-		"two images":              {nil, []Container{plain, plain}, "no slot", 2},
-		"two commands":            {nil, []Container{registers, registers}, "no slot", 2},
-		"one of each":             {nil, []Container{registers, plain}, "no slot", 2},
-		"behind a wrapper":        {nil, []Container{plain, running(giteaImage, "", "sleep 5; /sbin/tini -- run.sh")}, "no slot", 2},
-		"two scripts, both wired": {nil, []Container{scripted, scripted}, "no slot", 2},
-		"an init container":       {[]Container{registers}, []Container{plain}, "T", 0},
-		"the other only serves":   {nil, []Container{registers, running(giteaImage, "", "act_runner daemon")}, "T", 0},
-		"the other runs dockerd":  {nil, []Container{running(giteaImage, giteaTokenEnv, "dockerd-entrypoint.sh"), running(giteaImage, giteaTokenEnv, "")}, giteaTokenEnv, 0},
+		"two images":              {nil, []object.Container{plain, plain}, "no slot", 2},
+		"two commands":            {nil, []object.Container{registers, registers}, "no slot", 2},
+		"one of each":             {nil, []object.Container{registers, plain}, "no slot", 2},
+		"behind a wrapper":        {nil, []object.Container{plain, running(giteaImage, "", "sleep 5; /sbin/tini -- run.sh")}, "no slot", 2},
+		"two scripts, both wired": {nil, []object.Container{scripted, scripted}, "no slot", 2},
+		"an init container":       {[]object.Container{registers}, []object.Container{plain}, "T", 0},
+		"the other only serves":   {nil, []object.Container{registers, running(giteaImage, "", "act_runner daemon")}, "T", 0},
+		"the other runs dockerd":  {nil, []object.Container{running(giteaImage, giteaTokenEnv, "dockerd-entrypoint.sh"), running(giteaImage, giteaTokenEnv, "")}, giteaTokenEnv, 0},
 	} {
 		pod := podOf(c.main...)
 		pod.Spec.InitContainers = c.init

@@ -3,6 +3,8 @@ package runner
 import (
 	"slices"
 	"strings"
+
+	"runnergate.io/runnergate/internal/object"
 )
 
 // maxNesting bounds scripts within scripts, as in sh -c 'su -c "..."'.
@@ -12,7 +14,7 @@ const maxNesting = 3
 type command []string
 
 // commandsOf lists a container's command line, and then what its scripts run.
-func commandsOf(c *Container) []command {
+func commandsOf(c *object.Container) []command {
 	argv := command(slices.Concat(c.Command, c.Args))
 	switch {
 	case len(argv) == 0:

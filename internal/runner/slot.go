@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"runnergate.io/runnergate/internal/object"
 )
 
 // tokenWord returns what the first register command is given as its token.
@@ -15,7 +17,7 @@ func (r *role) tokenWord() string {
 	if word, given := c.flag("--token"); given {
 		return word
 	}
-	if r.mentions("--token") { // among arguments that the script gathers first
+	if mentions(r.Container, "--token") { // among arguments that the script gathers first
 		return r.gatheredToken()
 	}
 	switch c.flavor {
@@ -70,8 +72,8 @@ func (r *role) registerEnv() (name string, found bool) {
 
 // usedByName returns the one variable that is named for the token, if the script uses it and leaves it as it is.
 func (r *role) usedByName() (name string, found bool) {
-	named := slotsIn([]Placed{r.Placed}, isNamedForToken)
-	if len(named) != 1 || !r.mentions(named[0].Env) || len(r.assigned[named[0].Env]) > 0 {
+	named := slotsIn([]object.Placed{r.Placed}, isNamedForToken)
+	if len(named) != 1 || !mentions(r.Container, named[0].Env) || len(r.assigned[named[0].Env]) > 0 {
 		return "", false
 	}
 	return named[0].Env, true
@@ -122,7 +124,7 @@ func (r *role) surelyStartsEntrypoint(tokenEnv string) bool {
 		return wired || r.image.tokenEnv != ""
 	}
 	return r.startsEntrypoint() &&
-		(wired && !r.mentions("dockerd") || slices.ContainsFunc(r.opaque, func(c command) bool { return slices.ContainsFunc(c, isOwn) }))
+		(wired && !mentions(r.Container, "dockerd") || slices.ContainsFunc(r.opaque, func(c command) bool { return slices.ContainsFunc(c, isOwn) }))
 }
 
 func (r *role) entrypointEnv() string {
@@ -141,16 +143,16 @@ func (r *role) entrypointEnv() string {
 
 // mayTakeOtherToken reports whether adding the usual variable could be useless, or do harm.
 func (r *role) mayTakeOtherToken() bool {
-	hasSecrets := slices.ContainsFunc(r.EnvFrom, func(s EnvSource) bool { return s.SecretRef != nil })
+	hasSecrets := slices.ContainsFunc(r.EnvFrom, func(s object.EnvSource) bool { return s.SecretRef != nil })
 	if r.flavor == GitHub && hasSecrets {
 		return true // they may be an App's, beside which a token makes the image exit
 	}
-	return (r.image.tokenEnv == "" || r.startsMountedScript()) && len(slotsIn([]Placed{r.Placed}, mayBeToken)) > 0
+	return (r.image.tokenEnv == "" || r.startsMountedScript()) && len(slotsIn([]object.Placed{r.Placed}, mayBeToken)) > 0
 }
 
 // slotsNamedForIt prefers the containers that could register to those that only take jobs.
 func (w *Workload) slotsNamedForIt() []Slot {
-	var able []Placed
+	var able []object.Placed
 	for _, r := range w.roles {
 		if r.startsEntrypoint() && !r.does(verbServe) {
 			able = append(able, r.Placed)
@@ -159,7 +161,7 @@ func (w *Workload) slotsNamedForIt() []Slot {
 	if named := slotsIn(able, isNamedForToken); len(named) > 0 {
 		return named
 	}
-	return slices.DeleteFunc(slotsIn(w.Containers, isNamedForToken), func(s Slot) bool { return s.isLookAlike() })
+	return slices.DeleteFunc(slotsIn(w.Containers, isNamedForToken), func(s Slot) bool { return isLookAlike(s.Container) })
 }
 
 // Candidates lists the variables that might take a token, for a person to choose from.
@@ -170,7 +172,7 @@ func mayBeToken(name string) bool {
 	return !strings.HasSuffix(name, "_FILE") && (strings.Contains(name, "TOKEN") || strings.Contains(name, "SECRET"))
 }
 
-func slotsIn(containers []Placed, wanted func(name string) bool) []Slot {
+func slotsIn(containers []object.Placed, wanted func(name string) bool) []Slot {
 	var found []Slot
 	seen := map[Slot]bool{}
 	for _, c := range containers {

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"runnergate.io/runnergate/internal/object"
 	"runnergate.io/runnergate/internal/scope"
 )
 
@@ -14,7 +15,7 @@ const maxTriggers = 32
 
 var triggerFlavors = map[string]Flavor{"github-runner": GitHub, "forgejo-runner": Forgejo, "gitea-runner": Gitea}
 
-func isRunnerTrigger(t Trigger) bool { return triggerFlavors[t.Type] != "" }
+func isRunnerTrigger(t object.Trigger) bool { return triggerFlavors[t.Type] != "" }
 
 func (w *Workload) triggerFlavor() Flavor {
 	if i := slices.IndexFunc(w.Spec.Triggers, isRunnerTrigger); i >= 0 {
@@ -36,7 +37,7 @@ func (w *Workload) findTriggerScope() {
 		return
 	}
 	target := w.polledBy(w.Spec.Triggers[first])
-	if slices.ContainsFunc(w.Spec.Triggers, func(t Trigger) bool { return isRunnerTrigger(t) && w.polledBy(t) != target }) {
+	if slices.ContainsFunc(w.Spec.Triggers, func(t object.Trigger) bool { return isRunnerTrigger(t) && w.polledBy(t) != target }) {
 		return
 	}
 	field := "spec.triggers[" + strconv.Itoa(first) + "].metadata"
@@ -48,9 +49,9 @@ func (w *Workload) findTriggerScope() {
 }
 
 // polledBy returns nothing if any parameter that counts is out of view.
-func (w *Workload) polledBy(t Trigger) polled {
-	p := parameters{metadata: t.Metadata, source: &Container{}}
-	isSource := func(c Container) bool { return w.Spec.TriggerEnvFrom == "" || c.Name == w.Spec.TriggerEnvFrom }
+func (w *Workload) polledBy(t object.Trigger) polled {
+	p := parameters{metadata: t.Metadata, source: &object.Container{}}
+	isSource := func(c object.Container) bool { return w.Spec.TriggerEnvFrom == "" || c.Name == w.Spec.TriggerEnvFrom }
 	if i := slices.IndexFunc(w.Pod.Containers, isSource); i >= 0 {
 		p.source = &w.Pod.Containers[i]
 	}
@@ -67,14 +68,14 @@ func (w *Workload) polledBy(t Trigger) polled {
 // parameters reads a trigger's metadata, and notes when a value is out of view.
 type parameters struct {
 	metadata map[string]string
-	source   *Container // of those that end in FromEnv
+	source   *object.Container // of those that end in FromEnv
 	hidden   bool
 }
 
 func (p *parameters) get(name string) string {
 	value := strings.TrimSpace(p.metadata[name])
 	if variable := p.metadata[name+"FromEnv"]; value == "" && variable != "" {
-		value, _ = p.source.value(variable)
+		value, _ = envValue(p.source, variable)
 		p.hidden = p.hidden || value == ""
 	}
 	p.hidden = p.hidden || strings.Contains(value, "$")

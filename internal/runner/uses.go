@@ -17,7 +17,7 @@ func (w *Workload) ClaimNames() []string {
 func (w *Workload) SecretNames() []string {
 	names := []string{w.Spec.ConfigSecret}
 	for _, v := range w.Pod.Volumes {
-		names = append(names, v.secretNames()...)
+		names = append(names, v.SecretNames()...)
 	}
 	for _, c := range w.Containers {
 		for _, env := range c.Env {
@@ -31,27 +31,4 @@ func (w *Workload) SecretNames() []string {
 	}
 	slices.Sort(names)
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
-}
-
-func (v *Volume) secretNames() []string {
-	if v.Secret != nil {
-		return []string{v.Secret.SecretName}
-	}
-	var names []string
-	if v.Projected != nil {
-		for _, source := range v.Projected.Sources {
-			if source.Secret != nil {
-				names = append(names, source.Secret.Name)
-			}
-		}
-	}
-	return names
-}
-
-// SecretKey returns the key that the variable reads, or the zero SecretKey.
-func (e EnvVar) SecretKey() SecretKey {
-	if e.ValueFrom == nil || e.ValueFrom.SecretKeyRef == nil {
-		return SecretKey{}
-	}
-	return *e.ValueFrom.SecretKeyRef
 }

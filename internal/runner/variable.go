@@ -3,6 +3,8 @@ package runner
 import (
 	"regexp"
 	"strings"
+
+	"runnergate.io/runnergate/internal/object"
 )
 
 // These bound one expansion, so that variables which refer to each other end.
@@ -33,13 +35,13 @@ func variableIn(word string) (name string, ok bool) {
 // expander works out text from a container's env and its script's assignments.
 // Whatever it cannot be sure of, it reports as unknown.
 type expander struct {
-	env      []EnvVar
+	env      []object.EnvVar
 	assigned map[string][]string
 	lookups  int
 }
 
-// value returns a variable's value, if the manifest shows it. One that env does not set is empty.
-func (c *Container) value(name string) (value string, known bool) {
+// envValue returns a variable's value, if the manifest shows it. One that env does not set is empty.
+func envValue(c *object.Container, name string) (value string, known bool) {
 	if !c.Sets(name) {
 		return "", true
 	}
@@ -53,7 +55,7 @@ func (e *expander) word(text string) (string, bool) {
 		switch values := e.assigned[name]; {
 		case len(values) == 0:
 			return e.fromEnv(name, e.env)
-		case len(values) == 1 && lastIndex(e.env, name) < 0:
+		case len(values) == 1 && object.LastIndex(e.env, name) < 0:
 			return e.word(values[0])
 		}
 		return "", false
@@ -61,8 +63,8 @@ func (e *expander) word(text string) (string, bool) {
 }
 
 // fromEnv follows the kubelet: a value may use $(X) of earlier entries only.
-func (e *expander) fromEnv(name string, env []EnvVar) (string, bool) {
-	i := lastIndex(env, name)
+func (e *expander) fromEnv(name string, env []object.EnvVar) (string, bool) {
+	i := object.LastIndex(env, name)
 	if i < 0 || env[i].ValueFrom != nil {
 		return "", false
 	}

@@ -1,13 +1,13 @@
+// Package runner says whether a Kubernetes object is a CI runner, and if so its
+// flavor, its scope and the variable that takes its token.
 package runner
 
 import (
 	"cmp"
 	"path"
 	"slices"
-	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-
+	"runnergate.io/runnergate/internal/object"
 	"runnergate.io/runnergate/internal/scope"
 )
 
@@ -35,12 +35,12 @@ func (f Flavor) isAct() bool { return f == Gitea || f == Forgejo }
 
 // Workload is an object as the rules see it.
 type Workload struct {
-	*Object
-	Type *Kind // nil for a claim
+	*object.Object
+	Type *object.Kind // nil for a claim
 
-	Pod         *Spec
-	Annotations Annotations // of the pod template
-	Containers  []Placed
+	Pod         *object.Spec
+	Annotations object.Annotations // of the pod template
+	Containers  []object.Placed
 
 	Flavor       Flavor // empty unless the object is a runner
 	Registration Registration
@@ -57,15 +57,15 @@ type Location struct {
 }
 
 // Read examines an object. It returns nil for kinds that no rule judges.
-func Read(o *Object) *Workload {
+func Read(o *object.Object) *Workload {
 	if o.IsClaim() {
-		return &Workload{Object: o, Pod: &Spec{}}
+		return &Workload{Object: o, Pod: &object.Spec{}}
 	}
-	k := KindOf(o.APIVersion, o.Kind)
+	k := object.KindOf(o.APIVersion, o.Kind)
 	if k == nil {
 		return nil
 	}
-	metadata, pod := o.pod(k)
+	metadata, pod := o.PodTemplate(k)
 	w := &Workload{Object: o, Type: k, Pod: pod, Annotations: metadata.Annotations, Containers: pod.AllContainers()}
 	w.recognise(metadata.Labels)
 	if w.IsRunner() {
@@ -80,7 +80,7 @@ func (w *Workload) IsRunner() bool { return w.Flavor != "" }
 
 // DeclaresScope reports whether the pod template has the scope annotation.
 func (w *Workload) DeclaresScope() bool {
-	_, declared := w.Annotations[ScopeAnnotation]
+	_, declared := w.Annotations[object.ScopeAnnotation]
 	return declared
 }
 
@@ -91,50 +91,39 @@ func (w *Workload) IsChild() bool {
 		return false
 	}
 	owner := w.Metadata.Controller()
-	if w.Kind == KindPod {
+	if w.Kind == object.KindPod {
 		return owner != nil || w.Flavor.IsARC()
 	}
-	return w.Type.Inner || owner != nil && KindOf(owner.APIVersion, owner.Kind) != nil
-}
-
-// Reference identifies the object, by its name prefix if it has no name yet.
-func (o *Object) Reference() corev1.ObjectReference {
-	return corev1.ObjectReference{
-		APIVersion: o.APIVersion,
-		Kind:       o.Kind,
-		Namespace:  o.Metadata.Namespace,
-		Name:       cmp.Or(o.Metadata.Name, strings.TrimSuffix(o.Metadata.GenerateName, "-")),
-		UID:        o.Metadata.UID,
-	}
+	return w.Type.Inner || owner != nil && object.KindOf(owner.APIVersion, owner.Kind) != nil
 }
 
 // PodField returns the path of a field below the pod's spec.
-func (w *Workload) PodField(field string) string { return w.Type.template + "spec." + field }
+func (w *Workload) PodField(field string) string { return w.Type.TemplatePath + "spec." + field }
 
 // AnnotationsField returns the path of the pod template's annotations.
-func (w *Workload) AnnotationsField() string { return w.Type.template + "metadata.annotations" }
+func (w *Workload) AnnotationsField() string { return w.Type.TemplatePath + "metadata.annotations" }
 
 // AnnotationField returns the path of one of the pod template's annotations.
 func (w *Workload) AnnotationField(key string) string { return w.AnnotationsField() + "[" + key + "]" }
 
 // HasTemplate reports whether the pods' annotations are apart from the object's own.
-func (w *Workload) HasTemplate() bool { return w.Type != nil && w.Type.template != "" }
+func (w *Workload) HasTemplate() bool { return w.Type != nil && w.Type.TemplatePath != "" }
 
 // Uses reports whether any container uses a volume.
 func (w *Workload) Uses(volume string) bool {
-	return slices.ContainsFunc(w.Containers, func(c Placed) bool { return c.Uses(volume) })
+	return slices.ContainsFunc(w.Containers, func(c object.Placed) bool { return c.Uses(volume) })
 }
 
 // IsScratch reports whether each new pod gets a volume empty.
 func (w *Workload) IsScratch(volume string) bool {
-	return slices.ContainsFunc(w.Pod.Volumes, func(v Volume) bool {
+	return slices.ContainsFunc(w.Pod.Volumes, func(v object.Volume) bool {
 		return v.Name == volume && (v.EmptyDir != nil || v.Ephemeral != nil)
 	})
 }
 
 // RunnerContainers returns the containers that run runner software or register it.
-func (w *Workload) RunnerContainers() []Placed {
-	var found []Placed
+func (w *Workload) RunnerContainers() []object.Placed {
+	var found []object.Placed
 	roles := w.roles // in the containers' order
 	for _, c := range w.Containers {
 		hasRole := len(roles) > 0 && roles[0].Container == c.Container
@@ -150,8 +139,8 @@ func (w *Workload) RunnerContainers() []Placed {
 
 // StateFile returns where a Gitea or Forgejo runner's container keeps .runner,
 // or "" if that cannot be told.
-func (w *Workload) StateFile(c *Container) string {
-	if file, ok := w.Annotations.Get(StateFileAnnotation); ok {
+func (w *Workload) StateFile(c *object.Container) string {
+	if file, ok := w.Annotations.Get(object.StateFileAnnotation); ok {
 		return path.Clean(file)
 	}
 	dir := cmp.Or(c.WorkingDir, "/data")
@@ -159,7 +148,7 @@ func (w *Workload) StateFile(c *Container) string {
 		if !c.Sets(name) {
 			continue
 		}
-		file, known := c.value(name)
+		file, known := envValue(c, name)
 		if !known {
 			return ""
 		}

@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 
+	"runnergate.io/runnergate/internal/object"
 	"runnergate.io/runnergate/internal/scope"
 )
 
@@ -19,11 +20,11 @@ type WrittenScope struct {
 
 func (w *Workload) findScope() {
 	switch {
-	case w.Type.Group == scaleSetGroup:
+	case w.Type.Group == object.ScaleSetGroup:
 		w.Written = WrittenScope{Text: w.Spec.GitHubConfigURL, Field: "spec.githubConfigUrl"}
 	case w.Kind == "RunnerSet":
 		w.Written = legacyScope(&w.Spec, "spec.")
-	case w.Type.Group == legacyGroup:
+	case w.Type.Group == object.LegacyGroup:
 		w.Written = legacyScope(w.Pod, w.PodField(""))
 	case w.Flavor == GitHub:
 		w.findGitHubScope()
@@ -35,7 +36,7 @@ func (w *Workload) findScope() {
 	}
 }
 
-func legacyScope(s *Spec, prefix string) WrittenScope {
+func legacyScope(s *object.Spec, prefix string) WrittenScope {
 	switch {
 	case s.Repository != "":
 		return WrittenScope{Text: s.Repository, Level: scope.Repository, Field: prefix + "repository"}
@@ -66,7 +67,7 @@ func (w *Workload) locate(text, field string) {
 }
 
 // EnvField returns the path of the entry that decides a variable.
-func (w *Workload) EnvField(c Placed, name string) string {
+func (w *Workload) EnvField(c object.Placed, name string) string {
 	return w.PodField(c.Field() + ".env[" + strconv.Itoa(c.EnvIndex(name)) + "]")
 }
 
@@ -106,7 +107,7 @@ func (w *Workload) findInstance() {
 	}
 	for _, c := range containers {
 		for _, name := range names {
-			if text, known := c.value(name); c.Sets(name) {
+			if text, known := envValue(c.Container, name); c.Sets(name) {
 				if known {
 					w.locate(text, w.EnvField(c, name))
 				}

@@ -1,12 +1,28 @@
-package runner
+package object
 
 import (
 	"strings"
 	"testing"
 
+	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"sigs.k8s.io/yaml"
 )
+
+func toJSON(t *testing.T, text string) []byte {
+	t.Helper()
+	converted, err := yaml.YAMLToJSON([]byte(text))
+	require.NoError(t, err)
+	return converted
+}
+
+func decode(t *testing.T, text string) *Stored {
+	t.Helper()
+	var stored Stored
+	require.NoError(t, json.Unmarshal(toJSON(t, text), &stored))
+	return &stored
+}
 
 func TestCompare(t *testing.T) {
 	const (
@@ -87,41 +103,9 @@ func TestSplitOrdinal(t *testing.T) {
 	}
 }
 
-func TestStateFile(t *testing.T) {
-	for env, want := range map[string]string{
-		"": "/data/.runner", "RUNNER_STATE_FILE=a/../id": "/data/id",
-		"GITEA_RUNNER_REGISTRATION_FILE=/state/id": "/state/id", "RUNNER_STATE_FILE": "",
-	} {
-		w := Read(podOf(running(giteaImage, env, "")))
-		assert.Equal(t, want, w.StateFile(w.Containers[0].Container), env)
-	}
-}
-
 func TestMountOfIsTheInnermost(t *testing.T) {
 	c := Container{Mounts: []Mount{{Name: "inner", MountPath: "/data/a/"}, {Name: "outer", MountPath: "/data"}}}
 	assert.Equal(t, "inner", c.MountOf("/data/a/.runner").Name)
 	assert.Equal(t, "outer", c.MountOf("/data/ab").Name)
 	assert.Nil(t, c.MountOf("/database"))
-}
-
-func TestGitHubVersion(t *testing.T) {
-	for image, want := range map[string]string{
-		githubImage + "@sha256:00": "2.336.0", "h:5000/summerwind/actions-runner:v2.311.0-ubuntu": "2.311.0",
-		myoungImage + ":2.1.0": "", "gitea/runner:2.336.0": "",
-	} {
-		version, _ := Read(podOf(running(image, "", ""))).GitHubVersion()
-		assert.Equal(t, want, version, image)
-	}
-}
-
-func TestARCsPodsAreKnownByTheirOwner(t *testing.T) {
-	for owner, want := range map[Owner]Flavor{
-		{APIVersion: legacyGroup + "/v1alpha1", Kind: "Runner", Controller: true}:                ARCLegacy,
-		{APIVersion: scaleSetGroup + "/v1alpha1", Kind: KindEphemeralRunner, Controller: true}:   ARCScaleSet,
-		{APIVersion: scaleSetGroup + "/v1alpha1", Kind: "AutoscalingListener", Controller: true}: "",
-	} {
-		pod := podOf(running("ours/worker", "", ""))
-		pod.Metadata.Owners = []Owner{owner}
-		assert.Equal(t, want, Read(pod).Flavor, owner.Kind)
-	}
 }

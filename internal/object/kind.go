@@ -1,4 +1,4 @@
-package runner
+package object
 
 import (
 	"math"
@@ -21,9 +21,10 @@ const (
 	KindEphemeralRunner = "EphemeralRunner"
 )
 
+// The API groups of the two generations of Actions Runner Controller (ARC).
 const (
-	scaleSetGroup = "actions.github.com"
-	legacyGroup   = "actions.summerwind.dev"
+	ScaleSetGroup = "actions.github.com"
+	LegacyGroup   = "actions.summerwind.dev"
 )
 
 // Kind is a kind that can be a runner, or stand between a runner and its pods.
@@ -32,14 +33,14 @@ type Kind struct {
 	Resource string
 	Inner    bool // ARC makes it from another kind, so it is never judged
 
-	template string // path of the pod template; empty if the object is its own
+	TemplatePath string // path of the pod template, with a final dot; empty if the object is its own
 }
 
 func kind(group, version, name, template string) Kind {
 	return Kind{
 		GroupVersionKind: schema.GroupVersionKind{Group: group, Version: version, Kind: name},
 		Resource:         strings.ToLower(name) + "s",
-		template:         template,
+		TemplatePath:     template,
 	}
 }
 
@@ -53,13 +54,13 @@ var Kinds = []Kind{
 	kind("apps", "v1", KindDeployment, "spec.template."),
 	kind("batch", "v1", "CronJob", "spec.jobTemplate.spec.template."),
 	kind("keda.sh", "v1alpha1", "ScaledJob", "spec.jobTargetRef.template."),
-	kind(scaleSetGroup, "v1alpha1", KindScaleSet, "spec.template."),
-	inner(kind(scaleSetGroup, "v1alpha1", "EphemeralRunnerSet", "")),
-	inner(kind(scaleSetGroup, "v1alpha1", KindEphemeralRunner, "")),
-	kind(legacyGroup, "v1alpha1", "RunnerDeployment", "spec.template."),
-	kind(legacyGroup, "v1alpha1", "RunnerSet", "spec.template."),
-	inner(kind(legacyGroup, "v1alpha1", "RunnerReplicaSet", "spec.template.")),
-	kind(legacyGroup, "v1alpha1", "Runner", ""),
+	kind(ScaleSetGroup, "v1alpha1", KindScaleSet, "spec.template."),
+	inner(kind(ScaleSetGroup, "v1alpha1", "EphemeralRunnerSet", "")),
+	inner(kind(ScaleSetGroup, "v1alpha1", KindEphemeralRunner, "")),
+	kind(LegacyGroup, "v1alpha1", "RunnerDeployment", "spec.template."),
+	kind(LegacyGroup, "v1alpha1", "RunnerSet", "spec.template."),
+	inner(kind(LegacyGroup, "v1alpha1", "RunnerReplicaSet", "spec.template.")),
+	kind(LegacyGroup, "v1alpha1", "Runner", ""),
 	kind("apps", "v1", KindStatefulSet, "spec.template."),
 	kind("apps", "v1", KindDaemonSet, "spec.template."),
 	kind("apps", "v1", KindReplicaSet, "spec.template."),
@@ -90,9 +91,9 @@ func KindOf(apiVersion, name string) *Kind {
 // IsClaim reports whether the object is a PersistentVolumeClaim.
 func (o *Object) IsClaim() bool { return o.Kind == KindClaim && o.APIVersion == "v1" }
 
-// pod returns the metadata and spec of the pods that the object runs.
-func (o *Object) pod(k *Kind) (*Metadata, *Spec) {
-	if k.template == "" {
+// PodTemplate returns the metadata and spec of the pods that the object runs.
+func (o *Object) PodTemplate(k *Kind) (*Metadata, *Spec) {
+	if k.TemplatePath == "" {
 		return &o.Metadata, &o.Spec
 	}
 	holder := &o.Spec

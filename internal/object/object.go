@@ -1,8 +1,10 @@
-// Package runner reads any Kubernetes object and says whether it is a CI
-// runner, and if so its flavour, scope, token slot and claims.
-package runner
+// Package object models the Kubernetes objects that runnergate reads: their
+// kinds, decoding, status, and the difference between two versions.
+package object
 
 import (
+	"cmp"
+	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -134,4 +136,15 @@ type Trigger struct {
 // Named is a reference by name.
 type Named struct {
 	Name string `json:"name"`
+}
+
+// Reference identifies the object, by its name prefix if it has no name yet.
+func (o *Object) Reference() corev1.ObjectReference {
+	return corev1.ObjectReference{
+		APIVersion: o.APIVersion,
+		Kind:       o.Kind,
+		Namespace:  o.Metadata.Namespace,
+		Name:       cmp.Or(o.Metadata.Name, strings.TrimSuffix(o.Metadata.GenerateName, "-")),
+		UID:        o.Metadata.UID,
+	}
 }

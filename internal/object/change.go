@@ -1,8 +1,11 @@
-package runner
+package object
 
 import (
 	"bytes"
+	"cmp"
 	"reflect"
+	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -45,7 +48,7 @@ func Compare(before, after []byte) (Change, error) {
 	}
 	old, updated := &objects[0], &objects[1]
 	return Change{
-		Rewrites: !sameTemplate(whole[0].pod(), whole[1].pod()) || scopeFields(old) != scopeFields(updated),
+		Rewrites: !sameTemplate(whole[0].pod(), whole[1].pod()) || !slices.Equal(scopeFields(old), scopeFields(updated)),
 		Grows:    addsPods(old, updated) || updated.Spec.MinRunners > old.Spec.MinRunners,
 	}, nil
 }
@@ -91,10 +94,25 @@ func pruned(value any) any {
 	return value
 }
 
-// scopeFields gathers what names a scope outside the pod template.
-func scopeFields(o *Object) (fields [3]string) {
-	if w := Read(o); w != nil {
-		fields = [3]string{w.Written.Text, w.Forge.Address.String(), w.Annotations[ScopeAnnotation]}
+// triggerScopeKeys are the parameters with which KEDA's runner scalers name a forge and a scope.
+var triggerScopeKeys = []string{
+	"address", "githubApiURL", "githubAPIURL", "runnerScope", "global", "org", "owner", "repo", "repos",
+}
+
+// scopeFields returns the values outside the pod template that name a forge or a scope.
+func scopeFields(o *Object) []string {
+	s := &o.Spec
+	fields := []string{s.GitHubConfigURL, s.Repository, s.Organization, s.Enterprise, s.TriggerEnvFrom}
+	if s.Template == nil && s.JobTemplate == nil && s.JobTargetRef == nil {
+		fields = append(fields, o.Metadata.Annotations[ScopeAnnotation])
+	}
+	for _, trigger := range s.Triggers {
+		for _, key := range triggerScopeKeys {
+			value := cmp.Or(trigger.Metadata[key], trigger.Metadata[key+"FromEnv"])
+			if value != "" && strings.HasSuffix(trigger.Type, "-runner") {
+				fields = append(fields, key+"="+value)
+			}
+		}
 	}
 	return fields
 }

@@ -1,4 +1,4 @@
-package runner
+package object
 
 import (
 	"path"
@@ -117,9 +117,10 @@ func (s *Spec) AllContainers() []Placed {
 }
 
 // EnvIndex returns the entry that decides a variable, which is the last, or -1.
-func (c *Container) EnvIndex(name string) int { return lastIndex(c.Env, name) }
+func (c *Container) EnvIndex(name string) int { return LastIndex(c.Env, name) }
 
-func lastIndex(env []EnvVar, name string) int {
+// LastIndex returns the last entry of env with a name, or -1.
+func LastIndex(env []EnvVar, name string) int {
 	for i := len(env) - 1; i >= 0; i-- {
 		if env[i].Name == name {
 			return i
@@ -152,4 +153,43 @@ func (c *Container) MountOf(file string) *Mount {
 		}
 	}
 	return found
+}
+
+// SecretNames returns the Secrets that the volume is filled from.
+func (v *Volume) SecretNames() []string {
+	if v.Secret != nil {
+		return []string{v.Secret.SecretName}
+	}
+	var names []string
+	if v.Projected != nil {
+		for _, source := range v.Projected.Sources {
+			if source.Secret != nil {
+				names = append(names, source.Secret.Name)
+			}
+		}
+	}
+	return names
+}
+
+// SecretKey returns the key that the variable reads, or the zero SecretKey.
+func (e EnvVar) SecretKey() SecretKey {
+	if e.ValueFrom == nil || e.ValueFrom.SecretKeyRef == nil {
+		return SecretKey{}
+	}
+	return *e.ValueFrom.SecretKeyRef
+}
+
+// SplitImage returns an image reference's repository and tag.
+func SplitImage(ref string) (repository, tag string) {
+	ref, _, _ = strings.Cut(strings.TrimSpace(ref), "@")
+	if colon := strings.LastIndexByte(ref, ':'); colon > strings.LastIndexByte(ref, '/') {
+		return ref[:colon], ref[colon+1:]
+	}
+	return ref, ""
+}
+
+// Tag returns the tag of the container's image, if it has one.
+func (c *Container) Tag() string {
+	_, tag := SplitImage(c.Image)
+	return tag
 }

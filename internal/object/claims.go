@@ -1,4 +1,4 @@
-package runner
+package object
 
 import (
 	"strconv"
