@@ -21,7 +21,8 @@ func arcObject(apiVersion, kind, owner, spec string) string {
 	if owner != "" {
 		owners = fmt.Sprintf("{apiVersion: %s, kind: %s, name: owner, uid: owner, controller: true}", apiVersion, owner)
 	}
-	return fmt.Sprintf("apiVersion: %s\nkind: %s\nmetadata: {name: runners, ownerReferences: [%s]}\nspec: %s\n", apiVersion, kind, owners, spec)
+	return fmt.Sprintf("apiVersion: %s\nkind: %s\nmetadata: {name: runners, ownerReferences: [%s]}\nspec: %s\n",
+		apiVersion, kind, owners, spec)
 }
 
 func TestARCIsGatedWhenItsCRDsArriveAfterTheServer(t *testing.T) {
@@ -40,7 +41,8 @@ func TestARCIsGatedWhenItsCRDsArriveAfterTheServer(t *testing.T) {
 		{legacyARC, "RunnerSet", "{repository: %s}", "acme/widgets"},
 		{legacyARC, "Runner", "{repository: %s}", "acme/widgets"},
 	} {
-		assertDenied(t, ns.applyYAML(arcObject(c.apiVersion, c.kind, "", fmt.Sprintf(c.spec, c.existing+"-gone"))), "scope-missing")
+		assertDenied(t, ns.applyYAML(arcObject(c.apiVersion, c.kind, "", fmt.Sprintf(c.spec, c.existing+"-gone"))),
+			"scope-missing")
 		assertAdmitted(t, ns.applyYAML(arcObject(c.apiVersion, c.kind, "", fmt.Sprintf(c.spec, c.existing))))
 	}
 }
@@ -58,7 +60,10 @@ func TestARCsOwnObjectsAreNeverDeniedOrInjected(t *testing.T) {
 		assertAdmitted(t, ns.applyYAML(inner, "--dry-run=server"))
 	}
 
-	for label, value := range map[string]string{"actions-ephemeral-runner": "True", "actions-runner-controller/inject-registration-token": "true"} {
+	for label, value := range map[string]string{
+		"actions-ephemeral-runner":                            "True",
+		"actions-runner-controller/inject-registration-token": "true",
+	} {
 		for _, scope := range []string{"acme/widgets", "acme/nothing"} {
 			runner := giteaRunner("runner", scope).labelled(label, value)
 			runner.Spec.Containers[0].Image = "summerwind/actions-runner"
@@ -69,7 +74,8 @@ func TestARCsOwnObjectsAreNeverDeniedOrInjected(t *testing.T) {
 	}
 
 	// A RunnerSet makes StatefulSets.
-	set := giteaRunner("set", "acme/nothing").labelled("actions-runner-controller/inject-registration-token", "true").statefulSet()
+	set := giteaRunner("set", "acme/nothing").labelled("actions-runner-controller/inject-registration-token",
+		"true").statefulSet()
 	set.OwnerReferences = controller(legacyARC, "RunnerSet")
 	assertAdmitted(t, ns.apply(set, "--dry-run=server"))
 }

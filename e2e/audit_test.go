@@ -15,13 +15,13 @@ import (
 	"runnergate.io/runnergate/internal/config"
 )
 
-func TestAnAuditedNamespaceIsOnlyTold(t *testing.T) {
+func TestAnAuditNamespaceOnlyGetsWarnings(t *testing.T) {
 	t.Parallel()
-	assertOnlyTold(shared(t).namespace(t, "ci", audit))
+	assertOnlyWarns(shared(t).namespace(t, "ci", audit))
 }
 
 // This install also brings its own certificate, so that cert-manager has no part in it.
-func TestAnAuditInstallOnlyTellsEvenWhereLabelsSayEnforce(t *testing.T) {
+func TestAnAuditInstallOnlyWarnsEvenWhereLabelsSayEnforce(t *testing.T) {
 	t.Parallel()
 	chain, key, err := cert.GenerateSelfSignedCertKey("runnergate.runnergate-system.svc", nil, nil)
 	require.NoError(t, err)
@@ -38,21 +38,23 @@ func TestAnAuditInstallOnlyTellsEvenWhereLabelsSayEnforce(t *testing.T) {
 	s := start(t, sandbox.Options{Manifest: manifest + "\n---\n" + string(secret)})
 	require.Equal(t, config.Audit, s.Config.Mode)
 	ns := s.namespace(t, "ci", enforce)
-	assertOnlyTold(ns)
+	assertOnlyWarns(ns)
 
 	s.CrashReplica(s.Replicas()[0])
 	assertAdmitted(t, ns.apply(giteaRunner("unserved", "acme/widgets").pod()))
 }
 
-// assertOnlyTold meets each core rule, and expects no denial or change but a warning, an Event and a count.
-func assertOnlyTold(ns space) {
+// assertOnlyWarns triggers each core rule, and expects no denial or change but a warning, an Event and a count.
+func assertOnlyWarns(ns space) {
 	t := ns.t
 	count := func(rule string) float64 {
 		return ns.metric(t, "runnergate_findings_total", sandbox.Labels{"rule": rule, "mode": audit})
 	}
 	before := map[string]float64{}
-	told := map[string]string{"recreate-strategy": "widgets-runner", "registration-token": "bare", "scope-missing": "orphan", "claim-reuse": "data"}
-	for rule := range told {
+	objectOf := map[string]string{
+		"recreate-strategy": "widgets-runner", "registration-token": "bare", "scope-missing": "orphan", "claim-reuse": "data",
+	}
+	for rule := range objectOf {
 		before[rule] = count(rule)
 	}
 
@@ -69,10 +71,11 @@ func assertOnlyTold(ns space) {
 	ns.strand("data", corev1.PersistentVolumeReclaimRetain)
 	assertAdmitted(t, ns.apply(claim("data")), "claim-reuse")
 
-	for rule, object := range told {
+	for rule, object := range objectOf {
 		ns.awaitEvent(object, rule+":")
 		assert.Greater(t, count(rule), before[rule], rule)
 	}
-	assert.GreaterOrEqual(t, ns.metric(t, "runnergate_admissions_total", sandbox.Labels{"mode": audit, "result": "would-deny"}), 2.0)
+	assert.GreaterOrEqual(t, ns.metric(t, "runnergate_admissions_total",
+		sandbox.Labels{"mode": audit, "result": "would-deny"}), 2.0)
 	assert.Zero(t, ns.metric(t, "runnergate_admissions_total", sandbox.Labels{"mode": audit, "result": "denied"}))
 }

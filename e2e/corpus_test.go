@@ -12,22 +12,22 @@ import (
 	"runnergate.io/runnergate/e2e/sandbox"
 )
 
-// shape is a row of the corpus's expected.tsv. A cell that does not apply is "-".
-type shape struct {
+// corpusRow is a row of the corpus's expected.tsv. A cell that does not apply is "-".
+type corpusRow struct {
 	file, kind, name, flavor string
 	runner, needsRecreate    bool
 	container, slot, scope   string
 }
 
-func shapes(t *testing.T) []shape {
+func corpusRows(t *testing.T) []corpusRow {
 	table := csv.NewReader(strings.NewReader(corpusFile(t, "expected.tsv")))
 	table.Comma = '\t'
 	rows, err := table.ReadAll()
 	require.NoError(t, err)
 	require.Greater(t, len(rows), 1)
-	var all []shape
+	var all []corpusRow
 	for _, row := range rows[1:] {
-		all = append(all, shape{
+		all = append(all, corpusRow{
 			file: row[0], kind: row[1], name: row[2], runner: row[3] == "yes", flavor: row[4],
 			needsRecreate: row[5] == "yes", container: row[6], slot: row[7], scope: row[8],
 		})
@@ -35,8 +35,8 @@ func shapes(t *testing.T) []shape {
 	return all
 }
 
-// forge returns the prefix of the namespaces that are granted the shape's forge, and its host.
-func (s shape) forge() (prefix, host string) {
+// forge returns the prefix of the namespaces that are granted the row's forge, and its host.
+func (s corpusRow) forge() (prefix, host string) {
 	switch s.flavor {
 	case "forgejo":
 		return "forgejo", "forgejo.example.com"
@@ -46,7 +46,7 @@ func (s shape) forge() (prefix, host string) {
 	return "ci", "forge.example.com"
 }
 
-func (s shape) injections() []string {
+func (s corpusRow) injections() []string {
 	switch source, variable, _ := strings.Cut(s.slot, ":"); source {
 	case "env":
 		return []string{s.container + "/" + variable}
@@ -56,62 +56,64 @@ func (s shape) injections() []string {
 	return nil
 }
 
-func TestEveryShapeGetsItsVerdict(t *testing.T) {
+func TestEveryCorpusManifestGetsItsExpectedResult(t *testing.T) {
 	t.Parallel()
 	s := shared(t)
-	for _, shape := range shapes(t) {
-		t.Run(shape.file, func(t *testing.T) {
+	for _, row := range corpusRows(t) {
+		t.Run(row.file, func(t *testing.T) {
 			t.Parallel()
-			prefix, host := shape.forge()
+			prefix, host := row.forge()
 			ns := s.namespace(t, prefix, enforce)
-			manifest := strings.ReplaceAll(corpusFile(t, shape.file), "forge.example.com", host)
-			if shape.scope != "-" {
+			manifest := strings.ReplaceAll(corpusFile(t, row.file), "forge.example.com", host)
+			if row.scope != "-" {
 				assertDenied(t, ns.applyYAML(strings.ReplaceAll(manifest, "acme", "nobody"), "--dry-run=server"), "scope-missing")
 			}
 
 			applied := ns.applyYAML(manifest)
 			require.NoError(t, applied.Err)
 			assert.NotContains(t, applied.Stderr, "scope-unverified")
-			if shape.kind == "Deployment" {
-				recreates := shape.runner && shape.needsRecreate || strings.Contains(manifest, "type: Recreate")
-				assert.Equal(t, recreates, ns.get("deployment/"+shape.name, ".spec.strategy.type") == "Recreate")
+			if row.kind == "Deployment" {
+				recreates := row.runner && row.needsRecreate || strings.Contains(manifest, "type: Recreate")
+				assert.Equal(t, recreates, ns.get("deployment/"+row.name, ".spec.strategy.type") == "Recreate")
 			}
 			switch {
-			case !shape.runner:
+			case !row.runner:
 				assertAdmitted(t, applied)
-			case shape.kind == "Deployment" || shape.kind == "StatefulSet":
-				assertInjectedOnceDeclared(ns, shape)
+			case row.kind == "Deployment" || row.kind == "StatefulSet":
+				assertInjectedOnceDeclared(ns, row)
 			}
 		})
 	}
 }
 
-func assertInjectedOnceDeclared(ns space, shape shape) {
+func assertInjectedOnceDeclared(ns space, row corpusRow) {
 	t := ns.t
-	assert.Empty(t, sandbox.Injections(&ns.pod(shape.name).Spec))
+	assert.Empty(t, sandbox.Injections(&ns.pod(row.name).Spec))
 	ns.assertNoTokenSecret()
 
-	scope := shape.scope
+	scope := row.scope
 	if scope == "-" {
 		scope = "acme/widgets"
 	}
-	declare := fmt.Sprintf(`-p={"spec":{"template":{"metadata":{"labels":{"declared":"yes"},"annotations":{%q:%q}}}}}`, scopeKey, scope)
-	require.NoError(t, ns.kubectl("patch", shape.kind, shape.name, declare).Err)
-	require.NoError(t, ns.kubectl("delete", "pods", "-l=!declared", "--wait=false", "--ignore-not-found").Err) // no pod gets Ready here, so help the rollout along
+	declare := fmt.Sprintf(`-p={"spec":{"template":{"metadata":{"labels":{"declared":"yes"},"annotations":{%q:%q}}}}}`,
+		scopeKey, scope)
+	require.NoError(t, ns.kubectl("patch", row.kind, row.name, declare).Err)
+	// No pod becomes Ready here, so the rollout only proceeds once the old pods are deleted.
+	require.NoError(t, ns.kubectl("delete", "pods", "-l=!declared", "--wait=false", "--ignore-not-found").Err)
 	pod := ns.podWith("declared", "yes")
 
 	var injected []string
 	for _, i := range sandbox.Injections(&pod.Spec) {
 		injected = append(injected, i.Container+"/"+i.Variable)
 	}
-	require.Equal(t, shape.injections(), injected)
-	assert.NotContains(t, ns.get(shape.kind+"/"+shape.name, ".spec.template"), sandbox.TokenSecret)
+	require.Equal(t, row.injections(), injected)
+	assert.NotContains(t, ns.get(row.kind+"/"+row.name, ".spec.template"), sandbox.TokenSecret)
 	switch {
 	case injected == nil:
 		ns.assertNoTokenSecret()
-	case shape.flavor == "forgejo":
+	case row.flavor == "forgejo":
 		assert.Equal(t, scope, ns.Forgejo.ScopeOf(ns.token(pod)))
-	case shape.flavor == "github":
+	case row.flavor == "github":
 		assert.Equal(t, scope, ns.GitHub.ScopeOf(ns.token(pod)))
 	default:
 		ns.awaitRegistration(pod)

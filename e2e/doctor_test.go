@@ -27,7 +27,7 @@ forges:
     grants: [{namespaces: [ci], scopes: ["acme/*"]}]
 `
 
-// endpoints does the EndpointSlice controller's part. The sandbox routes the Service itself, so nothing dials these.
+// endpoints stands in for the EndpointSlice controller. The sandbox routes the Service itself, so nothing dials these.
 const endpoints = `
 apiVersion: discovery.k8s.io/v1
 kind: EndpointSlice
@@ -38,35 +38,38 @@ endpoints:
   - {addresses: [192.0.2.2], conditions: {ready: %t}}
 `
 
-// patient is an install that each subtest breaks in one way, and mends.
-type patient struct{ space }
+// doctorInstall is an install that each subtest breaks in one way, and then restores.
+type doctorInstall struct{ space }
 
-func (s stack) patient(t *testing.T) patient { return patient{space{s, t, sandbox.Namespace}} }
+func (s stack) doctorInstall(t *testing.T) doctorInstall {
+	return doctorInstall{space{s, t, sandbox.Namespace}}
+}
 
-func (p patient) shell(script string, args ...any) {
+func (p doctorInstall) shell(script string, args ...any) {
 	p.t.Helper()
 	require.NoError(p.t, p.Shell(p.t.Context(), fmt.Sprintf(script, args...)).Err)
 }
 
 // install applies the chart. Only doctor reads its configuration, since the sandbox's server has a file of its own.
-func (p patient) install(values string) {
+func (p doctorInstall) install(values string) {
 	p.t.Helper()
 	manifests, err := chart.Render(values)
 	require.NoError(p.t, err)
 	require.NoError(p.t, p.applyYAML(manifests, "--server-side", "--force-conflicts").Err)
 }
 
-func (p patient) setCredential(token string) {
+func (p doctorInstall) setCredential(token string) {
 	p.t.Helper()
-	p.shell("kubectl -n %s create secret generic forge --from-literal=token=%s --dry-run=client -o yaml | kubectl apply -f -", p.name, token)
+	p.shell("kubectl -n %s create secret generic forge --from-literal=token=%s --dry-run=client -o yaml | "+
+		"kubectl apply -f -", p.name, token)
 }
 
-func (p patient) setEndpoints(first, second bool) {
+func (p doctorInstall) setEndpoints(first, second bool) {
 	p.t.Helper()
 	require.NoError(p.t, p.applyYAML(fmt.Sprintf(endpoints, first, second)).Err)
 }
 
-func (p patient) mend() {
+func (p doctorInstall) restore() {
 	p.t.Helper()
 	p.install(fmt.Sprintf(forgeValues, "gitea", p.Gitea.URL))
 	p.setCredential(p.Gitea.Token)
@@ -75,7 +78,7 @@ func (p patient) mend() {
 }
 
 // expect runs doctor until it exits with the code and prints a line that starts with each pattern.
-func (p patient) expect(code int, flags []string, lines ...string) (result controlplane.Result) {
+func (p doctorInstall) expect(code int, flags []string, lines ...string) (result controlplane.Result) {
 	p.t.Helper()
 	eventually(p.t, func(c *assert.CollectT) {
 		result = p.Run(p.t.Context(), "", p.Binary, append([]string{"doctor"}, flags...)...)
@@ -89,7 +92,7 @@ func (p patient) expect(code int, flags []string, lines ...string) (result contr
 }
 
 // followFixes pastes every fix that is a command.
-func (p patient) followFixes(result controlplane.Result) {
+func (p doctorInstall) followFixes(result controlplane.Result) {
 	p.t.Helper()
 	for _, fix := range regexp.MustCompile(`fix: (kubectl .*)`).FindAllStringSubmatch(result.Stdout, -1) {
 		p.shell("%s", fix[1])
@@ -99,39 +102,40 @@ func (p patient) followFixes(result controlplane.Result) {
 func TestDoctor(t *testing.T) {
 	t.Parallel()
 	s := start(t, sandbox.Options{})
-	s.patient(t).shell(`
+	s.doctorInstall(t).shell(`
 		kubectl create namespace ci
 		kubectl create namespace trial
 		kubectl label namespace ci runnergate.io/mode=enforce pod-security.kubernetes.io/enforce=restricted
 		kubectl label namespace trial runnergate.io/mode=audit`)
-	s.patient(t).mend()
+	s.doctorInstall(t).restore()
 
 	for _, c := range []struct {
 		name string
-		run  func(patient)
+		run  func(doctorInstall)
 	}{
 		{"a healthy install passes", doctorPasses},
 		{"--config replaces the installed forges", doctorUsesALocalConfig},
 		{"a user with few rights is told what was not checked", doctorWithFewRights},
-		{"hooks that fail open", doctorNamesSilentHooks},
-		{"a wrong CA bundle", doctorNamesAWrongBundle},
-		{"a certificate that cannot be issued", doctorNamesAMissingIssuer},
-		{"a missing webhook configuration", doctorNamesMissingHooks},
-		{"no ready endpoints", doctorNamesUnreadyEndpoints},
-		{"a bad configuration", doctorNamesABadConfig},
-		{"a bad credential", doctorNamesABadCredential},
-		{"a wrong or unreachable forge", doctorNamesAWrongForge},
-		{"misspelt labels", doctorNamesMisspeltLabels},
-		{"runners in unlabelled namespaces", doctorNamesUnlabelledRunners},
+		{"hooks that fail open", doctorReportsSilentHooks},
+		{"a wrong CA bundle", doctorReportsAWrongBundle},
+		{"a certificate that cannot be issued", doctorReportsAMissingIssuer},
+		{"a missing webhook configuration", doctorReportsMissingHooks},
+		{"no ready endpoints", doctorReportsUnreadyEndpoints},
+		{"a bad configuration", doctorReportsABadConfig},
+		{"a bad credential", doctorReportsABadCredential},
+		{"a wrong or unreachable forge", doctorReportsAWrongForge},
+		{"misspelt labels", doctorReportsMisspeltLabels},
+		{"runners in unlabelled namespaces", doctorReportsUnlabelledRunners},
 	} {
-		if !t.Run(c.name, func(t *testing.T) { c.run(s.patient(t)); s.patient(t).mend() }) {
+		if !t.Run(c.name, func(t *testing.T) { c.run(s.doctorInstall(t)); s.doctorInstall(t).restore() }) {
 			return // the install may still be broken
 		}
 	}
 }
 
-func doctorPasses(p patient) {
-	const everything = "kubectl get pods,secrets,configmaps,events -n ci -o name; kubectl get pods,secrets,configmaps,events -n trial -o name"
+func doctorPasses(p doctorInstall) {
+	const everything = "kubectl get pods,secrets,configmaps,events -n ci -o name; " +
+		"kubectl get pods,secrets,configmaps,events -n trial -o name"
 	before := p.Shell(p.t.Context(), everything)
 	require.NoError(p.t, before.Err)
 	result := p.expect(0, nil,
@@ -144,27 +148,31 @@ func doctorPasses(p patient) {
 	assert.Equal(p.t, before, p.Shell(p.t.Context(), everything), "doctor writes nothing")
 }
 
-func doctorUsesALocalConfig(p patient) {
+func doctorUsesALocalConfig(p doctorInstall) {
 	p.setCredential("revoked")
 	p.expect(0, []string{"--config", p.ConfigFile}, "ok forge gitea grant @instance", "ok round-trip")
-	alone := p.expect(0, []string{"--config", p.ConfigFile, "--forges-only", "--kubeconfig", "absent"}, "ok forge gitea credential")
+	alone := p.expect(0, []string{"--config", p.ConfigFile, "--forges-only", "--kubeconfig", "absent"},
+		"ok forge gitea credential")
 	assert.NotContains(p.t, alone.Stdout, "round-trip")
 	assert.Contains(p.t, p.expect(2, []string{"--forges-only"}).Stderr, "needs --config")
 }
 
-func doctorWithFewRights(p patient) {
+func doctorWithFewRights(p doctorInstall) {
 	asServer := []string{"--kubeconfig", p.ServerKubeconfig}
-	p.expect(2, asServer, "unchecked webhooks .*forbidden", "unchecked forge", "unchecked round-trip .*forbidden", "ok labels", "ok runners")
+	p.expect(2, asServer, "unchecked webhooks .*forbidden", "unchecked forge", "unchecked round-trip .*forbidden",
+		"ok labels", "ok runners")
 
 	p.shell(`
-		kubectl create clusterrole onlooker --verb=get,list --resource=mutatingwebhookconfigurations,validatingwebhookconfigurations,services,configmaps,endpointslices
+		kubectl create clusterrole onlooker --verb=get,list --resource=mutatingwebhookconfigurations \
+			--resource=validatingwebhookconfigurations,services,configmaps,endpointslices
 		kubectl create clusterrolebinding onlooker --clusterrole=onlooker --serviceaccount=%s:runnergate`, p.name)
-	p.expect(2, asServer, "ok endpoints", "ok config", "unchecked certificate .*forbidden", "unchecked ca-bundle", "unchecked cert-manager",
+	p.expect(2, asServer, "ok endpoints", "ok config", "unchecked certificate .*forbidden", "unchecked ca-bundle",
+		"unchecked cert-manager",
 		"unchecked forge gitea .*forbidden.*\n fix: .* exec deployment/runnergate", `\d+ ok, 0 failed`)
 }
 
-// Everything else looks well, as it does when a firewall is in the way.
-func doctorNamesSilentHooks(p patient) {
+// Everything else looks healthy, as it does when a firewall is in the way.
+func doctorReportsSilentHooks(p doctorInstall) {
 	require.NoError(p.t, p.RemoveReplica(p.Replicas()[0]))
 	p.expect(1, nil, "ok endpoints", "ok ca-bundle",
 		"FAIL round-trip /mutate/audit and /validate/audit did not answer .*\n fix: ",
@@ -173,48 +181,53 @@ func doctorNamesSilentHooks(p patient) {
 	require.NoError(p.t, err)
 }
 
-func doctorNamesAWrongBundle(p patient) {
+func doctorReportsAWrongBundle(p doctorInstall) {
 	otherCA, _, err := certutil.GenerateSelfSignedCertKey("other", nil, nil)
 	require.NoError(p.t, err)
 	p.shell(`
 		kubectl annotate validatingwebhookconfiguration runnergate cert-manager.io/inject-ca-from-
-		kubectl patch validatingwebhookconfiguration runnergate --type=json -p '[{"op": "replace", "path": "/webhooks/0/clientConfig/caBundle", "value": "%s"}]'`,
+		kubectl patch validatingwebhookconfiguration runnergate --type=json \
+			-p '[{"op": "replace", "path": "/webhooks/0/clientConfig/caBundle", "value": "%s"}]'`,
 		base64.StdEncoding.EncodeToString(otherCA))
-	p.expect(1, nil, "ok certificate", `FAIL ca-bundle .*workloads\.enforce\.runnergate\.io does not verify.*\n fix: .*cainjector`,
+	p.expect(1, nil, "ok certificate",
+		`FAIL ca-bundle .*workloads\.enforce\.runnergate\.io does not verify.*\n fix: .*cainjector`,
 		"FAIL round-trip /validate/enforce did not answer", "ok round-trip /mutate/audit")
 
-	p.shell(`kubectl patch validatingwebhookconfiguration runnergate --type=json -p '[{"op": "remove", "path": "/webhooks/0/clientConfig/caBundle"}]'`)
+	p.shell(`kubectl patch validatingwebhookconfiguration runnergate --type=json \
+			-p '[{"op": "remove", "path": "/webhooks/0/clientConfig/caBundle"}]'`)
 	p.expect(1, nil, `FAIL ca-bundle there is no caBundle in workloads\.enforce`)
 }
 
-func doctorNamesAMissingIssuer(p patient) {
+func doctorReportsAMissingIssuer(p doctorInstall) {
 	p.shell("kubectl -n %s delete issuer runnergate-ca", p.name)
 	p.expect(1, nil, "ok certificate", "FAIL cert-manager Issuer runnergate-ca: it does not exist")
 
 	p.shell("kubectl -n %s delete secret runnergate-tls", p.name)
-	p.expect(1, nil, "FAIL certificate .*runnergate-tls does not exist", "FAIL cert-manager Certificate runnergate: not Ready")
+	p.expect(1, nil, "FAIL certificate .*runnergate-tls does not exist",
+		"FAIL cert-manager Certificate runnergate: not Ready")
 }
 
-func doctorNamesMissingHooks(p patient) {
+func doctorReportsMissingHooks(p doctorInstall) {
 	p.shell("kubectl delete validatingwebhookconfiguration runnergate")
 	p.expect(1, nil, "FAIL webhooks the ValidatingWebhookConfiguration is missing")
 	p.shell("kubectl delete mutatingwebhookconfiguration runnergate")
 	p.expect(1, nil, "FAIL webhooks runnergate is not installed")
 }
 
-func doctorNamesUnreadyEndpoints(p patient) {
+func doctorReportsUnreadyEndpoints(p doctorInstall) {
 	p.setEndpoints(true, false)
 	p.expect(0, nil, "warn endpoints 1 of 2")
 	p.setEndpoints(false, false)
 	p.expect(1, nil, "FAIL endpoints 0 of 2 .*\n fix: .*kubectl")
 }
 
-func doctorNamesABadConfig(p patient) {
-	p.shell(`kubectl -n %s patch configmap runnergate -p '{"data": {"config.yaml": "{apiVersion: runnergate.io/v1alpha1, kind: Config, forgse: []}"}}'`, p.name)
+func doctorReportsABadConfig(p doctorInstall) {
+	p.shell(`kubectl -n %s patch configmap runnergate \
+		-p '{"data": {"config.yaml": "{apiVersion: runnergate.io/v1alpha1, kind: Config, forgse: []}"}}'`, p.name)
 	p.expect(1, nil, `FAIL config .*unknown key "forgse"`)
 }
 
-func doctorNamesABadCredential(p patient) {
+func doctorReportsABadCredential(p doctorInstall) {
 	p.setCredential("revoked")
 	p.expect(1, nil, "ok forge gitea reachable", "FAIL forge gitea credential")
 
@@ -227,7 +240,7 @@ func doctorNamesABadCredential(p patient) {
 	p.expect(1, nil, "FAIL forge gitea .*the Secret runnergate-system/forge does not exist")
 }
 
-func doctorNamesAWrongForge(p patient) {
+func doctorReportsAWrongForge(p doctorInstall) {
 	p.install(fmt.Sprintf(forgeValues, "forgejo", p.Gitea.URL))
 	p.expect(1, nil, "FAIL forge gitea type: .*the server is gitea")
 
@@ -240,21 +253,24 @@ func doctorNamesAWrongForge(p patient) {
 	require.NoError(p.t, p.Gitea.Restart())
 }
 
-func doctorNamesMisspeltLabels(p patient) {
+func doctorReportsMisspeltLabels(p doctorInstall) {
 	p.shell(`
 		for name in value key annotation; do kubectl create namespace $name; done
 		kubectl label namespace value runnergate.io/mode=Enforced
 		kubectl label namespace key runnergate/mode=audit
 		kubectl annotate namespace annotation runnergate.io/mode=enforce`)
 	p.followFixes(p.expect(1, nil,
-		`FAIL labels namespace value .*"Enforced"`, "FAIL labels namespace key .*runnergate/mode", "FAIL labels namespace annotation .*not a label"))
+		`FAIL labels namespace value .*"Enforced"`, "FAIL labels namespace key .*runnergate/mode",
+		"FAIL labels namespace annotation .*not a label"))
 	p.expect(0, nil, "ok labels .*in enforce: 3, in audit: 2")
 }
 
-func doctorNamesUnlabelledRunners(p patient) {
+func doctorReportsUnlabelledRunners(p doctorInstall) {
 	own, needy := p.namespace(p.t, "own", unlabelled), p.namespace(p.t, "needy", unlabelled)
 	runner := giteaRunner("builder", "acme/widgets")
-	require.NoError(p.t, own.apply(runner.withEnv(corev1.EnvVar{Name: "GITEA_RUNNER_REGISTRATION_TOKEN", Value: "own"}).deployment()).Err)
+	require.NoError(p.t, own.apply(runner.withEnv(corev1.EnvVar{
+		Name: "GITEA_RUNNER_REGISTRATION_TOKEN", Value: "own",
+	}).deployment()).Err)
 	require.NoError(p.t, own.apply(plainPod("web").deployment()).Err)
 	p.expect(0, nil, "warn runners namespace "+own.name+" .*holds Deployment builder$")
 

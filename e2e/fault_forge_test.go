@@ -29,7 +29,7 @@ func badAnswers(otherHost string) []badAnswer {
 		{"HTML", faultproxy.HTML(http.StatusOK), "did not come from the forge"},
 		{"a proxy's 404 page", faultproxy.HTML(http.StatusNotFound), "404"},
 		{"a proxy's 404 in JSON", faultproxy.JSON(http.StatusNotFound), "404"},
-		{"404 for want of the header", faultproxy.Anonymous, "refused the credential"},
+		{"404 without the Authorization header", faultproxy.Anonymous, "refused the credential"},
 		{"an endless stream", faultproxy.Endless(256 << 10), "over the limit"},
 		{"an endless trickle", faultproxy.Endless(1), "in time"},
 		{"a redirect to another host", faultproxy.Redirect(otherHost), "redirect"},
@@ -46,10 +46,10 @@ func startOtherHost(t *testing.T) string {
 	return server.URL
 }
 
-func badAnswerTests(otherHost string) map[string]func(*lane) {
-	tests := map[string]func(*lane){}
+func badAnswerTests(otherHost string) map[string]func(*faultCase) {
+	tests := map[string]func(*faultCase){}
 	for _, bad := range badAnswers(otherHost) {
-		tests["the forge answers "+bad.name] = func(l *lane) {
+		tests["the forge answers "+bad.name] = func(l *faultCase) {
 			l.proxy.Set(bad.fault)
 			l.assertOutage(bad.reason, func() {
 				// Scopes are found again, but the call for a token goes on failing.
@@ -64,12 +64,12 @@ func badAnswerTests(otherHost string) map[string]func(*lane) {
 	return tests
 }
 
-// assertOutage checks what runnergate does while the forge's word cannot be had, and after it is back.
-func (l *lane) assertOutage(reason string, end func()) {
+// assertOutage checks what runnergate does while the forge gives no usable answer, and after it recovers.
+func (l *faultCase) assertOutage(reason string, end func()) {
 	l.t.Helper()
 	for _, replica := range l.Replicas() {
 		l.assertVerdict(l.t, replica, orphanScope, "^scope-unverified")
-		// Once what it remembers has run out, the traffic meets the fault too.
+		// Once its cached answer expires, the traffic meets the fault too.
 		eventually(l.t, func(c *assert.CollectT) { l.assertVerdict(c, replica, steadyScope, "^scope-unverified: .*"+reason) })
 	}
 	waiting := l.launch(spareScope, "scope-unverified", "token-unavailable")
@@ -78,17 +78,17 @@ func (l *lane) assertOutage(reason string, end func()) {
 
 	end()
 	l.awaitVerdicts()
-	l.awaitToken(waiting, l.rig.tokens[spareScope])
+	l.awaitToken(waiting, l.env.tokens[spareScope])
 }
 
-func forgeIsKilled(l *lane) {
+func forgeIsKilled(l *faultCase) {
 	l.Gitea.Stop()
 	l.assertOutage("could not be reached", func() { require.NoError(l.t, l.Gitea.Restart()) })
 }
 
-// forgeHangs counts calls. A review that sat out the deadline would have a call
+// forgeHangs counts calls. A review that waited for the deadline would have a call
 // to itself, and that call would be over before the next review began.
-func forgeHangs(l *lane) {
+func forgeHangs(l *faultCase) {
 	l.proxy.Set(faultproxy.Hang)
 	l.assertOutage("in time", func() {
 		const reviews = 40
@@ -107,7 +107,7 @@ func forgeHangs(l *lane) {
 	})
 }
 
-func forgeIsSlowForOneScope(l *lane) {
+func forgeIsSlowForOneScope(l *faultCase) {
 	l.proxy.Set(faultproxy.Only(spareScope, faultproxy.Hang))
 	waiting := l.launch(spareScope, "scope-unverified", "token-unavailable")
 	for _, replica := range l.Replicas() {
@@ -119,39 +119,40 @@ func forgeIsSlowForOneScope(l *lane) {
 		})
 	}
 	other := l.repository(l.t)
-	token := l.rig.trueToken(l.t, other)
+	token := l.env.registrationToken(l.t, other)
 	l.awaitToken(l.launch(other), token)
 
 	l.proxy.Set(faultproxy.None)
-	l.awaitToken(waiting, l.rig.tokens[spareScope])
+	l.awaitToken(waiting, l.env.tokens[spareScope])
 }
 
-func credentialIsRevoked(l *lane) {
+func credentialIsRevoked(l *faultCase) {
 	require.NoError(l.t, l.Gitea.RevokeToken(giteaserver.Admin, l.credential()))
 	l.assertOutage("refused the credential", l.replaceCredential)
 }
 
-func credentialIsRotated(l *lane) {
+func credentialIsRotated(l *faultCase) {
 	old := l.credential()
 	l.replaceCredential()
 	l.awaitRound()
 	require.NoError(l.t, l.Gitea.RevokeToken(giteaserver.Admin, old))
 	l.awaitVerdicts()
-	l.awaitToken(l.launch(spareScope), l.rig.tokens[spareScope])
-	assert.Zero(l.t, l.metric(l.t, "runnergate_forge_requests_total", map[string]string{"forge": l.forge.Name, "result": "refused"}))
+	l.awaitToken(l.launch(spareScope), l.env.tokens[spareScope])
+	assert.Zero(l.t, l.metric(l.t, "runnergate_forge_requests_total",
+		map[string]string{"forge": l.forge.Name, "result": "refused"}))
 }
 
-func (l *lane) credential() string {
+func (l *faultCase) credential() string {
 	token, err := os.ReadFile(l.forge.TokenFile)
 	require.NoError(l.t, err)
 	return string(token)
 }
 
-// replaceCredential swaps the lane's token file in one step, as the kubelet does.
-func (l *lane) replaceCredential() {
+// replaceCredential swaps the case's token file in one step, as the kubelet does.
+func (l *faultCase) replaceCredential() {
 	token, err := l.Gitea.CreateToken(giteaserver.Admin, "all")
 	require.NoError(l.t, err)
-	next, err := l.WriteFile(l.name+"-token", l.rig.guard(token))
+	next, err := l.WriteFile(l.name+"-token", l.env.trackSecret(token))
 	require.NoError(l.t, err)
 	require.NoError(l.t, os.Rename(next, l.forge.TokenFile))
 }

@@ -10,7 +10,7 @@ import (
 func TestFaults(t *testing.T) {
 	t.Parallel()
 	elsewhere := startOtherHost(t)
-	contained := map[string]func(*lane){
+	contained := map[string]func(*faultCase){
 		"the forge hangs":                     forgeHangs,
 		"the forge is slow for one scope":     forgeIsSlowForOneScope,
 		"the credential is revoked":           credentialIsRevoked,
@@ -20,10 +20,10 @@ func TestFaults(t *testing.T) {
 		"the Secret is at its limit of 1 MiB": secretIsFull,
 	}
 	maps.Copy(contained, badAnswerTests(elsewhere))
-	// These would disturb the other lanes, or be disturbed by them.
+	// These would disturb the other cases, or be disturbed by them.
 	general := []struct {
 		name string
-		run  func(*lane)
+		run  func(*faultCase)
 	}{
 		{"a grant is withdrawn", grantIsWithdrawn},
 		{"the leader is killed", leaderIsKilled},
@@ -32,16 +32,16 @@ func TestFaults(t *testing.T) {
 		{"missing scopes come in a flood", missingScopesFlood},
 		{"1000 pods come in a burst", podsBurst},
 	}
-	r := startRig(t, len(contained)+len(general))
+	r := startFaultStack(t, len(contained)+len(general))
 
-	var lanes sync.WaitGroup // they mostly wait, so -parallel should not hold them back
+	var cases sync.WaitGroup // they mostly wait, so -parallel should not hold them back
 	for name, run := range contained {
-		lanes.Go(func() { t.Run(name, func(t *testing.T) { run(r.lane(t)) }) })
+		cases.Go(func() { t.Run(name, func(t *testing.T) { run(r.faultCase(t)) }) })
 	}
-	lanes.Wait()
-	t.Run("the forge is killed", func(t *testing.T) { forgeIsKilled(r.directLane(t)) })
+	cases.Wait()
+	t.Run("the forge is killed", func(t *testing.T) { forgeIsKilled(r.directCase(t)) })
 	for _, fault := range general {
-		t.Run(fault.name, func(t *testing.T) { fault.run(r.lane(t)) })
+		t.Run(fault.name, func(t *testing.T) { fault.run(r.faultCase(t)) })
 	}
 	t.Run("nothing leaked", r.assertNoLeak)
 }

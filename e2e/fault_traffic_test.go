@@ -10,24 +10,24 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
-// excuse is a kind of failed round that a fault may cause. A denial and a wrong token have none.
-type excuse int32
+// failureKind classifies a failed round. A fault may cause some kinds, but never a denial or a wrong token.
+type failureKind int32
 
 const (
-	inexcusable excuse = iota
-	unreachable        // the API server, or a replica, did not answer
+	neverTolerated failureKind = iota
+	unreachable                // the API server, or a replica, did not answer
 	keyAbsent
 )
 
-// traffic repeats a round in the background, and fails the test when a round fails with no excuse.
+// traffic repeats a round in the background, and fails the test when a round fails in a way that is not tolerated.
 type traffic struct {
-	test    *testing.T
-	rounds  atomic.Int64
-	excused atomic.Int32
-	stop    func()
+	test      *testing.T
+	rounds    atomic.Int64
+	tolerated atomic.Int32
+	stop      func()
 }
 
-func startTraffic(t *testing.T, interval time.Duration, round func(context.Context) (excuse, error)) *traffic {
+func startTraffic(t *testing.T, interval time.Duration, round func(context.Context) (failureKind, error)) *traffic {
 	running, cancel := context.WithCancel(t.Context())
 	var loop wait.Group
 	tr := &traffic{test: t, stop: func() {
@@ -36,10 +36,10 @@ func startTraffic(t *testing.T, interval time.Duration, round func(context.Conte
 	}}
 	loop.Start(func() {
 		wait.UntilWithContext(running, func(ctx context.Context) {
-			atStart := excuse(tr.excused.Load())
+			atStart := failureKind(tr.tolerated.Load())
 			kind, err := round(context.WithoutCancel(ctx))
-			excused := kind != inexcusable && (kind == atStart || kind == excuse(tr.excused.Load()))
-			if err != nil && !excused {
+			tolerated := kind != neverTolerated && (kind == atStart || kind == failureKind(tr.tolerated.Load()))
+			if err != nil && !tolerated {
 				t.Errorf("round %d of the traffic: %v", tr.rounds.Load(), err)
 			}
 			tr.rounds.Add(1)
@@ -49,11 +49,11 @@ func startTraffic(t *testing.T, interval time.Duration, round func(context.Conte
 	return tr
 }
 
-// excusing lets rounds fail in one way until fault returns, and then sees that they pass again.
-func (tr *traffic) excusing(kind excuse, fault func()) {
-	tr.excused.Store(int32(kind))
+// tolerating lets rounds fail in one way until fault returns, and then checks that they pass again.
+func (tr *traffic) tolerating(kind failureKind, fault func()) {
+	tr.tolerated.Store(int32(kind))
 	fault()
-	tr.excused.Store(int32(inexcusable))
+	tr.tolerated.Store(int32(neverTolerated))
 	tr.awaitRound()
 }
 

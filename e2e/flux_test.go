@@ -38,7 +38,7 @@ func TestFluxWithForceDeletesNothing(t *testing.T) {
 	ns.assertFluxDoes(ssa.UnchangedAction, set...)
 
 	changes, err := ns.flux(append(set, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "neighbour"}})...)
-	require.NoError(t, err, "an orphaned runner must not freeze its neighbours")
+	require.NoError(t, err, "an orphaned runner must not block the other objects of the set")
 	assert.Equal(t, ssa.CreatedAction, changes.ToMap()["ConfigMap/"+ns.name+"/neighbour"])
 
 	edit := corev1.EnvVar{Name: "EDITED", Value: "yes"}
@@ -59,7 +59,7 @@ func TestFluxWithForceDeletesNothing(t *testing.T) {
 		require.Equal(t, before, identities())
 	}
 
-	// Force is really on: the API server's own refusal costs the StatefulSet its life.
+	// Force is really on: the API server's own refusal makes Flux delete the StatefulSet.
 	control := plainPod("control")
 	ns.assertFluxDoes(ssa.CreatedAction, control.statefulSet())
 	ns.assertFluxDoes(ssa.CreatedAction, control.labelled("another", "selector").statefulSet())

@@ -25,7 +25,7 @@ const (
 	unlabelled = ""
 )
 
-// eventually is patient, because the machine may be busy.
+// eventually has a long timeout, because the machine may be busy.
 func eventually(t *testing.T, check func(c *assert.CollectT)) {
 	t.Helper()
 	require.EventuallyWithT(t, check, 2*time.Minute, 300*time.Millisecond)
@@ -141,17 +141,17 @@ func (ns space) awaitEvent(object, text string) (message string) {
 	return message
 }
 
-// deleteRepository returns once no replica remembers that it existed.
+// deleteRepository returns once no replica has it in its cache.
 func (ns space) deleteRepository(name string) {
 	ns.t.Helper()
 	require.NoError(ns.t, ns.Gitea.DeleteRepo(name))
-	time.Sleep(rememberedFor)
+	time.Sleep(forgeCacheTime)
 }
 
-// rememberedFor is a little over the 5 s for which a forge's "exists" may be reused.
-const rememberedFor = 6 * time.Second
+// forgeCacheTime is a little over the 5 s for which a forge's "exists" may be reused.
+const forgeCacheTime = 6 * time.Second
 
-// assertDenied also checks what every denial owes to GitOps tools.
+// assertDenied also checks the wording that GitOps tools depend on.
 func assertDenied(t *testing.T, result controlplane.Result, rule string) {
 	t.Helper()
 	require.Error(t, result.Err, "admitted, with: %s", result.Stderr)
@@ -180,5 +180,7 @@ func warnedRules(result controlplane.Result) []string {
 // controller names an owner for a child that the test makes itself. The garbage
 // collector soon removes such a child, since the owner does not exist.
 func controller(apiVersion, kind string) []metav1.OwnerReference {
-	return []metav1.OwnerReference{{APIVersion: apiVersion, Kind: kind, Name: "owner", UID: "owner", Controller: new(true)}}
+	return []metav1.OwnerReference{
+		{APIVersion: apiVersion, Kind: kind, Name: "owner", UID: "owner", Controller: new(true)},
+	}
 }

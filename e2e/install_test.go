@@ -51,9 +51,11 @@ func TestItsAccountReachesOneOpaqueSecretInLabelledNamespaces(t *testing.T) {
 		return ns.apply(secret, asServer, "--server-side", "--dry-run=server", "--validate=false").Err
 	}
 	eventually(t, func(c *assert.CollectT) { // the API server loads policies on a timer
-		assert.ErrorContains(c, create(labelled, sandbox.TokenSecret, corev1.SecretTypeServiceAccountToken), "must be of type Opaque")
+		assert.ErrorContains(c, create(labelled, sandbox.TokenSecret, corev1.SecretTypeServiceAccountToken),
+			"must be of type Opaque")
 	})
-	require.ErrorContains(t, create(other, sandbox.TokenSecret, corev1.SecretTypeOpaque), "belongs only in namespaces labelled")
+	require.ErrorContains(t, create(other, sandbox.TokenSecret, corev1.SecretTypeOpaque),
+		"belongs only in namespaces labelled")
 	require.ErrorContains(t, create(labelled, "another", corev1.SecretTypeOpaque), "cannot patch")
 	require.ErrorContains(t, labelled.kubectl(asServer, "get", "secrets").Err, "cannot list")
 	require.ErrorContains(t, s.Kubectl(t.Context(), "", asServer, "get", "secret", "runnergate-ca").Err, "cannot get")
@@ -66,7 +68,8 @@ func TestMatchConditionsNeverFailOnBareObjects(t *testing.T) {
 	s := shared(t)
 	for _, mode := range []string{enforce, audit} {
 		ns := s.namespace(t, "ci", mode)
-		bare, unlabelledRunner, owned := plainPod("bare").pod(), giteaRunner("runner", "acme/widgets").pod(), plainPod("owned").pod()
+		bare, unlabelledRunner, owned := plainPod("bare").pod(), giteaRunner("runner",
+			"acme/widgets").pod(), plainPod("owned").pod()
 		bare.Labels, unlabelledRunner.Labels = nil, nil
 		owned.OwnerReferences = controller("v1", "Node")
 		owned.OwnerReferences[0].Controller = nil
@@ -87,7 +90,8 @@ func TestABadConfigNamesItsKeyAndNeverServes(t *testing.T) {
 	for text, want := range map[string]string{
 		"mdoe: audit":                 `unknown key "mdoe"`,
 		"rules: {scope-mising: warn}": "did you mean scope-missing",
-		"forges: [{name: a, type: gitea, url: '" + s.Gitea.URL + "', tokenFile: /no/such/file, grants: [{namespaces: [a], scopes: [a]}]}]": "tokenFile",
+		"forges: [{name: a, type: gitea, url: '" + s.Gitea.URL + "', tokenFile: /no/such/file, " +
+			"grants: [{namespaces: [a], scopes: [a]}]}]": "tokenFile",
 	} {
 		file := filepath.Join(t.TempDir(), "config.yaml")
 		require.NoError(t, os.WriteFile(file, []byte("apiVersion: runnergate.io/v1alpha1\nkind: Config\n"+text), 0o600))

@@ -57,16 +57,18 @@ func (s stack) issuedCertificate(t *testing.T) []byte {
 	t.Helper()
 	var secret corev1.Secret
 	eventually(t, func(c *assert.CollectT) {
-		require.NoError(c, s.Client.Get(t.Context(), client.ObjectKey{Namespace: sandbox.Namespace, Name: "runnergate-tls"}, &secret))
+		require.NoError(c, s.Client.Get(t.Context(), client.ObjectKey{Namespace: sandbox.Namespace, Name: "runnergate-tls"},
+			&secret))
 	})
 	return secret.Data[corev1.TLSCertKey]
 }
 
-// serves shakes hands, trusting that one certificate alone.
+// serves completes a TLS handshake, trusting that one certificate alone.
 func serves(replica *sandbox.Replica, certificate []byte) error {
 	trusted := x509.NewCertPool()
 	trusted.AppendCertsFromPEM(certificate)
-	conn, err := tls.Dial("tcp", replica.WebhookAddress, &tls.Config{RootCAs: trusted, ServerName: "runnergate.runnergate-system.svc"})
+	conn, err := tls.Dial("tcp", replica.WebhookAddress,
+		&tls.Config{RootCAs: trusted, ServerName: "runnergate.runnergate-system.svc"})
 	if err != nil {
 		return err
 	}

@@ -69,15 +69,21 @@ func (p template) pod() *corev1.Pod {
 }
 
 func (p template) deployment() *appsv1.Deployment {
-	return &appsv1.Deployment{ObjectMeta: p.meta(), Spec: appsv1.DeploymentSpec{Selector: p.selector(), Template: corev1.PodTemplateSpec(p)}}
+	return &appsv1.Deployment{
+		ObjectMeta: p.meta(), Spec: appsv1.DeploymentSpec{Selector: p.selector(), Template: corev1.PodTemplateSpec(p)},
+	}
 }
 
 func (p template) replicaSet() *appsv1.ReplicaSet {
-	return &appsv1.ReplicaSet{ObjectMeta: p.meta(), Spec: appsv1.ReplicaSetSpec{Selector: p.selector(), Template: corev1.PodTemplateSpec(p)}}
+	return &appsv1.ReplicaSet{
+		ObjectMeta: p.meta(), Spec: appsv1.ReplicaSetSpec{Selector: p.selector(), Template: corev1.PodTemplateSpec(p)},
+	}
 }
 
 func (p template) daemonSet() *appsv1.DaemonSet {
-	return &appsv1.DaemonSet{ObjectMeta: p.meta(), Spec: appsv1.DaemonSetSpec{Selector: p.selector(), Template: corev1.PodTemplateSpec(p)}}
+	return &appsv1.DaemonSet{
+		ObjectMeta: p.meta(), Spec: appsv1.DaemonSetSpec{Selector: p.selector(), Template: corev1.PodTemplateSpec(p)},
+	}
 }
 
 // statefulSet has the claim template "state".
@@ -108,7 +114,9 @@ func claim(name string) *corev1.PersistentVolumeClaim {
 		ObjectMeta: metav1.ObjectMeta{Name: name},
 		Spec: corev1.PersistentVolumeClaimSpec{
 			AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
-			Resources:   corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")}},
+			Resources: corev1.VolumeResourceRequirements{
+				Requests: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")},
+			},
 		},
 	}
 }

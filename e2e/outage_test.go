@@ -17,7 +17,7 @@ import (
 	"runnergate.io/runnergate/internal/testbed/giteaserver"
 )
 
-func TestItDeniesOnlyOnTheForgesOwnWord(t *testing.T) {
+func TestOnlyTheForgesOwnAnswerCausesADenial(t *testing.T) {
 	t.Parallel()
 	proxy := httptest.NewServer(http.NotFoundHandler())
 	defer proxy.Close()
@@ -29,10 +29,11 @@ func TestItDeniesOnlyOnTheForgesOwnWord(t *testing.T) {
 		_, _ = w.Write([]byte(`{"message":"not found"}`))
 	}))
 	defer elsewhere.Close()
-	redirect := httptest.NewServer(http.RedirectHandler(elsewhere.URL+"/api/v1/repos/acme/nothing", http.StatusTemporaryRedirect))
+	redirect := httptest.NewServer(http.RedirectHandler(elsewhere.URL+"/api/v1/repos/acme/nothing",
+		http.StatusTemporaryRedirect))
 	defer redirect.Close()
 
-	// Each fault gets a forge entry of its own, so that none is masked by the memory of another.
+	// Each fault gets a forge entry of its own, so that none is masked by the cached result of another.
 	var revocable string
 	s := start(t, sandbox.Options{Configure: func(s *sandbox.Sandbox) (err error) {
 		revocable, err = s.Gitea.CreateToken(giteaserver.Admin, "all")
@@ -88,7 +89,9 @@ func TestItDeniesOnlyOnTheForgesOwnWord(t *testing.T) {
 
 // giteaEntry is granted to the namespaces that start with its name.
 func giteaEntry(name, url, tokenFile string) config.Forge {
-	return config.Forge{Name: name, Type: scope.Gitea, URL: url, TokenFile: tokenFile, Grants: []config.Grant{grant(name+"-*", "acme/*")}}
+	return config.Forge{
+		Name: name, Type: scope.Gitea, URL: url, TokenFile: tokenFile, Grants: []config.Grant{grant(name+"-*", "acme/*")},
+	}
 }
 
 func TestWhenItIsDownOnlyPodsThatNeedATokenWait(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 	"runnergate.io/runnergate/e2e/sandbox"
 )
 
-func TestItNeverBlocksTheWayOut(t *testing.T) {
+func TestStoppingOrRemovingARunnerIsNeverDenied(t *testing.T) {
 	t.Parallel()
 	ns := shared(t).namespace(t, "ci", enforce)
 	repository := ns.repository(t)
@@ -26,7 +26,8 @@ func TestItNeverBlocksTheWayOut(t *testing.T) {
 	ns.deleteRepository(repository)
 
 	// What would make things worse is refused.
-	assertDenied(t, ns.kubectl("patch", "deployment/runner", `-p={"spec":{"template":{"spec":{"hostname":"new"}}}}`), "scope-missing")
+	assertDenied(t, ns.kubectl("patch", "deployment/runner", `-p={"spec":{"template":{"spec":{"hostname":"new"}}}}`),
+		"scope-missing")
 	assertDenied(t, ns.kubectl("scale", "deployment/runner", "--replicas=4"), "scope-missing")
 
 	// Flux's pass over an unchanged object is not, nor any step towards removal.
@@ -35,7 +36,8 @@ func TestItNeverBlocksTheWayOut(t *testing.T) {
 	assertAdmitted(t, ns.kubectl("patch", "deployment/runner", `-p={"spec":{"replicas":2}}`), "scope-missing")
 	assertAdmitted(t, ns.kubectl("scale", "deployment/runner", "--replicas=1"))
 	require.NoError(t, ns.kubectl("delete", "deployment/runner", "--cascade=foreground", "--wait=false").Err)
-	require.NoError(t, ns.kubectl("patch", "deployment/runner", `-p={"metadata":{"$deleteFromPrimitiveList/finalizers":["example.com/hold"]}}`).Err)
+	require.NoError(t, ns.kubectl("patch", "deployment/runner",
+		`-p={"metadata":{"$deleteFromPrimitiveList/finalizers":["example.com/hold"]}}`).Err)
 	require.NoError(t, ns.kubectl("wait", "--for=delete", "deployment/runner", "--timeout=2m").Err)
 }
 
@@ -74,7 +76,9 @@ func TestNoTokenLeaks(t *testing.T) {
 
 		// A token that a user has pasted into a manifest draws a finding, which must not repeat it.
 		trial := s.namespace(t, "ci", audit)
-		pasted := giteaRunner("pasted", repository).withEnv(corev1.EnvVar{Name: "GITEA_RUNNER_REGISTRATION_TOKEN", Value: token})
+		pasted := giteaRunner("pasted", repository).withEnv(corev1.EnvVar{
+			Name: "GITEA_RUNNER_REGISTRATION_TOKEN", Value: token,
+		})
 		warned := trial.apply(pasted.deployment())
 		trial.awaitEvent("pasted", "token-literal")
 
@@ -102,9 +106,10 @@ func TestNoTokenLeaks(t *testing.T) {
 		existing := guest.apply(giteaRunner("runner", "acme/widgets").pod())
 		missing := guest.apply(giteaRunner("runner", "acme/nothing").pod())
 		assertDenied(t, existing, "scope-not-granted")
-		assert.Equal(t, strings.ReplaceAll(existing.Stderr, "widgets", "nothing"), missing.Stderr, "the answer must not tell what exists")
+		assert.Equal(t, strings.ReplaceAll(existing.Stderr, "widgets", "nothing"), missing.Stderr,
+			"the answer must not reveal what exists")
 
-		// A pod that claims a controller is admitted, but earns nothing by copying a reference.
+		// A pod that claims a controller is admitted, but gets no token by copying a reference.
 		copied := s.namespace(t, "ci", enforce).preview(giteaRunner("runner", "acme/widgets").pod())
 		child := giteaRunner("child", "acme/widgets").withEnv(copied.Spec.Containers[0].Env...).pod()
 		child.OwnerReferences = controller("apps/v1", "ReplicaSet")
@@ -117,7 +122,9 @@ func TestNoTokenLeaks(t *testing.T) {
 		elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { calls.Add(1) }))
 		defer elsewhere.Close()
 		ns := s.namespace(t, "ci", enforce)
-		runner := giteaRunner("runner", "acme/widgets").withEnv(corev1.EnvVar{Name: "GITEA_INSTANCE_URL", Value: elsewhere.URL})
+		runner := giteaRunner("runner", "acme/widgets").withEnv(corev1.EnvVar{
+			Name: "GITEA_INSTANCE_URL", Value: elsewhere.URL,
+		})
 		assertDenied(t, ns.apply(runner.pod()), "forge-unknown")
 		assertDenied(t, ns.apply(giteaRunner("runner", elsewhere.URL+"/acme/widgets").pod()), "forge-unknown")
 		assert.Zero(t, calls.Load())
@@ -161,7 +168,8 @@ func TestReapplyingChangesNothing(t *testing.T) {
 				ns := s.namespace(t, "ci", enforce)
 				require.NoError(t, ns.applyYAML(manifest, side).Err)
 				require.JSONEq(t, `{"type":"Recreate"}`, ns.get("deployments", ".items[0].spec.strategy"))
-				require.NoError(t, ns.kubectl("wait", "deployments", "--all", "--for=jsonpath={.status.updatedReplicas}=1", "--timeout=2m").Err)
+				require.NoError(t, ns.kubectl("wait", "deployments", "--all", "--for=jsonpath={.status.updatedReplicas}=1",
+					"--timeout=2m").Err)
 				// The controller goes on writing the status, so the resourceVersion proves nothing.
 				const applied = `.items[0].metadata['uid','generation','labels','annotations']}{.items[0].spec}` +
 					`{.items[0].metadata.managedFields[?(@.manager!="kube-controller-manager")]`
@@ -179,7 +187,9 @@ func TestReapplyingChangesNothing(t *testing.T) {
 
 	t.Run("a pod gains one variable, once, and a dry run writes nothing", func(t *testing.T) {
 		ns := s.namespace(t, "ci", enforce)
-		runner := giteaRunner("runner", "acme/widgets").withEnv(corev1.EnvVar{Name: "JOIN", Value: "$(GITEA_RUNNER_REGISTRATION_TOKEN)"})
+		runner := giteaRunner("runner", "acme/widgets").withEnv(corev1.EnvVar{
+			Name: "JOIN", Value: "$(GITEA_RUNNER_REGISTRATION_TOKEN)",
+		})
 		untouched := s.namespace(t, "ci", unlabelled).preview(runner.pod()).Spec
 		injected := ns.preview(runner.pod()).Spec
 		require.Len(t, sandbox.Injections(&injected), 1)

@@ -16,8 +16,8 @@ import (
 	"runnergate.io/runnergate/internal/scope"
 )
 
-// said is a finding as all three callers give it.
-type said struct{ Rule, Action, Kind, Name, Message string }
+// commonFinding has the fields that the webhook, check and scan all report.
+type commonFinding struct{ Rule, Action, Kind, Name, Message string }
 
 // Each rule has a file in testdata/rules with an object named "failing" and one named "passing".
 // They are applied in audit mode, so that scan sees them just as check does.
@@ -54,25 +54,29 @@ func (s stack) compareCallers(t *testing.T, rule string) {
 	}
 	ns := s.namespace(t, prefix, audit)
 	fixture = strings.ReplaceAll(fixture, "NAMESPACE", ns.name)
-	ns.plant(fixture)
+	ns.applyFixture(fixture)
 
 	// One that fails for a rule at admission may be broken in a live cluster as well.
-	atAdmission := func(all []said) []said {
-		return slices.DeleteFunc(slices.Clone(all), func(f said) bool { return f.Action == "report" })
+	atAdmission := func(all []commonFinding) []commonFinding {
+		return slices.DeleteFunc(slices.Clone(all), func(f commonFinding) bool { return f.Action == "report" })
 	}
 	eventually(t, func(c *assert.CollectT) {
-		scanned := ns.saidBy(c, "", "scan")
-		assert.True(c, slices.ContainsFunc(scanned, func(f said) bool { return f.Rule == rule && strings.HasPrefix(f.Name, "failing") }), "%+v", scanned)
-		assert.False(c, slices.ContainsFunc(scanned, func(f said) bool { return strings.HasPrefix(f.Name, "passing") }), "%+v", scanned)
+		scanned := ns.findingsOf(c, "", "scan")
+		assert.True(c, slices.ContainsFunc(scanned, func(f commonFinding) bool {
+			return f.Rule == rule && strings.HasPrefix(f.Name, "failing")
+		}), "%+v", scanned)
+		assert.False(c, slices.ContainsFunc(scanned, func(f commonFinding) bool {
+			return strings.HasPrefix(f.Name, "passing")
+		}), "%+v", scanned)
 
-		checked := ns.saidBy(c, fixture, "check", "--cluster", "-f", "-")
+		checked := ns.findingsOf(c, fixture, "check", "--cluster", "-f", "-")
 		assert.ElementsMatch(c, atAdmission(scanned), checked)
-		assert.ElementsMatch(c, checked, ns.saidByWebhook(c, fixture))
+		assert.ElementsMatch(c, checked, ns.webhookFindings(c, fixture))
 	})
 }
 
-// plant applies a fixture, and then the status of each object that has one.
-func (ns space) plant(fixture string) {
+// applyFixture applies a fixture, and then the status of each object that has one.
+func (ns space) applyFixture(fixture string) {
 	require.NoError(ns.t, ns.applyYAML(fixture).Err)
 	for document := range strings.SplitSeq(fixture, "---\n") {
 		var object struct {
@@ -91,9 +95,10 @@ func (ns space) plant(fixture string) {
 // ages differ between two callers, by the time between their calls.
 var ages = regexp.MustCompile(`Released for \w+|let go just now`)
 
-func (ns space) saidBy(c *assert.CollectT, stdin string, args ...string) []said {
-	result := ns.Run(ns.t.Context(), stdin, ns.Binary, append(args, "-n", ns.name, "--config", ns.ConfigFile, "-o", "json")...)
-	var report struct{ Findings []said }
+func (ns space) findingsOf(c *assert.CollectT, stdin string, args ...string) []commonFinding {
+	result := ns.Run(ns.t.Context(), stdin, ns.Binary,
+		append(args, "-n", ns.name, "--config", ns.ConfigFile, "-o", "json")...)
+	var report struct{ Findings []commonFinding }
 	require.NoError(c, json.Unmarshal([]byte(result.Stdout), &report), result.Stderr)
 	for i, f := range report.Findings {
 		report.Findings[i].Message = ages.ReplaceAllString(f.Message, "")
@@ -101,11 +106,13 @@ func (ns space) saidBy(c *assert.CollectT, stdin string, args ...string) []said 
 	return report.Findings
 }
 
-var auditWarning = regexp.MustCompile(`^([\w-]+): (\w+) [\w-]+/([\w-]+)(?: would be (.+?) \(audit mode\))?: (.*?)\. [A-Z]`)
+var auditWarning = regexp.MustCompile(
+	`^([\w-]+): (\w+) [\w-]+/([\w-]+)(?: would be (.+?) \(audit mode\))?: (.*?)\. [A-Z]`)
 
-// saidByWebhook has each object judged as new: the API server admits before it finds that a name is taken.
-func (ns space) saidByWebhook(c *assert.CollectT, fixture string) (all []said) {
-	for _, warning := range ns.Kubectl(ns.t.Context(), fixture, "-n", ns.name, "create", "--dry-run=server", "-f", "-").Warnings() {
+// webhookFindings has each object judged as new: the API server admits before it finds that a name is taken.
+func (ns space) webhookFindings(c *assert.CollectT, fixture string) (all []commonFinding) {
+	result := ns.Kubectl(ns.t.Context(), fixture, "-n", ns.name, "create", "--dry-run=server", "-f", "-")
+	for _, warning := range result.Warnings() {
 		m := auditWarning.FindStringSubmatch(warning)
 		require.NotNil(c, m, warning)
 		action := "mutate"
@@ -115,7 +122,9 @@ func (ns space) saidByWebhook(c *assert.CollectT, fixture string) (all []said) {
 		case "refused":
 			action = "deny"
 		}
-		all = append(all, said{Rule: m[1], Action: action, Kind: m[2], Name: m[3], Message: ages.ReplaceAllString(m[5], "")})
+		all = append(all, commonFinding{
+			Rule: m[1], Action: action, Kind: m[2], Name: m[3], Message: ages.ReplaceAllString(m[5], ""),
+		})
 	}
 	return all
 }

@@ -20,23 +20,30 @@ spec:
   group: external-secrets.io
   names: {kind: ExternalSecret, plural: externalsecrets}
   scope: Namespaced
-  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]`
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}`
 
 func TestScanListsWhatAnOrphanLeavesBehind(t *testing.T) {
 	ns := watchedStack(t).namespace(t, "ci", unlabelled)
 	require.NoError(t, ns.applyYAML(scanExternalSecretCRD).Err)
-	require.NoError(t, ns.kubectl("wait", "--for=condition=Established", "crd/externalsecrets.external-secrets.io", "--timeout=2m").Err)
+	require.NoError(t, ns.kubectl("wait", "--for=condition=Established", "crd/externalsecrets.external-secrets.io",
+		"--timeout=2m").Err)
 	for name, target := range map[string]string{"own": "", "source": "renamed", "shared": ""} {
-		require.NoError(t, ns.applyYAML("apiVersion: external-secrets.io/v1\nkind: ExternalSecret\nmetadata: {name: "+name+"}\nspec: {target: {name: '"+target+"'}}").Err)
+		require.NoError(t, ns.applyYAML("apiVersion: external-secrets.io/v1\nkind: ExternalSecret\n"+
+			"metadata: {name: "+name+"}\nspec: {target: {name: '"+target+"'}}").Err)
 	}
 	for _, name := range []string{"own", "renamed", "shared", "registry"} {
-		ns.liveCreate(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: name}})
+		ns.createAll(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: name}})
 	}
-	orphan := giteaRunner("runner", "acme/gone").liveMounts("cache").liveMounts("artifacts").
-		withEnv(liveSecretVariable("own"), liveSecretVariable("renamed"), liveSecretVariable("shared"), liveSecretVariable("registry"))
-	nightly := plainPod("nightly").liveMounts("artifacts").withEnv(liveSecretVariable("shared")) // it has no pod just now
+	orphan := giteaRunner("runner", "acme/gone").mounting("cache").mounting("artifacts").
+		withEnv(secretVariable("own"), secretVariable("renamed"), secretVariable("shared"), secretVariable("registry"))
+	nightly := plainPod("nightly").mounting("artifacts").withEnv(secretVariable("shared")) // it has no pod just now
 	nightly.Spec.ImagePullSecrets = []corev1.LocalObjectReference{{Name: "registry"}}
-	ns.liveCreate(claim("cache"), claim("artifacts"), claim("state-runner-7"), claim("state-runner-up-0"), orphan.statefulSet(), nightly.cronJob())
+	ns.createAll(claim("cache"), claim("artifacts"), claim("state-runner-7"), claim("state-runner-up-0"),
+		orphan.statefulSet(), nightly.cronJob())
 	ns.pod("runner")
 
 	remedy := ns.scanJSON("--config", ns.ConfigFile).about("scope-missing")["runner"].Remedy
@@ -51,7 +58,7 @@ func TestScanListsWhatAnOrphanLeavesBehind(t *testing.T) {
 
 	ns.watchedIn(audit)
 	assert.Contains(t, ns.awaitEvent("runner", "scope-missing"), "scope-missing: ")
-	ns.watchedLogHas(`delete externalsecret.external-secrets.io source`)
+	ns.awaitServerLog(`delete externalsecret.external-secrets.io source`)
 
 	ns.paste(remedy, "To remove")
 	assert.ElementsMatch(t, []string{"artifacts", "state-runner-up-0", "shared", "shared", "registry", "nightly"},
@@ -61,21 +68,27 @@ func TestScanListsWhatAnOrphanLeavesBehind(t *testing.T) {
 func TestScanSaysWhereAnOrphanIsManaged(t *testing.T) {
 	ns := watchedStack(t).namespace(t, "ci", unlabelled)
 	pool := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "pool"}}
-	ns.liveCreate(pool)
+	ns.createAll(pool)
 	helm := map[string]string{"meta.helm.sh/release-name": "runners"}
 	managers := map[string]metav1.ObjectMeta{
-		"Flux Kustomization ci":    {Name: "flux", Labels: map[string]string{"kustomize.toolkit.fluxcd.io/name": "ci"}},
-		"Flux HelmRelease runners": {Name: "flux-helm", Labels: map[string]string{"helm.toolkit.fluxcd.io/name": "runners"}, Annotations: helm},
-		"Argo CD Application ci":   {Name: "argo", Annotations: map[string]string{"argocd.argoproj.io/tracking-id": "ci:apps/Deployment:ci/argo"}},
-		"Helm release runners":     {Name: "helm", Annotations: helm},
-		`Helm release two\nlines`:  {Name: "broken", Annotations: map[string]string{"meta.helm.sh/release-name": "two\nlines"}},
+		"Flux Kustomization ci": {Name: "flux", Labels: map[string]string{"kustomize.toolkit.fluxcd.io/name": "ci"}},
+		"Flux HelmRelease runners": {
+			Name: "flux-helm", Labels: map[string]string{"helm.toolkit.fluxcd.io/name": "runners"}, Annotations: helm,
+		},
+		"Argo CD Application ci": {
+			Name: "argo", Annotations: map[string]string{"argocd.argoproj.io/tracking-id": "ci:apps/Deployment:ci/argo"},
+		},
+		"Helm release runners": {Name: "helm", Annotations: helm},
+		`Helm release two\nlines`: {
+			Name: "broken", Annotations: map[string]string{"meta.helm.sh/release-name": "two\nlines"},
+		},
 		"ConfigMap pool": {Name: "operator", Annotations: helm,
 			OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "ConfigMap", Name: pool.Name, UID: pool.UID}}},
 	}
 	for _, meta := range managers {
 		deployment := giteaRunner(meta.Name, "acme/gone").deployment()
 		deployment.ObjectMeta = meta
-		ns.liveCreate(deployment)
+		ns.createAll(deployment)
 	}
 	findings := ns.scanJSON("--config", ns.ConfigFile).about("scope-missing")
 	assert.Len(t, findings, len(managers))

@@ -77,7 +77,8 @@ func (ns space) scanAs(user string) (flag string, requests func() []*http.Reques
 	}})
 	ns.t.Cleanup(proxy.Close)
 	file, err := ns.WriteFile(ns.name+".kubeconfig",
-		fmt.Sprintf("{current-context: c, contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {server: %q}}]}", proxy.URL))
+		fmt.Sprintf("{current-context: c, contexts: [{name: c, context: {cluster: c}}], "+
+			"clusters: [{name: c, cluster: {server: %q}}]}", proxy.URL))
 	require.NoError(ns.t, err)
 	return "--kubeconfig=" + file, func() []*http.Request {
 		mu.Lock()
@@ -96,7 +97,8 @@ func (ns space) scanForge() (forge *forgetest.Forgejo, flag string) {
 	token, err := ns.WriteFile(ns.name+".token", forge.Token)
 	require.NoError(ns.t, err)
 	file, err := ns.WriteFile(ns.name+".yaml", fmt.Sprintf(`{apiVersion: runnergate.io/v1alpha1, kind: Config, forges: [
-		{name: home, type: forgejo, url: %q, tokenFile: %q, grants: [{namespaces: [%s], scopes: ["acme/*"]}]}]}`, forge.URL, token, ns.name))
+		{name: home, type: forgejo, url: %q, tokenFile: %q, grants: [{namespaces: [%s], scopes: ["acme/*"]}]}]}`,
+		forge.URL, token, ns.name))
 	require.NoError(ns.t, err)
 	return forge, "--config=" + file
 }
@@ -121,7 +123,7 @@ func TestScanNeedsNoInstall(t *testing.T) {
 		test func(space)
 	}{
 		{"table and JSON", scanListsRunners},
-		{"exit codes", scanTellsBrokenFromUnchecked},
+		{"exit codes", scanDistinguishesBrokenFromUnchecked},
 		{"fewer rights", scanSaysWhatItCouldNotSee},
 		{"a large namespace", scanPagesAndAsksOnce},
 	} {
@@ -136,9 +138,10 @@ func scanListsRunners(ns space) {
 	assert.JSONEq(t, `{"runners": [], "findings": []}`, empty.Stdout)
 	assert.Contains(t, empty.Stderr, "Use -A")
 
-	ns.liveCreate(giteaRunner("up", "acme/widgets").deployment(), giteaRunner("down", "acme/gadgets").deployment(), plainPod("web").deployment())
-	ns.kubeletReports(ns.pod("up"), kubeletRunning(0))
-	ns.kubeletReports(ns.pod("down"), kubeletCrashed(kubeletUnregistered))
+	ns.createAll(giteaRunner("up", "acme/widgets").deployment(), giteaRunner("down", "acme/gadgets").deployment(),
+		plainPod("web").deployment())
+	ns.setStatus(ns.pod("up"), runningFor(0))
+	ns.setStatus(ns.pod("down"), crashedWith(logUnregistered))
 	require.NoError(t, ns.kubectl("rollout", "status", "deployment/up").Err)
 
 	text := ns.scanText("-A")
@@ -166,30 +169,33 @@ func scanListsRunners(ns space) {
 	assert.Contains(t, report.about("identity-dead")["down"].Remedy, "kubectl -n "+ns.name+" delete pod down-")
 
 	require.NoError(t, ns.kubectl("rollout", "restart", "deployment/up").Err)
-	assert.Equal(t, new(false), ns.scanJSON().Runners[1].Ready, "the old pod is Ready, but it is not the one that is wanted")
+	assert.Equal(t, new(false), ns.scanJSON().Runners[1].Ready,
+		"the old pod is Ready, but it is not the one that is wanted")
 }
 
-func scanTellsBrokenFromUnchecked(ns space) {
+func scanDistinguishesBrokenFromUnchecked(ns space) {
 	t := ns.t
 	forge, configured := ns.scanForge()
 	literal := scanRunner("runner", "acme/widgets")
-	literal.Spec.Containers[0].Env[0].Value = kubeletSecret
-	ns.liveCreate(literal.deployment())
+	literal.Spec.Containers[0].Env[0].Value = logSecret
+	ns.createAll(literal.deployment())
 	advice := ns.scanJSON(configured)
 	assert.Zero(t, advice.ExitCode)
 	assert.Contains(t, advice.about("token-literal"), "runner")
-	assert.NotContains(t, advice.Stdout, kubeletSecret)
+	assert.NotContains(t, advice.Stdout, logSecret)
 
 	require.NoError(t, forge.DeleteRepo("acme/widgets"))
 	assert.Equal(t, 1, ns.scanText(configured).ExitCode)
 
-	forge.Intercept(liveOutage)
+	forge.Intercept(serviceUnavailable)
 	unchecked := ns.scanJSON(configured)
 	assert.Equal(t, 2, unchecked.ExitCode)
 	assert.Contains(t, unchecked.about("scope-unverified"), "runner")
 	assert.Empty(t, unchecked.about("scope-missing"))
 
-	for flag, says := range map[string]string{"-o=yaml": "text, json", "--config=absent.yaml": "absent.yaml", "--context=absent": "absent"} {
+	for flag, says := range map[string]string{
+		"-o=yaml": "text, json", "--config=absent.yaml": "absent.yaml", "--context=absent": "absent",
+	} {
 		refused := ns.scanText(flag)
 		assert.Equal(t, 2, refused.ExitCode, flag)
 		assert.Contains(t, refused.Stderr, says)
@@ -200,8 +206,8 @@ func scanTellsBrokenFromUnchecked(ns space) {
 func scanSaysWhatItCouldNotSee(ns space) {
 	t := ns.t
 	_, configured := ns.scanForge()
-	ns.liveCreate(scanRunner("runner", "acme/gone").withEnv(liveSecretVariable("own")).deployment())
-	ns.kubeletReports(ns.pod("runner"), kubeletCrashed(""))
+	ns.createAll(scanRunner("runner", "acme/gone").withEnv(secretVariable("own")).deployment())
+	ns.setStatus(ns.pod("runner"), crashedWith(""))
 	asDeveloper, _ := ns.scanAs("developer")
 
 	nothing := ns.scanText(asDeveloper)
@@ -218,7 +224,7 @@ func scanSaysWhatItCouldNotSee(ns space) {
 	assert.Len(t, report.Runners, 1)
 	remedy := report.about("scope-missing")["runner"].Remedy
 	assert.Contains(t, remedy, "are not listed")
-	assert.NotContains(t, remedy, "delete secret", "a StatefulSet out of sight might use it")
+	assert.NotContains(t, remedy, "delete secret", "a StatefulSet that cannot be listed might use it")
 }
 
 func scanPagesAndAsksOnce(ns space) {

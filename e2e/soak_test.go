@@ -19,7 +19,7 @@ import (
 var soak = flag.Duration("soak", 40*time.Second, "how long TestSoak keeps up its load and faults")
 
 const (
-	soakSpells     = 24 // each is a fault, and as long again without one
+	soakPeriods    = 24 // each is a fault, and as long again without one
 	reviewInterval = 50 * time.Millisecond
 
 	// Growth that is not a trend: pooled connections, buffers, a first result of some kind.
@@ -33,8 +33,8 @@ const (
 // TestSoak compares each replica's lowest footprint in the second quarter of the run with that in the last.
 func TestSoak(t *testing.T) {
 	t.Parallel()
-	r := startRig(t, 1)
-	l := r.lane(t)
+	r := startFaultStack(t, 1)
+	l := r.faultCase(t)
 	faults := append(badAnswers(startOtherHost(t)), badAnswer{fault: faultproxy.Hang})
 	waiting := l.launchWithToken(spareScope)
 	replicas := l.Replicas()
@@ -44,12 +44,12 @@ func TestSoak(t *testing.T) {
 	}
 
 	samples := make([][]footprint, len(replicas))
-	for spell := range soakSpells {
+	for spell := range soakPeriods {
 		l.proxy.Set(faults[spell%len(faults)].fault)
-		time.Sleep(*soak / soakSpells / 2)
+		time.Sleep(*soak / soakPeriods / 2)
 		l.proxy.Set(faultproxy.None)
 		l.editSecret(withoutKeyOf(waiting))
-		time.Sleep(*soak / soakSpells / 2)
+		time.Sleep(*soak / soakPeriods / 2)
 		for i, replica := range replicas {
 			samples[i] = append(samples[i], footprintOf(t, replica))
 		}
@@ -57,7 +57,7 @@ func TestSoak(t *testing.T) {
 
 	for i := range replicas {
 		reviews[i].stop()
-		early, late := lowest(samples[i][soakSpells/4:soakSpells/2]), lowest(samples[i][soakSpells*3/4:])
+		early, late := lowest(samples[i][soakPeriods/4:soakPeriods/2]), lowest(samples[i][soakPeriods*3/4:])
 		t.Logf("replica %d, %d rounds of reviews: %s, then %s", i, reviews[i].rounds.Load(), early, late)
 		assert.Greater(t, int(reviews[i].rounds.Load()), 2*spareGoroutines, "too little load to show a leak")
 		assert.LessOrEqual(t, late.goroutines, early.goroutines+spareGoroutines)
@@ -68,25 +68,26 @@ func TestSoak(t *testing.T) {
 			assert.LessOrEqual(t, late.resident, early.resident+spareResident)
 		}
 	}
-	t.Logf("%d pods, %.0f reviews, %d calls to the forge", l.rounds.Load(), l.metric(t, "runnergate_admissions_total", nil), l.proxy.Calls("/"))
+	t.Logf("%d pods, %.0f reviews, %d calls to the forge", l.rounds.Load(),
+		l.metric(t, "runnergate_admissions_total", nil), l.proxy.Calls("/"))
 	l.awaitVerdicts()
 	l.awaitToken(waiting, r.tokens[spareScope])
 	r.assertNoLeak(t)
 }
 
-// reviewRound asks one replica about a sound runner and, now and then, about a name that is new to it.
-func (l *lane) reviewRound(replica *sandbox.Replica) func(context.Context) (excuse, error) {
+// reviewRound asks one replica about a healthy runner and, now and then, about a name that is new to it.
+func (l *faultCase) reviewRound(replica *sandbox.Replica) func(context.Context) (failureKind, error) {
 	n := 0
-	return func(ctx context.Context) (excuse, error) {
+	return func(ctx context.Context) (failureKind, error) {
 		if n++; n%10 == 0 {
 			_, err := l.verdict(ctx, replica, fmt.Sprint("acme/missing-", n))
-			return inexcusable, err
+			return neverTolerated, err
 		}
-		response, err := l.rig.reviewer.Review(ctx, replica, "/mutate/enforce", l.runnerPod(steadyScope))
+		response, err := l.env.reviewer.Review(ctx, replica, "/mutate/enforce", l.runnerPod(steadyScope))
 		if err == nil && (!response.Allowed || response.Patch == nil) {
-			err = fmt.Errorf("a sound runner got %v", response)
+			err = fmt.Errorf("a healthy runner got %v", response)
 		}
-		return inexcusable, err
+		return neverTolerated, err
 	}
 }
 
@@ -116,7 +117,8 @@ func lowest(samples []footprint) footprint {
 	low := samples[0]
 	for _, s := range samples {
 		low = footprint{
-			min(low.goroutines, s.goroutines), min(low.files, s.files), min(low.series, s.series), min(low.heap, s.heap), min(low.resident, s.resident),
+			min(low.goroutines, s.goroutines), min(low.files, s.files), min(low.series, s.series), min(low.heap, s.heap),
+			min(low.resident, s.resident),
 		}
 	}
 	return low

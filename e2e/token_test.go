@@ -80,7 +80,8 @@ func TestARepositoryCreatedAMomentAgoIsAdmitted(t *testing.T) {
 	repository := "acme/" + ns.name
 	runner := giteaRunner("runner", repository)
 	for _, object := range []client.Object{
-		runner.deployment(), runner.statefulSet(), runner.daemonSet(), runner.replicaSet(), runner.job(), runner.cronJob(), runner.pod(),
+		runner.deployment(), runner.statefulSet(), runner.daemonSet(), runner.replicaSet(), runner.job(), runner.cronJob(),
+		runner.pod(),
 	} {
 		assertDenied(t, ns.apply(object), "scope-missing")
 	}

@@ -26,7 +26,8 @@ func (ns space) release(claimName, volume string) {
 	require.NoError(ns.t, ns.kubectl("delete", "pvc", claimName).Err)
 	require.NoError(ns.t, ns.kubectl("wait", "pv", volume, "--for=jsonpath={.status.phase}=Released", "--timeout=2m").Err)
 	then := time.Now().Add(-70 * 24 * time.Hour).Format(time.RFC3339)
-	require.NoError(ns.t, ns.kubectl("patch", "pv", volume, "--subresource=status", fmt.Sprintf(`-p={"status":{"lastPhaseTransitionTime":%q}}`, then)).Err)
+	require.NoError(ns.t, ns.kubectl("patch", "pv", volume, "--subresource=status",
+		fmt.Sprintf(`-p={"status":{"lastPhaseTransitionTime":%q}}`, then)).Err)
 }
 
 // strand returns a volume whose claim is long gone.
@@ -103,7 +104,7 @@ func TestIncidentStrandedVolumes(t *testing.T) {
 		})
 	}
 
-	t.Run("the controller's own claim is refused, and the Event has the way on", func(t *testing.T) {
+	t.Run("the controller's own claim is refused, and the Event has the commands", func(t *testing.T) {
 		t.Parallel()
 		ns := s.namespace(t, "ci", enforce)
 		database := plainPod("runner") // not a runner, so only its claim is judged
@@ -132,5 +133,6 @@ func TestADuplicateOfALiveClaimIsLeftToTheAPIServer(t *testing.T) {
 	ns := shared(t).namespace(t, "ci", enforce)
 	assertAdmitted(t, ns.apply(claim("data")))
 	ns.provision("data", corev1.PersistentVolumeReclaimRetain)
-	assert.ErrorContains(t, ns.Kubectl(t.Context(), ns.manifest(claim("data")), "-n", ns.name, "create", "-f", "-").Err, "AlreadyExists")
+	assert.ErrorContains(t, ns.Kubectl(t.Context(), ns.manifest(claim("data")), "-n", ns.name, "create", "-f", "-").Err,
+		"AlreadyExists")
 }

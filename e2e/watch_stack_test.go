@@ -59,7 +59,7 @@ func watchedStack(t *testing.T) stack {
 		require.NoError(t, err)
 		watched.sandbox, err = sandbox.Start(context.Background(), sandbox.Options{
 			Binary: program, Manifest: manifest, RunnerCRDs: true,
-			Configure: func(s *sandbox.Sandbox) error { return errors.Join(s.AddGitHub(), s.AddForgejo(), kubeletStart(s)) },
+			Configure: func(s *sandbox.Sandbox) error { return errors.Join(s.AddGitHub(), s.AddForgejo(), startKubelet(s)) },
 		})
 		require.NoError(t, err)
 	}
@@ -75,8 +75,8 @@ func (ns space) watchedIn(mode string) space {
 	return ns
 }
 
-// watchedPasses returns once at least n scans have both begun and ended.
-func (ns space) watchedPasses(n int) {
+// awaitScans returns once at least n scans have both begun and ended.
+func (ns space) awaitScans(n int) {
 	ns.t.Helper()
 	const clock = "runnergate_watch_last_success_timestamp_seconds"
 	for range n + 1 {
@@ -85,27 +85,31 @@ func (ns space) watchedPasses(n int) {
 	}
 }
 
-// watchedGauge waits for a finding's gauge. Zero means that there is none.
-func (ns space) watchedGauge(rule, name string, want int) {
+// awaitGauge waits for a finding's gauge. Zero means that there is none.
+func (ns space) awaitGauge(rule, name string, want int) {
 	ns.t.Helper()
 	eventually(ns.t, func(c *assert.CollectT) {
-		assert.Equal(c, want, int(ns.metric(ns.t, "runnergate_finding", sandbox.Labels{"rule": rule, "namespace": ns.name, "name": name})), rule)
+		assert.Equal(c, want, int(ns.metric(ns.t, "runnergate_finding",
+			sandbox.Labels{"rule": rule, "namespace": ns.name, "name": name})), rule)
 	})
 }
 
-// watchedEvents returns the watcher's Events whose note starts with a rule or repair.
-func (ns space) watchedEvents(eventType, prefix string) []corev1.Event {
+// watcherEvents returns the watcher's Events whose note starts with a rule or repair.
+func (ns space) watcherEvents(eventType, prefix string) []corev1.Event {
 	var events corev1.EventList
-	require.NoError(ns.t, ns.Client.List(ns.t.Context(), &events, client.InNamespace(ns.name), client.MatchingFields{"type": eventType}))
-	return slices.DeleteFunc(events.Items, func(e corev1.Event) bool { return e.Action != "Watch" || !strings.HasPrefix(e.Message, prefix) })
+	require.NoError(ns.t, ns.Client.List(ns.t.Context(), &events, client.InNamespace(ns.name),
+		client.MatchingFields{"type": eventType}))
+	return slices.DeleteFunc(events.Items, func(e corev1.Event) bool {
+		return e.Action != "Watch" || !strings.HasPrefix(e.Message, prefix)
+	})
 }
 
-func (ns space) watchedLogHas(text string) {
+func (ns space) awaitServerLog(text string) {
 	ns.t.Helper()
 	eventually(ns.t, func(c *assert.CollectT) { assert.Contains(c, ns.Replicas()[0].Log(), text) })
 }
 
-func (ns space) liveCreate(objects ...client.Object) {
+func (ns space) createAll(objects ...client.Object) {
 	ns.t.Helper()
 	for _, object := range objects {
 		object.SetNamespace(ns.name)
@@ -113,56 +117,63 @@ func (ns space) liveCreate(objects ...client.Object) {
 	}
 }
 
-func (p template) liveMounts(claimName string) template {
+func (p template) mounting(claimName string) template {
 	p = p.copy()
 	p.Spec.Volumes = append(p.Spec.Volumes, corev1.Volume{Name: claimName, VolumeSource: corev1.VolumeSource{
 		PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claimName},
 	}})
-	p.Spec.Containers[0].VolumeMounts = append(p.Spec.Containers[0].VolumeMounts, corev1.VolumeMount{Name: claimName, MountPath: "/" + claimName})
+	p.Spec.Containers[0].VolumeMounts = append(p.Spec.Containers[0].VolumeMounts,
+		corev1.VolumeMount{Name: claimName, MountPath: "/" + claimName})
 	return p
 }
 
-func liveSecretVariable(secret string) corev1.EnvVar {
+func secretVariable(secret string) corev1.EnvVar {
 	return corev1.EnvVar{Name: strings.ToUpper(secret), ValueFrom: &corev1.EnvVarSource{
-		SecretKeyRef: &corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: secret}, Key: "value"},
+		SecretKeyRef: &corev1.SecretKeySelector{
+			LocalObjectReference: corev1.LocalObjectReference{Name: secret}, Key: "value",
+		},
 	}}
 }
 
-func liveOutage(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
+func serviceUnavailable(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
 	w.WriteHeader(http.StatusServiceUnavailable)
 }
 
 // Log lines of the real runners, each beside something that must not get out.
 const (
-	kubeletSecret       = "s3cr3t-from-a-log"
-	kubeletUnregistered = kubeletSecret + " Error: unknown: rpc error: code = Unauthenticated desc = unregistered runner " + kubeletSecret
-	kubeletRejected     = kubeletSecret + " Error: Failed to register runner: unknown: runner registration token not found " + kubeletSecret
-	kubeletDeprecated   = kubeletSecret + " Runner version v2.321.0 is deprecated and cannot receive messages. " + kubeletSecret
+	logSecret       = "s3cr3t-from-a-log"
+	logUnregistered = logSecret + " Error: unknown: rpc error: code = Unauthenticated desc = unregistered runner " +
+		logSecret
+	logRejected = logSecret + " Error: Failed to register runner: unknown: runner registration token not found " +
+		logSecret
+	logDeprecated = logSecret + " Runner version v2.321.0 is deprecated and cannot receive messages. " + logSecret
 
-	kubeletLongAgo = "an hour ago: " // starts a log that has had no recent line
-	kubeletNode    = "node"
+	logLongAgo  = "an hour ago: " // starts a log that has had no recent line
+	kubeletNode = "node"
 )
 
-// kubeletStart adds a node whose kubelet does nothing but serve logs.
-func kubeletStart(s *sandbox.Sandbox) error {
+// startKubelet adds a node whose kubelet does nothing but serve logs.
+func startKubelet(s *sandbox.Sandbox) error {
 	watched.kubelet = httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch log, found := watched.logs.Load(r.URL.Path + r.URL.Query().Get("previous")); {
 		case !found:
-			http.Error(w, kubeletSecret, http.StatusBadRequest)
-		case !r.URL.Query().Has("sinceSeconds") || !strings.HasPrefix(log.(string), kubeletLongAgo):
+			http.Error(w, logSecret, http.StatusBadRequest)
+		case !r.URL.Query().Has("sinceSeconds") || !strings.HasPrefix(log.(string), logLongAgo):
 			_, _ = io.WriteString(w, log.(string))
 		}
 	}))
 	address := watched.kubelet.Listener.Addr().(*net.TCPAddr)
 	s.Services.Route(address.String(), address.String())
-	return s.Client.Create(context.Background(), &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: kubeletNode}, Status: corev1.NodeStatus{
+	return s.Client.Create(context.Background(), &corev1.Node{ObjectMeta: metav1.ObjectMeta{
+		Name: kubeletNode,
+	}, Status: corev1.NodeStatus{
 		Addresses:       []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: address.IP.String()}},
 		DaemonEndpoints: corev1.NodeDaemonEndpoints{KubeletEndpoint: corev1.DaemonEndpoint{Port: int32(address.Port)}},
 	}})
 }
 
-// kubeletLogs sets what a pod's runner has logged: in this run or, while it waits to restart, in the one before.
-func (ns space) kubeletLogs(pod *corev1.Pod, status corev1.ContainerStatus, log string) {
+// setLog sets what a pod's runner has logged: in this run or, while it waits to restart, in the one before.
+func (ns space) setLog(pod *corev1.Pod, status corev1.ContainerStatus, log string) {
 	ns.t.Helper()
 	if pod.Spec.NodeName == "" {
 		binding := &corev1.Binding{Target: corev1.ObjectReference{Kind: "Node", Name: kubeletNode}}
@@ -174,38 +185,44 @@ func (ns space) kubeletLogs(pod *corev1.Pod, status corev1.ContainerStatus, log 
 		key += "true"
 	}
 	watched.logs.Store(key, log)
-	ns.kubeletReports(pod, status)
+	ns.setStatus(pod, status)
 }
 
-// kubeletReports writes the status of a pod's runner. With no probe, a pod that runs is Ready.
-func (ns space) kubeletReports(pod *corev1.Pod, status corev1.ContainerStatus) {
+// setStatus writes the status of a pod's runner. With no probe, a pod that runs is Ready.
+func (ns space) setStatus(pod *corev1.Pod, status corev1.ContainerStatus) {
 	ns.t.Helper()
 	ready := corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionFalse, LastTransitionTime: metav1.Now()}
 	if status.Name = "runner"; status.State.Running != nil {
 		status.Ready, ready.Status = true, corev1.ConditionTrue
 	}
 	patch := client.MergeFrom(pod.DeepCopy())
-	pod.Status.Phase, pod.Status.Conditions, pod.Status.ContainerStatuses = corev1.PodRunning, []corev1.PodCondition{ready}, []corev1.ContainerStatus{status}
+	pod.Status.Phase, pod.Status.Conditions, pod.Status.ContainerStatuses = corev1.PodRunning, []corev1.PodCondition{
+		ready,
+	}, []corev1.ContainerStatus{status}
 	require.NoError(ns.t, ns.Client.Status().Patch(ns.t.Context(), pod, patch))
 }
 
-func kubeletRunning(age time.Duration) corev1.ContainerStatus {
-	return corev1.ContainerStatus{State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.NewTime(time.Now().Add(-age))}}}
+func runningFor(age time.Duration) corev1.ContainerStatus {
+	return corev1.ContainerStatus{
+		State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.NewTime(time.Now().Add(-age))}},
+	}
 }
 
-func kubeletWaiting(reason string) corev1.ContainerStatus {
+func waitingWith(reason string) corev1.ContainerStatus {
 	return corev1.ContainerStatus{State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reason}}}
 }
 
-func kubeletCrashed(terminationMessage string) corev1.ContainerStatus {
-	status := kubeletWaiting("CrashLoopBackOff")
-	status.RestartCount, status.LastTerminationState.Terminated = 283, &corev1.ContainerStateTerminated{ExitCode: 1, Message: terminationMessage}
+func crashedWith(terminationMessage string) corev1.ContainerStatus {
+	status := waitingWith("CrashLoopBackOff")
+	status.RestartCount, status.LastTerminationState.Terminated = 283, &corev1.ContainerStateTerminated{
+		ExitCode: 1, Message: terminationMessage,
+	}
 	return status
 }
 
-// kubeletRestarted is a container that crashed, and has been running since.
-func kubeletRestarted(age time.Duration) corev1.ContainerStatus {
-	status := kubeletCrashed("")
-	status.State = kubeletRunning(age).State
+// restartedAgo is a container that crashed, and has been running since.
+func restartedAgo(age time.Duration) corev1.ContainerStatus {
+	status := crashedWith("")
+	status.State = runningFor(age).State
 	return status
 }

@@ -15,7 +15,7 @@ type Fault func(w http.ResponseWriter, r *http.Request, forge http.Handler)
 // None passes every call on.
 func None(w http.ResponseWriter, r *http.Request, forge http.Handler) { forge.ServeHTTP(w, r) }
 
-// Hang says nothing until the caller gives up.
+// Hang sends no response until the caller gives up.
 func Hang(_ http.ResponseWriter, r *http.Request, _ http.Handler) {
 	_, _ = io.Copy(io.Discard, r.Body) // or the server would not notice the caller leave
 	<-r.Context().Done()
@@ -24,7 +24,7 @@ func Hang(_ http.ResponseWriter, r *http.Request, _ http.Handler) {
 // Drop closes the connection with no answer.
 func Drop(http.ResponseWriter, *http.Request, http.Handler) { panic(http.ErrAbortHandler) }
 
-// Anonymous loses the credential on the way, so the forge itself says 404 for all that is private.
+// Anonymous drops the credential, so the forge itself says 404 for all that is private.
 func Anonymous(w http.ResponseWriter, r *http.Request, forge http.Handler) {
 	r = r.Clone(r.Context())
 	r.Header.Del("Authorization")

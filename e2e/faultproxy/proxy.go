@@ -1,5 +1,5 @@
 // Package faultproxy stands between runnergate and a forge on loopback. It
-// counts the calls, and goes wrong when told to.
+// counts the calls, and injects faults on request.
 package faultproxy
 
 import (

@@ -30,7 +30,9 @@ func TestIncidentExpiredToken(t *testing.T) {
 	t.Parallel()
 	without, with := newNamespace(t, "expired-literal"), newNamespace(t, "expired-token").gate("enforce")
 	require.NoError(t, github.CreateRepo("acme/late"))
-	runner := githubRunner{URL: github.URL, RegistrationURL: github.URL + forgetest.RegistrationPath, Repository: "acme/late"}
+	runner := githubRunner{
+		URL: github.URL, RegistrationURL: github.URL + forgetest.RegistrationPath, Repository: "acme/late",
+	}
 	literal := runner
 	literal.Token = mint(t, "acme", "late")
 
@@ -81,7 +83,8 @@ func holdRegistrations(t *testing.T) (waiting *atomic.Int32, release func()) {
 	waiting = new(atomic.Int32)
 	held, release := context.WithCancel(t.Context())
 	github.Intercept(func(w http.ResponseWriter, r *http.Request, fake http.Handler) {
-		if token, registering := strings.CutPrefix(r.Header.Get("Authorization"), "RemoteAuth "); registering && github.Accepts(token) {
+		token, registering := strings.CutPrefix(r.Header.Get("Authorization"), "RemoteAuth ")
+		if registering && github.Accepts(token) {
 			waiting.Add(1)
 			<-held.Done()
 		}

@@ -21,11 +21,12 @@ import (
 
 func server(t *testing.T) namespace { return namespace{t, sandbox.Namespace} }
 
-// awaitReplicas waits until the server has that many pods, all Ready, and none on its way out.
+// awaitReplicas waits until the server has that many pods, all Ready, and none terminating.
 func awaitReplicas(t *testing.T, count int) (names []string) {
 	t.Helper()
 	eventually(t, fmt.Sprint(count, " replicas"), func(c *assert.CollectT) {
-		pods := server(t).kubectl("", "get", "pods", `-o=jsonpath={range .items[*]}{.metadata.name}={.status.containerStatuses[0].ready}{.metadata.deletionTimestamp} {end}`)
+		pods := server(t).kubectl("", "get", "pods", `-o=jsonpath={range .items[*]}{.metadata.name}=`+
+			`{.status.containerStatuses[0].ready}{.metadata.deletionTimestamp} {end}`)
 		require.NoError(c, pods.Err)
 		names = strings.Fields(strings.ReplaceAll(pods.Stdout, "=true ", " "))
 		assert.Len(c, names, count)
@@ -43,9 +44,11 @@ func TestDoctorPassesOnARealInstall(t *testing.T) {
 	require.NoError(t, doctor.Err)
 	assert.Contains(t, doctor.Stdout, "2 of 2 replicas are ready")
 
-	inside := server(t).must("exec", "deployment/runnergate", "--", "/runnergate", "doctor", "--forges-only", "--config", "/etc/runnergate/config/config.yaml")
+	inside := server(t).must("exec", "deployment/runnergate", "--", "/runnergate", "doctor", "--forges-only", "--config",
+		"/etc/runnergate/config/config.yaml")
 	assert.Contains(t, inside, "signed in as root")
-	assert.Contains(t, server(t).must("exec", "deployment/runnergate", "--", "/runnergate", "version"), "e2e", "the version that the Dockerfile stamps")
+	assert.Contains(t, server(t).must("exec", "deployment/runnergate", "--", "/runnergate", "version"), "e2e",
+		"the version that the Dockerfile stamps")
 }
 
 func TestNoAdmissionFailsWhileReplicasAreReplaced(t *testing.T) {
@@ -77,7 +80,8 @@ func TestWithBothReplicasGoneOnlyPodsThatAskForATokenWait(t *testing.T) {
 	n.provideVolume()
 	server(t).must("scale", "deployment/runnergate", "--replicas=0")
 	t.Cleanup(func() {
-		assert.NoError(t, cluster.Kubectl(context.Background(), "", "-n", sandbox.Namespace, "scale", "deployment/runnergate", "--replicas=2").Err)
+		assert.NoError(t, cluster.Kubectl(context.Background(), "", "-n", sandbox.Namespace, "scale", "deployment/runnergate",
+			"--replicas=2").Err)
 	})
 	awaitReplicas(t, 0)
 
@@ -85,7 +89,8 @@ func TestWithBothReplicasGoneOnlyPodsThatAskForATokenWait(t *testing.T) {
 	require.NoError(t, n.apply("bystanders.yaml", repo).Err)
 	n.must("wait", "--for=condition=Ready", "pod/forge", "pod/own-identity", "--timeout=3m")
 	eventually(t, "the runner's pod to be refused", func(c *assert.CollectT) {
-		assert.Contains(c, fmt.Sprint(n.deployment(c).Status.Conditions), `failed calling webhook "pods.enforce.runnergate.io"`)
+		assert.Contains(c, fmt.Sprint(n.deployment(c).Status.Conditions),
+			`failed calling webhook "pods.enforce.runnergate.io"`)
 	})
 	assert.Empty(t, n.pods(t))
 	// The stream of applies would notice each of these.
@@ -121,7 +126,8 @@ func TestNothingBlocksAfterTheDocumentedUninstall(t *testing.T) {
 	t.Cleanup(func() { assert.NoError(t, install(context.Background())) })
 
 	left := n.must("get", "-A", "-o=name",
-		"mutatingwebhookconfigurations,validatingwebhookconfigurations,validatingadmissionpolicies,validatingadmissionpolicybindings,clusterroles,clusterrolebindings,namespaces,secrets")
+		"mutatingwebhookconfigurations,validatingwebhookconfigurations,validatingadmissionpolicies,"+
+			"validatingadmissionpolicybindings,clusterroles,clusterrolebindings,namespaces,secrets")
 	assert.NotContains(t, left, "runnergate")
 	n.must("delete", "pod", last.Name)
 	assert.NotContains(t, n.awaitRollout(last).String(), "runnergate-tokens")

@@ -55,7 +55,8 @@ func run(m *testing.M) (err error) {
 	if cluster, err = controlplane.Attach(kubeconfig, os.TempDir()); err != nil {
 		return err
 	}
-	address := cluster.Kubectl(ctx, "", "get", "nodes", `-o=jsonpath={.items[0].status.addresses[?(@.type=="InternalIP")].address}`)
+	address := cluster.Kubectl(ctx, "", "get", "nodes",
+		`-o=jsonpath={.items[0].status.addresses[?(@.type=="InternalIP")].address}`)
 	if nodeIP = address.Stdout; address.Err != nil {
 		return address.Err
 	}
@@ -87,7 +88,8 @@ func install(ctx context.Context) error {
 	prepare := cluster.Shell(ctx, fmt.Sprintf(`
 		kubectl create namespace %[1]s
 		kubectl label namespace %[1]s pod-security.kubernetes.io/enforce=restricted
-		kubectl -n %[1]s create secret generic forges --from-literal=gitea=%s --from-literal=flaky=%s --from-literal=github=%s`,
+		kubectl -n %[1]s create secret generic forges \
+			--from-literal=gitea=%s --from-literal=flaky=%s --from-literal=github=%s`,
 		sandbox.Namespace, gitea.Token, flaky.Token, github.Token))
 	if prepare.Err != nil {
 		return prepare.Err
@@ -108,7 +110,10 @@ func helm(ctx context.Context, verb string, flags ...string) error {
 	if err != nil {
 		return err
 	}
-	args := []string{verb, "runnergate", filepath.Join(tools.Root(), "manifests", "chart"), "-n", sandbox.Namespace, "--values=-", "--wait", "--timeout=3m"}
+	args := []string{
+		verb, "runnergate", filepath.Join(tools.Root(), "manifests", "chart"), "-n", sandbox.Namespace, "--values=-",
+		"--wait", "--timeout=3m",
+	}
 	return cluster.Run(ctx, values, program, append(args, flags...)...).Err
 }
 

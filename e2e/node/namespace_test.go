@@ -23,11 +23,11 @@ import (
 	"runnergate.io/runnergate/internal/testbed/controlplane"
 )
 
-const patience = 4 * time.Minute
+const awaitTimeout = 4 * time.Minute
 
 func eventually(t *testing.T, what string, check func(c *assert.CollectT)) {
 	t.Helper()
-	require.EventuallyWithT(t, check, patience, 500*time.Millisecond, "waiting for %s", what)
+	require.EventuallyWithT(t, check, awaitTimeout, 500*time.Millisecond, "waiting for %s", what)
 	t.Log(time.Now().Format(time.TimeOnly), what)
 }
 
@@ -59,7 +59,8 @@ func (n namespace) gate(mode string) namespace {
 	n.t.Helper()
 	n.must("label", "namespace", n.name, "runnergate.io/mode="+mode, "--overwrite")
 	eventually(n.t, "the hooks for "+mode, func(c *assert.CollectT) {
-		probe := n.kubectl("", "run", "runnergate-doctor", "--image=probe", "--dry-run=server", "--annotations=runnergate.io/scope=probe")
+		probe := n.kubectl("", "run", "runnergate-doctor", "--image=probe", "--dry-run=server",
+			"--annotations=runnergate.io/scope=probe")
 		assert.Contains(c, probe.Stderr, "/mutate/"+mode)
 	})
 	return n
@@ -84,7 +85,7 @@ func (n namespace) apply(manifest string, data any) controlplane.Result {
 	return n.kubectl(text, "apply", "--server-side", "-f", "-")
 }
 
-// provideVolume reserves a folder of the node for the runner's claim, and returns the path of .runner in it.
+// provideVolume reserves a directory of the node for the runner's claim, and returns the path of .runner in it.
 func (n namespace) provideVolume() (stateFile string) {
 	n.t.Helper()
 	dir := filepath.Join(cluster.Dir, n.name)
@@ -104,7 +105,8 @@ func (n namespace) provideVolume() (stateFile string) {
 
 func (n namespace) pods(t require.TestingT) []corev1.Pod {
 	var list corev1.PodList
-	require.NoError(t, cluster.Client.List(n.t.Context(), &list, client.InNamespace(n.name), client.MatchingLabels{"app": "runner"}))
+	require.NoError(t, cluster.Client.List(n.t.Context(), &list, client.InNamespace(n.name),
+		client.MatchingLabels{"app": "runner"}))
 	return list.Items
 }
 

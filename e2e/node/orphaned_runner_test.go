@@ -49,7 +49,8 @@ func TestIncidentOrphanedRunner(t *testing.T) {
 	removal := regexp.MustCompile(`(?m)^\s*kubectl .* delete .*$`).FindAllString(scan.Stdout, -1)
 	require.NoError(t, cluster.Shell(t.Context(), strings.Join(removal, "\n")).Err)
 	eventually(t, "nothing to be left", func(c *assert.CollectT) {
-		left := n.kubectl("", "get", "statefulsets,pods,pvc,secrets", "-o=name", "--field-selector=metadata.name!=runnergate-tokens")
+		left := n.kubectl("", "get", "statefulsets,pods,pvc,secrets", "-o=name",
+			"--field-selector=metadata.name!=runnergate-tokens")
 		require.NoError(c, left.Err)
 		assert.Empty(c, left.Stdout, scan.Stdout)
 	})

@@ -26,13 +26,14 @@ func TestIncidentStalledRollout(t *testing.T) {
 	require.NoError(t, n.apply("gitea-runner.yaml", runner).Err)
 	old := n.awaitLog(registered)
 
-	t.Log("Without runnergate, the new pod waits for good for the old pod's volume.")
+	t.Log("Without runnergate, the new pod waits forever for the old pod's volume.")
 	n.must("rollout", "restart", "deployment/runner")
 	eventually(t, "the rollout to stall", func(c *assert.CollectT) {
 		assert.True(c, slices.ContainsFunc(n.pods(c), waitsForTheVolume), "a pod waits for the volume")
-		assert.True(c, slices.ContainsFunc(n.deployment(c).Status.Conditions, func(condition appsv1.DeploymentCondition) bool {
-			return condition.Reason == "ProgressDeadlineExceeded"
-		}), "the deadline has passed")
+		assert.True(c, slices.ContainsFunc(n.deployment(c).Status.Conditions,
+			func(condition appsv1.DeploymentCondition) bool {
+				return condition.Reason == "ProgressDeadlineExceeded"
+			}), "the deadline has passed")
 	})
 
 	t.Log("In audit mode, runnergate says so and changes nothing.")
@@ -73,7 +74,8 @@ func (n namespace) awaitRollout(old *corev1.Pod) *corev1.Pod {
 	n.t.Helper()
 	return n.awaitPod("the rollout to complete", func(c *assert.CollectT, pod *corev1.Pod) {
 		require.NotEqual(c, old.UID, pod.UID)
-		assert.Contains(c, n.kubectl("", "rollout", "status", "deployment/runner", "--watch=false").Stdout, "successfully rolled out")
+		assert.Contains(c, n.kubectl("", "rollout", "status", "deployment/runner", "--watch=false").Stdout,
+			"successfully rolled out")
 	})
 }
 

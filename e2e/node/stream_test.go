@@ -17,7 +17,7 @@ import (
 )
 
 // streamApplies sends writes through every enforcing hook until stop is called.
-// A hook that fails open returns no error, so each write must show its hook's verdict.
+// A hook that fails open returns no error, so each write must show its hook's effect.
 func streamApplies(n namespace, repo repository) (stop func() (rounds int, failures []string)) {
 	n.must("label", "namespace", n.name, "pod-security.kubernetes.io/enforce-")
 	ctx, cancel := context.WithCancel(n.t.Context())

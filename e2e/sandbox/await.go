@@ -7,13 +7,13 @@ import (
 )
 
 const (
-	patience     = 2 * time.Minute
+	awaitTimeout = 2 * time.Minute
 	pollInterval = 200 * time.Millisecond
 )
 
 // Await tries until there is no error. If it gives up, it returns the last one.
 func Await(ctx context.Context, what string, try func() error) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, awaitTimeout)
 	defer cancel()
 	for {
 		err := try()

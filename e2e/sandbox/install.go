@@ -28,7 +28,7 @@ const (
 )
 
 // install applies the manifests as a user would. Their Deployment's pods stay
-// Pending for want of a kubelet; local processes take their place.
+// Pending as there is no kubelet; local processes take their place.
 func (s *Sandbox) install(ctx context.Context, manifest string) error {
 	if manifest == "" {
 		shipped, err := os.ReadFile(controlplane.InstallManifest())

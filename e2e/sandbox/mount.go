@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// mountCertificate does the kubelet's part for the Deployment's TLS volume: it
+// mountCertificate stands in for the kubelet on the Deployment's TLS volume: it
 // waits for the Secret, and then keeps CertDir in step with it.
 func (s *Sandbox) mountCertificate(ctx context.Context) error {
 	var deployment appsv1.Deployment
@@ -72,7 +72,8 @@ func (v *secretVolume) sync(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := errors.Join(os.Symlink(version, v.path("..data_tmp")), os.Rename(v.path("..data_tmp"), v.path("..data"))); err != nil {
+	link := v.path("..data_tmp")
+	if err := errors.Join(os.Symlink(version, link), os.Rename(link, v.path("..data"))); err != nil {
 		return err
 	}
 	previous := v.version

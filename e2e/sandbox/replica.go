@@ -23,7 +23,7 @@ type Replica struct {
 	HealthAddress  string
 }
 
-// Build compiles the checkout into dir and returns the binary. It heeds $GOFLAGS.
+// Build compiles the checkout into dir and returns the binary. It respects $GOFLAGS.
 func Build(ctx context.Context, dir string) (string, error) {
 	binary := filepath.Join(dir, "runnergate")
 	build := exec.CommandContext(ctx, "go", "build", "-o", binary, "./cmd/runnergate")

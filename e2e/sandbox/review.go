@@ -36,12 +36,15 @@ func (s *Sandbox) NewReviewer() (*Reviewer, error) {
 }
 
 // Review asks about the creation of a pod, on a path such as /mutate/enforce.
-func (r *Reviewer) Review(ctx context.Context, replica *Replica, path string, pod *corev1.Pod) (*admissionv1.AdmissionResponse, error) {
+func (r *Reviewer) Review(
+	ctx context.Context, replica *Replica, path string, pod *corev1.Pod,
+) (*admissionv1.AdmissionResponse, error) {
 	body, err := json.Marshal(creationOf(*pod))
 	if err != nil {
 		return nil, err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "https://"+replica.WebhookAddress+path, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "https://"+replica.WebhookAddress+path,
+		bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}

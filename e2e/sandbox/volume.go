@@ -16,8 +16,10 @@ const (
 
 // Provision waits for a claim, makes it a volume as a CSI provisioner would, and
 // returns the volume's name once the two are bound. Nothing deletes the volume
-// afterwards, so under the policy Delete it plays a provisioner that is failing.
-func (s *Sandbox) Provision(ctx context.Context, namespace, claimName string, policy corev1.PersistentVolumeReclaimPolicy) (string, error) {
+// afterwards, so under the policy Delete it imitates a provisioner that is failing.
+func (s *Sandbox) Provision(
+	ctx context.Context, namespace, claimName string, policy corev1.PersistentVolumeReclaimPolicy,
+) (string, error) {
 	var claim corev1.PersistentVolumeClaim
 	key := client.ObjectKey{Namespace: namespace, Name: claimName}
 	if err := Await(ctx, "claim "+claimName, func() error { return s.Client.Get(ctx, key, &claim) }); err != nil {
@@ -29,7 +31,9 @@ func (s *Sandbox) Provision(ctx context.Context, namespace, claimName string, po
 	return s.AwaitBound(ctx, namespace, claimName)
 }
 
-func volumeFor(claim *corev1.PersistentVolumeClaim, policy corev1.PersistentVolumeReclaimPolicy) *corev1.PersistentVolume {
+func volumeFor(
+	claim *corev1.PersistentVolumeClaim, policy corev1.PersistentVolumeReclaimPolicy,
+) *corev1.PersistentVolume {
 	name := "pvc-" + string(claim.UID)[:8]
 	volume := &corev1.PersistentVolume{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: map[string]string{"pv.kubernetes.io/provisioned-by": driver}},

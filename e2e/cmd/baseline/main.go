@@ -86,7 +86,8 @@ func injectToken(pod *corev1.Pod) error {
 
 func forceRecreate(d *appsv1.Deployment) error {
 	for _, v := range d.Spec.Template.Spec.Volumes {
-		if v.PersistentVolumeClaim != nil && slices.Contains(claims[d.Namespace+"/"+v.PersistentVolumeClaim.ClaimName], corev1.ReadWriteOnce) {
+		if v.PersistentVolumeClaim != nil &&
+			slices.Contains(claims[d.Namespace+"/"+v.PersistentVolumeClaim.ClaimName], corev1.ReadWriteOnce) {
 			d.Spec.Strategy = appsv1.DeploymentStrategy{Type: appsv1.RecreateDeploymentStrategyType}
 		}
 	}

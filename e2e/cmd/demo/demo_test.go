@@ -16,5 +16,6 @@ func TestTheDemoPlaysToTheEnd(t *testing.T) {
 func TestAnotherOutcomeFailsTheDemo(t *testing.T) {
 	admitted := controlplane.Result{Stdout: "deployment.apps/runner created"}
 	require.ErrorContains(t, expect("kubectl apply", admitted, 1, nil), "exited with 0, not 1")
-	assert.ErrorContains(t, expect("kubectl apply", admitted, 0, []string{"created", "recreate-strategy"}), `did not print "recreate-strategy"`)
+	assert.ErrorContains(t, expect("kubectl apply", admitted, 0, []string{"created", "recreate-strategy"}),
+		`did not print "recreate-strategy"`)
 }

@@ -30,7 +30,8 @@ func run() (err error) {
 		return err
 	}
 	screen := newScreen()
-	screen.say("Starting a real Kubernetes API server and its controllers, cert-manager, Gitea and runnergate on this machine...")
+	screen.say("Starting a real Kubernetes API server and its controllers, " +
+		"cert-manager, Gitea and runnergate on this machine...")
 	stack, err := sandbox.Start(ctx, sandbox.Options{})
 	if err != nil {
 		return err

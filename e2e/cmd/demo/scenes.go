@@ -23,7 +23,8 @@ func stalledRollout(d *demo) {
 	d.say("This runner keeps its state on a ReadWriteOnce claim. In a rolling update, the new pod\n" +
 		"would wait for a volume that the old pod never gives up.")
 	d.admitted("kubectl -n ci apply -f runner.yaml", "recreate-strategy")
-	d.admitted("kubectl -n ci get deployment -o custom-columns=NAME:.metadata.name,STRATEGY:.spec.strategy.type", "Recreate")
+	d.admitted("kubectl -n ci get deployment -o custom-columns=NAME:.metadata.name,STRATEGY:.spec.strategy.type",
+		"Recreate")
 	d.admitted("kubectl -n ci apply -f runner.yaml", "deployment.apps/widgets-runner unchanged")
 	d.passed("The old pod will stop first, and applying again changes nothing.")
 }
@@ -47,7 +48,8 @@ func missingToken(d *demo) {
 }
 
 func orphanedRunner(d *demo) {
-	d.say("There is no repository acme/gadgets on Gitea any more, but its runner is still in Git. It could only crash-loop.")
+	d.say("There is no repository acme/gadgets on Gitea any more, but its runner is still in Git. " +
+		"It could only crash-loop.")
 	d.refused("kubectl -n ci apply -f orphaned-runner.yaml", "scope-missing")
 	d.say("Someone creates the repository again.")
 	d.do(func() error { return d.stack.Gitea.CreateRepo("acme/gadgets") })
@@ -65,7 +67,8 @@ func strandedVolume(d *demo) {
 		return err
 	})
 	d.admitted("kubectl -n ci delete statefulset,pvc -l app=acme-runner --cascade=foreground", "statefulset", claim)
-	d.soon("kubectl get pv -o custom-columns=NAME:.metadata.name,STATUS:.status.phase,CLAIM:.spec.claimRef.name", "Released")
+	d.soon("kubectl get pv -o custom-columns=NAME:.metadata.name,STATUS:.status.phase,CLAIM:.spec.claimRef.name",
+		"Released")
 
 	d.say("Applied again, it would get a new, empty volume, and the old one would stay Released for good.")
 	denial := d.refused(apply, "claim-reuse")
@@ -74,7 +77,8 @@ func strandedVolume(d *demo) {
 		d.admitted(command)
 	}
 	d.admitted(apply, "created")
-	d.soon("kubectl -n ci get pvc "+claim+" -o custom-columns=NAME:.metadata.name,STATUS:.status.phase,VOLUME:.spec.volumeName", "Bound", volume)
+	d.soon("kubectl -n ci get pvc "+claim+
+		" -o custom-columns=NAME:.metadata.name,STATUS:.status.phase,VOLUME:.spec.volumeName", "Bound", volume)
 	d.passed(fmt.Sprintf("The new claim has its old volume, %s.", volume))
 }
 
@@ -83,10 +87,13 @@ func auditMode(d *demo) {
 	d.do(func() error { return d.stack.Gitea.DeleteRepo("acme/gadgets") })
 	d.do(func() error { // runnergate remembers for a few seconds that a repository exists
 		const probe = "kubectl -n ci-trial apply -f orphaned-runner.yaml --dry-run=server"
-		return sandbox.Await(d.ctx, "the deletion to be seen", func() error { return expect(probe, d.shell(probe), 0, []string{"scope-missing"}) })
+		return sandbox.Await(d.ctx, "the deletion to be seen", func() error {
+			return expect(probe, d.shell(probe), 0, []string{"scope-missing"})
+		})
 	})
 	d.admitted("kubectl -n ci-trial apply -f orphaned-runner.yaml", "Warning: scope-missing", "created")
 	d.say("Flux and Argo CD hide warnings, so the verdict is also an Event.")
-	d.soon("kubectl -n ci-trial get events --field-selector reason=ScopeMissing -o custom-columns=OBJECT:.involvedObject.name,MESSAGE:.message", "scope-missing")
+	d.soon("kubectl -n ci-trial get events --field-selector reason=ScopeMissing "+
+		"-o custom-columns=OBJECT:.involvedObject.name,MESSAGE:.message", "scope-missing")
 	d.passed("Nothing was denied or changed, and you know what enforcing would do.")
 }

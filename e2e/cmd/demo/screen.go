@@ -44,7 +44,8 @@ func (s screen) title(text, topic string) {
 	if s.terminal {
 		time.Sleep(readingTime)
 	}
-	fmt.Printf("\n%s\n%s  %s\n", s.paint(faint, strings.Repeat("─", ruleWidth)), s.paint(cyan, text), s.paint(faint, topic))
+	fmt.Printf("\n%s\n%s  %s\n", s.paint(faint, strings.Repeat("─", ruleWidth)), s.paint(cyan, text),
+		s.paint(faint, topic))
 }
 
 func (s screen) say(text string) { fmt.Printf("\n%s\n", text) }

@@ -54,7 +54,8 @@ func run() (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, s.Stop()) }()
-	if err := s.Kubectl(ctx, "", "apply", "-f", filepath.Join(tools.Root(), "manifests", "examples", "namespaces.yaml")).Err; err != nil {
+	namespaces := filepath.Join(tools.Root(), "manifests", "examples", "namespaces.yaml")
+	if err := s.Kubectl(ctx, "", "apply", "-f", namespaces).Err; err != nil {
 		return err
 	}
 	replica := s.Replicas()[0]

@@ -123,7 +123,8 @@ func newInjector(ctx context.Context, cfg *rest.Config) (manager.Manager, error)
 }
 
 func addControllers(ctx context.Context, mgr manager.Manager, kubeconfig string) error {
-	factory, err := controller.NewContextFactory(ctx, controller.ContextOptions{Kubeconfig: kubeconfig, KubernetesAPIQPS: -1})
+	factory, err := controller.NewContextFactory(ctx,
+		controller.ContextOptions{Kubeconfig: kubeconfig, KubernetesAPIQPS: -1})
 	if err != nil {
 		return err
 	}

@@ -16,8 +16,8 @@ import (
 	"runnergate.io/runnergate/e2e/sandbox"
 )
 
-// crowd runs n jobs, width at a time.
-func (l *lane) crowd(n, width int, job func(i int) error) {
+// concurrently runs n jobs, width at a time.
+func (l *faultCase) concurrently(n, width int, job func(i int) error) {
 	l.t.Helper()
 	var jobs errgroup.Group
 	jobs.SetLimit(width)
@@ -29,23 +29,23 @@ func (l *lane) crowd(n, width int, job func(i int) error) {
 
 // replicasRace has both replicas ask at once for each scope's first token. Gitea
 // may then make two, of which only the later one works. No pod is stored, so no
-// sweep covers up for a key that admission got wrong.
-func replicasRace(l *lane) {
+// sweep can repair a key that admission got wrong.
+func replicasRace(l *faultCase) {
 	const scopes = 200
 	name := func(i int) string { return fmt.Sprintf("race-%03d", i) }
-	l.crowd(scopes, 2, func(i int) error { return l.Gitea.CreateOrg(name(i)) })
+	l.concurrently(scopes, 2, func(i int) error { return l.Gitea.CreateOrg(name(i)) })
 
 	l.proxy.Set(faultproxy.Only("/registration-token", faultproxy.InPairs()))
 	replicas := l.Replicas()
-	l.crowd(2*scopes, 8, func(i int) error {
+	l.concurrently(2*scopes, 8, func(i int) error {
 		pod := l.runnerPod(name(i / 2))
 		// A busy machine can make Gitea miss the deadline, and the replica then says so.
 		return sandbox.Await(l.t.Context(), "a token", func() error {
-			response, err := l.rig.reviewer.Review(l.t.Context(), replicas[i%2], "/mutate/enforce", pod)
+			response, err := l.env.reviewer.Review(l.t.Context(), replicas[i%2], "/mutate/enforce", pod)
 			if err != nil {
 				return err
 			}
-			l.rig.show(string(response.Patch), response.Warnings)
+			l.env.recordOutput(string(response.Patch), response.Warnings)
 			assert.True(l.t, response.Allowed)
 			if len(response.Warnings) > 0 {
 				return fmt.Errorf("warned %q", response.Warnings)
@@ -62,20 +62,20 @@ func replicasRace(l *lane) {
 	}
 	require.Len(l.t, held, scopes)
 	for org, token := range held {
-		assert.Equal(l.t, l.rig.trueToken(l.t, org), token, org)
+		assert.Equal(l.t, l.env.registrationToken(l.t, org), token, org)
 	}
 }
 
-func missingScopesFlood(l *lane) {
+func missingScopesFlood(l *faultCase) {
 	const (
 		names = 20_000
 		// One replica asks about at most so many names that it has not seen to exist.
 		atOnce, perSecond = 1000, 50
 	)
 	replica := l.Replicas()[0]
-	l.proxy.Set(sayMissingFor("/flood-"))
+	l.proxy.Set(answerNotFoundFor("/flood-"))
 	flood := func(from, to int) {
-		l.crowd(to-from, 200, func(i int) error {
+		l.concurrently(to-from, 200, func(i int) error {
 			verdict, err := l.verdict(l.t.Context(), replica, fmt.Sprint("acme/flood-", from+i))
 			if verdict != "denied" {
 				assert.Regexp(l.t, "^scope-unverified", verdict)
@@ -97,12 +97,13 @@ func missingScopesFlood(l *lane) {
 	assert.LessOrEqual(l.t, after.series, before.series+spareSeries)
 	assert.LessOrEqual(l.t, after.heap, before.heap+spareHeap)
 	l.awaitVerdicts()
-	l.awaitToken(l.launch(spareScope), l.rig.tokens[spareScope])
+	l.awaitToken(l.launch(spareScope), l.env.tokens[spareScope])
 }
 
-// footprintAtRest first lets the collector clear away a crowd. Reading the metrics makes garbage enough to start it.
-func (l *lane) footprintAtRest(replica *sandbox.Replica) footprint {
-	l.rig.reviewer.CloseIdleConnections()
+// footprintAtRest first lets the collector free what a burst allocated. Reading the metrics makes garbage enough to
+// start it.
+func (l *faultCase) footprintAtRest(replica *sandbox.Replica) footprint {
+	l.env.reviewer.CloseIdleConnections()
 	collections := map[float64]bool{}
 	for deadline := time.Now().Add(2 * time.Minute); len(collections) <= 3; {
 		require.True(l.t, time.Now().Before(deadline), "no garbage is being collected")
@@ -111,8 +112,8 @@ func (l *lane) footprintAtRest(replica *sandbox.Replica) footprint {
 	return footprintOf(l.t, replica)
 }
 
-// sayMissingFor answers as Gitea would, and fast enough that only runnergate's own limit holds a flood back.
-func sayMissingFor(text string) faultproxy.Fault {
+// answerNotFoundFor answers as Gitea would, and fast enough that only runnergate's own limit holds a flood back.
+func answerNotFoundFor(text string) faultproxy.Fault {
 	return func(w http.ResponseWriter, r *http.Request, forge http.Handler) {
 		switch {
 		case strings.Contains(r.URL.Path, text):
@@ -125,7 +126,7 @@ func sayMissingFor(text string) faultproxy.Fault {
 	}
 }
 
-func podsBurst(l *lane) {
+func podsBurst(l *faultCase) {
 	const pods = 1000
 	l.stop() // the burst is the traffic now
 	replicas, ours := l.Replicas(), sandbox.Labels{"forge": l.forge.Name}
@@ -138,10 +139,11 @@ func podsBurst(l *lane) {
 	patched := sandbox.Labels{"kind": "Pod", "result": "patched"}
 
 	began, callsBefore := time.Now(), l.proxy.Calls("/")
-	askedBefore, patchedBefore := read("runnergate_forge_requests_total", ours), read("runnergate_admissions_total", patched)
+	askedBefore, patchedBefore := read("runnergate_forge_requests_total", ours), read("runnergate_admissions_total",
+		patched)
 	var references atomic.Int32
 	want := sandbox.Injections(&l.pod("runner").Spec)
-	l.crowd(pods, 16, func(int) error {
+	l.concurrently(pods, 16, func(int) error {
 		pod := l.runnerPod(steadyScope)
 		_, err := l.create(l.t.Context(), pod)
 		if slices.Equal(want, sandbox.Injections(&pod.Spec)) {
@@ -160,5 +162,5 @@ func podsBurst(l *lane) {
 		assert.LessOrEqual(l.t, int(askedAfter[i]-askedBefore[i]), allowed, "replica %d", i)
 	}
 	assert.EqualValues(l.t, pods, references.Load())
-	assert.Equal(l.t, l.rig.tokens[steadyScope], string(l.secret().Data[want[0].Key]))
+	assert.Equal(l.t, l.env.tokens[steadyScope], string(l.secret().Data[want[0].Key]))
 }

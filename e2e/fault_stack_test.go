@@ -24,16 +24,16 @@ import (
 	"runnergate.io/runnergate/internal/testbed/giteaserver"
 )
 
-// The scopes that every rig has, and one that it has not.
+// The scopes that every faultStack has, and one that it has not.
 const (
 	steadyScope = "acme/widgets" // the traffic's
 	spareScope  = "acme/gadgets"
 	orphanScope = "acme/nothing"
 )
 
-// rig is a stack with two replicas that knows one Gitea under many names, each
-// behind a proxy of its own. Faults can so run side by side without masking each other.
-type rig struct {
+// faultStack is a stack with two replicas that knows one Gitea under many names, each
+// behind a proxy of its own. So faults can run side by side without masking each other.
+type faultStack struct {
 	stack
 	proxies  []*faultproxy.Proxy
 	taken    atomic.Int32
@@ -43,23 +43,25 @@ type rig struct {
 
 	mu      sync.Mutex
 	secrets []string
-	shown   strings.Builder // all that users were told
+	shown   strings.Builder // all output that users saw
 }
 
-func startRig(t *testing.T, lanes int) *rig {
+func startFaultStack(t *testing.T, cases int) *faultStack {
 	t.Helper()
-	r := &rig{}
+	r := &faultStack{}
 	r.stack = start(t, sandbox.Options{Replicas: 2, Configure: func(s *sandbox.Sandbox) error {
 		s.Config.Watch.Interval = "10s"
-		for range lanes {
+		for range cases {
 			if err := r.addProxiedForge(t, s); err != nil {
 				return err
 			}
 		}
 		return s.Gitea.CreateRepo(spareScope)
 	}})
-	r.guard(r.Gitea.Token)
-	r.tokens = map[string]string{steadyScope: r.trueToken(t, steadyScope), spareScope: r.trueToken(t, spareScope)}
+	r.trackSecret(r.Gitea.Token)
+	r.tokens = map[string]string{
+		steadyScope: r.registrationToken(t, steadyScope), spareScope: r.registrationToken(t, spareScope),
+	}
 
 	access := rest.CopyConfig(r.ControlPlane.Config)
 	access.WarningHandlerWithContext = warningKeeper{}
@@ -70,56 +72,57 @@ func startRig(t *testing.T, lanes int) *rig {
 	return r
 }
 
-func (r *rig) addProxiedForge(t *testing.T, s *sandbox.Sandbox) error {
+func (r *faultStack) addProxiedForge(t *testing.T, s *sandbox.Sandbox) error {
 	proxy, err := faultproxy.Start(s.Gitea.URL)
 	if err != nil {
 		return err
 	}
 	t.Cleanup(proxy.Close)
 	r.proxies = append(r.proxies, proxy)
-	name := fmt.Sprint("lane", len(r.proxies))
+	name := fmt.Sprint("case", len(r.proxies))
 	credential, err := s.Gitea.CreateToken(giteaserver.Admin, "all")
 	if err != nil {
 		return err
 	}
-	tokenFile, err := s.WriteFile(name+"-token", r.guard(credential))
+	tokenFile, err := s.WriteFile(name+"-token", r.trackSecret(credential))
 	s.Config.Forges = append(s.Config.Forges, config.Forge{
-		Name: name, Type: scope.Gitea, URL: proxy.URL, TokenFile: tokenFile, Grants: []config.Grant{grant(name+"-*", "*", "*/*")},
+		Name: name, Type: scope.Gitea, URL: proxy.URL, TokenFile: tokenFile,
+		Grants: []config.Grant{grant(name+"-*", "*", "*/*")},
 	})
 	return err
 }
 
-// trueToken asks Gitea for the one registration token of a repository or an organisation.
-func (r *rig) trueToken(t *testing.T, name string) string {
+// registrationToken asks Gitea for the one registration token of a repository or an organisation.
+func (r *faultStack) registrationToken(t *testing.T, name string) string {
 	t.Helper()
 	api := r.Gitea.API()
 	owner, repository, isRepository := strings.Cut(name, "/")
 	if isRepository {
 		answer, _, err := api.CreateRepoActionRunnerRegistrationToken(owner, repository)
 		require.NoError(t, err)
-		return r.guard(answer.Token)
+		return r.trackSecret(answer.Token)
 	}
 	answer, _, err := api.CreateOrgActionRunnerRegistrationToken(owner)
 	require.NoError(t, err)
-	return r.guard(answer.Token)
+	return r.trackSecret(answer.Token)
 }
 
-// guard adds a secret to those that assertNoLeak looks for.
-func (r *rig) guard(secret string) string {
+// trackSecret adds a secret to those that assertNoLeak looks for.
+func (r *faultStack) trackSecret(secret string) string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.secrets = append(r.secrets, secret, base64.StdEncoding.EncodeToString([]byte(secret)))
 	return secret
 }
 
-// show adds to the text that assertNoLeak looks in.
-func (r *rig) show(things ...any) {
+// recordOutput adds to the text that assertNoLeak looks in.
+func (r *faultStack) recordOutput(things ...any) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	fmt.Fprintln(&r.shown, things...)
 }
 
-func (r *rig) assertNoLeak(t *testing.T) {
+func (r *faultStack) assertNoLeak(t *testing.T) {
 	places := map[string]string{"Events": r.Kubectl(t.Context(), "", "get", "events", "-A", "-o=json").Stdout}
 	for _, replica := range r.Replicas() {
 		page, err := replica.Metrics(t.Context())
@@ -147,7 +150,7 @@ func (r *rig) assertNoLeak(t *testing.T) {
 }
 
 // leaders returns the replicas that say they are watching.
-func (r *rig) leaders(c require.TestingT) (leaders []*sandbox.Replica) {
+func (r *faultStack) leaders(c require.TestingT) (leaders []*sandbox.Replica) {
 	for _, replica := range r.Replicas() {
 		if metricOf(c, replica, "runnergate_watch_last_success_timestamp_seconds", nil) > 0 {
 			leaders = append(leaders, replica)
@@ -156,7 +159,7 @@ func (r *rig) leaders(c require.TestingT) (leaders []*sandbox.Replica) {
 	return leaders
 }
 
-func (r *rig) awaitLeader(t *testing.T) (leader *sandbox.Replica) {
+func (r *faultStack) awaitLeader(t *testing.T) (leader *sandbox.Replica) {
 	t.Helper()
 	eventually(t, func(c *assert.CollectT) {
 		leaders := r.leaders(c)
