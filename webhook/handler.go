@@ -50,25 +50,22 @@ type Workloads interface {
 
 // Options are what the handlers work with.
 type Options struct {
-	Policy    *policy.Policy
-	Tokens    Tokens
-	Workloads Workloads
-	Events    *event.Recorder
-	Metrics   *Metrics
-	Log       logr.Logger
+	Policy     *policy.Policy
+	Namespaces *Namespaces
+	Tokens     Tokens
+	Workloads  Workloads
+	Events     *event.Recorder
+	Metrics    *Metrics
+	Log        logr.Logger
 	// Leaving is closed a little before the server stops. See Linger.
 	Leaving <-chan struct{}
 }
 
-// Register adds a path for each stage and mode, such as /validate/enforce. The
-// hooks' namespace selectors choose the path, so no namespace is looked up here.
+// Register adds a path for each stage and mode, such as /validate/enforce.
 func Register(server webhook.Server, options Options) {
 	for _, stage := range []policy.Stage{policy.Mutating, policy.Validating} {
 		for _, mode := range []config.Mode{config.Enforce, config.Audit} {
 			h := &handler{Options: options, path: "/" + string(stage) + "/" + string(mode), stage: stage, mode: mode}
-			if options.Policy.Config.Mode == config.Audit {
-				h.mode = config.Audit
-			}
 			server.Register(h.path, h)
 		}
 	}
@@ -88,7 +85,7 @@ type handler struct {
 	Options
 	path  string
 	stage policy.Stage
-	mode  config.Mode
+	mode  config.Mode // that of the path, until inMode has replaced it with the namespace's
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -107,15 +104,37 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), deadline)
 	defer cancel()
-	response, err := h.review(ctx, req)
-	if err != nil {
-		response = h.admitUnchecked(req, err)
-	}
+	response := h.respond(ctx, req)
 	response.UID = req.UID
 	w.Header().Set("Content-Type", "application/json")
 	if err := json.NewEncoder(w).Encode(admissionv1.AdmissionReview{TypeMeta: reviewType, Response: response}); err != nil {
 		h.Log.Error(err, "the answer could not be sent", "path", h.path)
 	}
+}
+
+// respond reviews a request in the mode of its namespace. A request that the hooks would not
+// have sent is admitted with nothing else in the answer, and has no effect.
+func (h *handler) respond(ctx context.Context, req *request) *admissionv1.AdmissionResponse {
+	mode, err := h.Namespaces.mode(ctx, req.Namespace, h.mode)
+	if err != nil {
+		return h.admitUnchecked(req, fmt.Errorf("the namespace's mode could not be read: %w", err))
+	}
+	if mode == "" || req.SubResource != "" && !req.scalesWorkload() {
+		return &admissionv1.AdmissionResponse{Allowed: true}
+	}
+	h = h.inMode(mode)
+	response, err := h.review(ctx, req)
+	if err != nil {
+		return h.admitUnchecked(req, err)
+	}
+	return response
+}
+
+func (h *handler) inMode(mode config.Mode) *handler {
+	if mode == h.mode {
+		return h
+	}
+	return &handler{Options: h.Options, path: h.path, stage: h.stage, mode: mode}
 }
 
 // review returns an error, never a denial, for anything that goes wrong on our side.

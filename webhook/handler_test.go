@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/tools/events"
 	ctrlwebhook "sigs.k8s.io/controller-runtime/pkg/webhook"
 
+	"runnergate.io/runnergate/internal/config"
 	"runnergate.io/runnergate/internal/event"
 	"runnergate.io/runnergate/internal/policy"
 	"runnergate.io/runnergate/internal/rule"
@@ -31,17 +32,20 @@ import (
 type alone struct {
 	http.Handler
 	policy.Forges
-	events *events.FakeRecorder
-	writes int
+	events       *events.FakeRecorder
+	writes       int
+	cached, live *namespaces
 }
 
 func newAlone(t testing.TB) *alone {
 	cfg, err := settings("https://forge.invalid", "unused")
 	require.NoError(t, err)
 	a, server := &alone{events: &events.FakeRecorder{}}, ctrlwebhook.NewServer(ctrlwebhook.Options{})
+	a.cached, a.live = newNamespaces(), newNamespaces()
 	webhook.Register(server, webhook.Options{
-		Policy: &policy.Policy{Config: cfg, Forges: a, Claims: a, Preflight: rule.Preflight{Image: cfg.PreflightImage}},
-		Tokens: a, Workloads: a, Events: event.NewRecorder(a.events, "Admit"), Metrics: webhook.NewMetrics(prometheus.NewRegistry()),
+		Namespaces: webhook.NewNamespaces(policy.Modes{OwnNamespace: "gate"}, a.cached, a.live),
+		Policy:     &policy.Policy{Config: cfg, Forges: a, Claims: a, Preflight: rule.Preflight{Image: cfg.PreflightImage}},
+		Tokens:     a, Workloads: a, Events: event.NewRecorder(a.events, "Admit"), Metrics: webhook.NewMetrics(prometheus.NewRegistry()),
 	})
 	a.Handler = server.WebhookMux()
 	return a
@@ -136,7 +140,7 @@ func TestOnlyARealCreateInEnforceModeWritesAKey(t *testing.T) {
 	}{
 		"create":                 {"/mutate/enforce", recorded(t, "pod.json"), true, 1},
 		"dry run":                {"/mutate/enforce", edited(t, "pod.json", `"dryRun":false`, `"dryRun":true`), true, 0},
-		"audit":                  {"/mutate/audit", recorded(t, "pod.json"), false, 0},
+		"audit":                  {"/mutate/audit", inNamespace(t, "pod.json", "ci-audit"), false, 0},
 		"update":                 {"/mutate/enforce", edited(t, "pod.json", `"CREATE"`, `"UPDATE"`), false, 0},
 		"delete":                 {"/mutate/enforce", edited(t, "pod.json", `"CREATE"`, `"DELETE"`), false, 0},
 		"another namespace":      {"/mutate/enforce", edited(t, "pod.json", `"namespace":"ci","operation"`, `"namespace":"other","operation"`), false, 0},
@@ -154,6 +158,7 @@ func TestOnlyARealCreateInEnforceModeWritesAKey(t *testing.T) {
 func TestAuditModeTellsOnEveryChannelButADryRunLeavesNoEvent(t *testing.T) {
 	a := newAlone(t)
 	a.events.Events = make(chan string, 10)
+	a.label("ci", config.Audit)
 	orphan := []string{"acme/widgets", "acme/gone", `"UPDATE"`, `"CREATE"`}
 	response := answerOf(t, post(a, "/validate/audit", edited(t, "deployment.json", append(orphan, `"dryRun":false`, `"dryRun":true`)...)))
 	assert.True(t, response.Allowed)
@@ -174,6 +179,8 @@ func FuzzReview(f *testing.F) {
 	a := newAlone(f)
 	f.Fuzz(func(t *testing.T, body []byte) {
 		for _, path := range []string{"/mutate/enforce", "/validate/enforce", "/validate/audit"} {
+			a.label("ci", config.Mode(path[strings.LastIndex(path, "/")+1:]))
+			a.label("other", "")
 			recorder := post(a, path, body)
 			if recorder.Code == http.StatusBadRequest || bytes.Contains(body, []byte("panic")) {
 				continue

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"sync"
 
 	"github.com/go-json-experiment/json"
@@ -48,7 +49,15 @@ type request struct {
 	OldObject   runner.Unread               `json:"oldObject"`
 
 	body       []byte
-	unreadable error // why the request has a uid and nothing else
+	unreadable error // why the request has only a uid and a namespace
+}
+
+var scalable = []string{"deployments", "statefulsets", "replicasets"}
+
+// scalesWorkload reports whether the request is one that the scale hook sends. Its resource goes into a URL.
+func (r *request) scalesWorkload() bool {
+	return r.SubResource == "scale" && r.Resource.Group == "apps" && r.Resource.Version == "v1" &&
+		slices.Contains(scalable, r.Resource.Resource)
 }
 
 var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
@@ -93,12 +102,13 @@ func decodeRequest(body []byte) (*request, error) {
 // decodeUID lets an object that runnergate cannot read be admitted, not fail the call.
 func decodeUID(body []byte, cause error) (*request, error) {
 	var bare review[struct {
-		UID types.UID `json:"uid"`
+		UID       types.UID `json:"uid"`
+		Namespace string    `json:"namespace"`
 	}]
 	if err := json.Unmarshal(body, &bare, decoding); err != nil || bare.Request == nil || bare.Request.UID == "" {
 		return nil, fmt.Errorf("the body is not a valid AdmissionReview: %w", runner.DecodeError(cause))
 	}
-	return &request{UID: bare.Request.UID, unreadable: runner.DecodeError(cause)}, nil
+	return &request{UID: bare.Request.UID, Namespace: bare.Request.Namespace, unreadable: runner.DecodeError(cause)}, nil
 }
 
 // change compares the old object with the new.

@@ -77,7 +77,11 @@ func startSuite() (s *suite, err error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	stops = append(stops, s.Stop, func() error { cancel(); s.forge.Close(); return nil })
 	return s, errors.Join(s.forge.CreateOrg("acme"), s.forge.CreateRepo("acme/widgets"), s.serve(ctx),
-		s.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "ci"}}))
+		s.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "ci", Labels: labelled(config.Enforce)}}))
+}
+
+func labelled(mode config.Mode) map[string]string {
+	return map[string]string{config.ModeLabel: string(mode)}
 }
 
 func (s *suite) counting(next http.RoundTripper) http.RoundTripper {
@@ -123,11 +127,12 @@ func (s *suite) serve(ctx context.Context) error {
 		return err
 	}
 	webhook.Register(mgr.GetWebhookServer(), webhook.Options{
-		Policy:    &policy.Policy{Config: cfg, Forges: forges, Claims: storage, Volumes: storage},
-		Tokens:    token.NewKeeper(token.Options{Cached: mgr.GetCache(), Live: live, Forges: forges, Directory: cfg.Directory}),
-		Workloads: api,
-		Events:    event.NewRecorder(mgr.GetEventRecorder("runnergate"), "Admit"),
-		Metrics:   webhook.NewMetrics(prometheus.NewRegistry()),
+		Policy:     &policy.Policy{Config: cfg, Forges: forges, Claims: storage, Volumes: storage},
+		Tokens:     token.NewKeeper(token.Options{Cached: mgr.GetCache(), Live: live, Forges: forges, Directory: cfg.Directory}),
+		Workloads:  api,
+		Namespaces: webhook.NewNamespaces(policy.Modes{}, mgr.GetCache(), live),
+		Events:     event.NewRecorder(mgr.GetEventRecorder("runnergate"), "Admit"),
+		Metrics:    webhook.NewMetrics(prometheus.NewRegistry()),
 	})
 	s.handlers = server.WebhookMux()
 	failed := make(chan error, 1)
@@ -142,7 +147,7 @@ func (s *suite) serve(ctx context.Context) error {
 
 // namespace makes one, and returns once the API server sends its objects to the webhook.
 func (s *suite) namespace(t *testing.T, mode config.Mode) string {
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "ci-", Labels: map[string]string{config.ModeLabel: string(mode)}}}
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "ci-", Labels: labelled(mode)}}
 	require.NoError(t, s.Client.Create(t.Context(), namespace))
 	require.Eventually(t, func() bool {
 		probe := s.Kubectl(t.Context(), "", "-n", namespace.Name, "run", webhook.ProbeName, "--image=x", "--dry-run=server", "--annotations=runnergate.io/scope=a")

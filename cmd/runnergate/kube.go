@@ -48,3 +48,14 @@ func (k kubeFlags) connect() (api *cluster.API, namespace string, err error) {
 	api, err = cluster.NewAPI(cfg)
 	return api, namespace, err
 }
+
+// ownNamespace returns the namespace of the server's pod. With a kubeconfig the server runs outside
+// the cluster, and the context's namespace may be one that holds runners.
+func (k kubeFlags) ownNamespace() string {
+	kubeconfig, _ := k.RawConfig() // connect has reported any error
+	if len(kubeconfig.Clusters) > 0 {
+		return "runnergate-system"
+	}
+	namespace, _, _ := k.Namespace()
+	return namespace
+}

@@ -14,6 +14,7 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
@@ -28,6 +29,7 @@ import (
 	"runnergate.io/runnergate/internal/cluster"
 	"runnergate.io/runnergate/internal/event"
 	"runnergate.io/runnergate/internal/leader"
+	"runnergate.io/runnergate/internal/policy"
 	"runnergate.io/runnergate/internal/scan"
 	"runnergate.io/runnergate/internal/token"
 	"runnergate.io/runnergate/internal/watch"
@@ -93,18 +95,24 @@ func (o *serveOptions) serve(ctx context.Context, log logr.Logger) error {
 	if err != nil {
 		return err
 	}
+	// Every replica reads namespaces from the cache, so readiness must wait for them.
+	if _, err := mgr.GetCache().GetInformer(ctx, &corev1.Namespace{}); err != nil {
+		return err
+	}
+	modes := policy.Modes{OwnNamespace: o.kube.ownNamespace(), Configured: p.Config.Mode}
 	p.Claims, p.Volumes = storage, storage
 	events := mgr.GetEventRecorder("runnergate")
 	keeper := token.NewKeeper(token.Options{
 		Cached: mgr.GetCache(), Pods: cluster.PodsIn(mgr.GetCache()), Live: live,
-		Forges: forges, Directory: p.Config.Directory, Mode: p.Config.Mode, Log: log.WithName("token"),
+		Forges: forges, Directory: p.Config.Directory, ModeOf: modes.Of, Log: log.WithName("token"),
 	})
 	webhook.Register(mgr.GetWebhookServer(), webhook.Options{
 		Policy: &p, Tokens: keeper, Workloads: api, Leaving: ctx.Done(),
-		Events: event.NewRecorder(events, "Admit"), Metrics: webhook.NewMetrics(metrics.Registry), Log: log.WithName("webhook"),
+		Namespaces: webhook.NewNamespaces(modes, mgr.GetCache(), live),
+		Events:     event.NewRecorder(events, "Admit"), Metrics: webhook.NewMetrics(metrics.Registry), Log: log.WithName("webhook"),
 	})
 	watcher := watch.New(watch.Options{
-		Config: p.Config, Namespaces: mgr.GetCache(), Delete: api.Delete,
+		Config: p.Config, Namespaces: mgr.GetCache(), OwnNamespace: modes.OwnNamespace, Delete: api.Delete,
 		Scan:   scan.Scanner{API: api, Policy: p, Storage: storage, KeyProblem: keeper.Problem}.Take,
 		Events: event.NewRecorder(events, "Watch"), Registry: metrics.Registry, Log: log.WithName("watch"),
 	})

@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"runnergate.io/runnergate/internal/config"
+	"runnergate.io/runnergate/internal/policy"
 	"runnergate.io/runnergate/internal/rule"
 	"runnergate.io/runnergate/internal/runner"
 )
@@ -29,13 +29,17 @@ func (g gatedNamespaces) contains(namespace string) bool {
 func checkLabels(namespaces []corev1.Namespace, found *install) (gatedNamespaces, Report) {
 	gated := gatedNamespaces{}
 	var report Report
+	var installed policy.Modes // with no configured mode, since the label alone chooses the hooks
+	if found != nil {
+		installed.OwnNamespace = found.service.Namespace
+	}
 	for i := range namespaces {
 		namespace := &namespaces[i]
 		switch mode := config.Mode(namespace.Labels[config.ModeLabel]); {
 		case namespace.DeletionTimestamp != nil:
 		case !slices.Contains(modes, mode):
 			report = append(report, mislabelled(namespace)...)
-		case namespace.Name == metav1.NamespaceSystem || found != nil && !found.selects(namespace):
+		case installed.Of(namespace) == "" || found != nil && !found.selects(namespace):
 			report = append(report, labelsCheck.result(Advice, "namespace %s is labelled %s, but the hooks leave it out", namespace.Name, mode).
 				fix("keep runners out of kube-system and runnergate's own namespace, and run: kubectl label namespace %s %s-", namespace.Name, config.ModeLabel))
 		default:

@@ -24,6 +24,7 @@ import (
 	"runnergate.io/runnergate/internal/forge/gitea"
 	"runnergate.io/runnergate/internal/forge/github"
 	"runnergate.io/runnergate/internal/forge/transport"
+	"runnergate.io/runnergate/internal/policy"
 	"runnergate.io/runnergate/internal/runner"
 	"runnergate.io/runnergate/internal/scope"
 	"runnergate.io/runnergate/internal/testbed/controlplane"
@@ -96,8 +97,8 @@ func (f forges) options(t testing.TB, now func() time.Time, granted string) toke
 			{Name: "home", Grants: grants, Addresses: []scope.Address{{Host: "forge.example.com"}}},
 			{Name: "github", Type: scope.GitHub, Grants: grants},
 		},
-		Mode: config.Enforce,
-		Now:  now,
+		ModeOf: policy.Modes{}.Of,
+		Now:    now,
 	}
 }
 

@@ -39,7 +39,7 @@ type Options struct {
 	Live      client.Client // must read from the API server, not from a cache
 	Forges    *forge.Set
 	Directory scope.Directory
-	Mode      config.Mode
+	ModeOf    func(*corev1.Namespace) config.Mode
 	Log       logr.Logger
 	Now       func() time.Time // defaults to time.Now
 }

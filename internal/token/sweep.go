@@ -78,7 +78,7 @@ func (k *Keeper) Sweep(ctx context.Context) error {
 		}
 	}
 	for _, namespace := range namespaces.Items {
-		if modes[namespace.Name] = config.Mode(namespace.Labels[config.ModeLabel]); namespace.DeletionTimestamp != nil {
+		if modes[namespace.Name] = k.ModeOf(&namespace); namespace.DeletionTimestamp != nil {
 			delete(modes, namespace.Name)
 		}
 	}
@@ -113,11 +113,11 @@ func (s *sweep) namespace(ctx context.Context, name string, mode config.Mode) er
 	}
 	uses, targets := usesOf(pods, s.Directory), targetsOf(secret)
 	err = s.tidy(ctx, secret, targets, uses)
-	if mode != config.Enforce && mode != config.Audit {
+	if mode == "" {
 		clear(uses) // nothing is renewed here
 	}
 	for key, u := range uses {
-		r := request{slot: slot{name, key}, target: u.target, create: mode == config.Enforce && s.Mode != config.Audit}
+		r := request{slot: slot{name, key}, target: u.target, create: mode == config.Enforce}
 		s.spawn(r.slot, func() outcome { return s.keepUsed(ctx, secret, r, u.waiting) })
 	}
 	for key, target := range targets {

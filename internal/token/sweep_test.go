@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"runnergate.io/runnergate/internal/config"
+	"runnergate.io/runnergate/internal/policy"
 	"runnergate.io/runnergate/internal/runner"
 	"runnergate.io/runnergate/internal/scope"
 	"runnergate.io/runnergate/internal/token"
@@ -166,7 +167,7 @@ func TestAKeyIsRemovedAfterADayUnused(t *testing.T) {
 func TestAuditModeRenewsKeysButCreatesNone(t *testing.T) {
 	for _, c := range []struct{ namespace, install config.Mode }{{config.Audit, config.Enforce}, {config.Enforce, config.Audit}} {
 		r := newRig(t, c.namespace)
-		k := r.keeper("acme/*", func(o *token.Options) { o.Mode = c.install })
+		k := r.keeper("acme/*", func(o *token.Options) { o.ModeOf = policy.Modes{Configured: c.install}.Of })
 		r.pod(widgets)
 		r.pod(githubWidgets)
 		r.sweep(k)

@@ -4,6 +4,7 @@ package watch
 import (
 	"context"
 	"fmt"
+	"maps"
 	"runtime/debug"
 	"slices"
 	"time"
@@ -16,6 +17,7 @@ import (
 
 	"runnergate.io/runnergate/internal/config"
 	"runnergate.io/runnergate/internal/event"
+	"runnergate.io/runnergate/internal/policy"
 	"runnergate.io/runnergate/internal/scan"
 )
 
@@ -26,7 +28,8 @@ type Options struct {
 	Config *config.Config
 	Scan   func(context.Context, scan.Selection) (*scan.Result, error)
 	// Namespaces need only hold those that have the mode label.
-	Namespaces client.Reader
+	Namespaces   client.Reader
+	OwnNamespace string
 	// Delete is used by the repairs alone.
 	Delete   func(context.Context, corev1.ObjectReference) error
 	Events   *event.Recorder
@@ -84,8 +87,13 @@ func collectEagerly() (done func()) {
 	}
 }
 
-// Pass scans once.
-func (w *Watcher) Pass(ctx context.Context) error {
+// Pass scans once. It returns a panic as an error, since the same process answers reviews.
+func (w *Watcher) Pass(ctx context.Context) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
 	ctx, cancel := context.WithTimeout(ctx, passTimeout)
 	defer cancel()
 	selection, _, err := w.namespaces(ctx)
@@ -113,17 +121,10 @@ func (w *Watcher) Pass(ctx context.Context) error {
 
 // namespaces returns those to scan, and those of them in which verdicts take effect.
 func (w *Watcher) namespaces(ctx context.Context) (scan.Selection, map[string]bool, error) {
-	selection, enforced := scan.Selection{Homeless: true}, map[string]bool{}
-	var labelled corev1.NamespaceList
-	if err := w.Namespaces.List(ctx, &labelled); err != nil {
-		return selection, nil, fmt.Errorf("list namespaces: %w", err)
+	modes, err := policy.Modes{OwnNamespace: w.OwnNamespace, Configured: w.Config.Mode}.List(ctx, w.Namespaces)
+	enforced := map[string]bool{}
+	for name, mode := range modes {
+		enforced[name] = mode == config.Enforce
 	}
-	for _, namespace := range labelled.Items {
-		mode := config.Mode(namespace.Labels[config.ModeLabel])
-		if mode == config.Enforce || mode == config.Audit {
-			selection.Namespaces = append(selection.Namespaces, namespace.Name)
-			enforced[namespace.Name] = mode == config.Enforce && w.Config.Mode == config.Enforce
-		}
-	}
-	return selection, enforced, nil
+	return scan.Selection{Homeless: true, Namespaces: slices.Sorted(maps.Keys(modes))}, enforced, err
 }

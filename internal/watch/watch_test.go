@@ -273,3 +273,22 @@ func TestARepairThatFails(t *testing.T) {
 		})
 	}
 }
+
+func TestAPanicInAPassIsReturnedAndTheNextPassRuns(t *testing.T) {
+	b := newBench(t)
+	b.Scan = func(context.Context, scan.Selection) (*scan.Result, error) { panic("a bug") }
+	require.ErrorContains(t, b.Pass(t.Context()), "panic: a bug")
+	b.Scan = b.scan
+	assert.Len(t, b.pass(b.finding(rule.TokenRejected)), 1)
+}
+
+func TestTheServersOwnNamespaceIsNeitherScannedNorRepaired(t *testing.T) {
+	b := newBench(t, config.StuckRunnerPods)
+	b.OwnNamespace = "ci"
+	b.Scan = func(ctx context.Context, selection scan.Selection) (*scan.Result, error) {
+		assert.Empty(t, selection.Namespaces)
+		return b.scan(ctx, selection)
+	}
+	b.pass(b.finding(rule.TokenRejected, child(runner.KindPod, "pod")))
+	assert.Empty(t, b.deleted)
+}
