@@ -10,6 +10,7 @@ import (
 	"runnergate.io/runnergate/internal/check"
 	"runnergate.io/runnergate/internal/cluster"
 	"runnergate.io/runnergate/internal/manifest"
+	"runnergate.io/runnergate/internal/report"
 )
 
 func newCheckCommand() *cobra.Command {
@@ -45,7 +46,9 @@ Exit codes: 0 clean or only advice, 1 something would be refused, 2 could not ch
 				return err
 			}
 		}
-		r, err := check.Run(cmd.Context(), manifest.Read(paths, cmd.InOrStdin(), cmp.Or(*namespace, usual)), p, api)
+		r, err := withinMemory(func() (*report.Report, error) {
+			return check.Run(cmd.Context(), manifest.Read(paths, cmd.InOrStdin(), cmp.Or(*namespace, usual)), p, api)
+		})
 		if err != nil {
 			return err
 		}

@@ -9,11 +9,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"go.yaml.in/yaml/v3"
 	corev1 "k8s.io/api/core/v1"
 
 	"runnergate.io/runnergate/internal/runner"
@@ -33,9 +31,7 @@ type document struct {
 	items         int           // of its Lists
 	kustomization kustomization // zero unless it is one
 	problems      []error
-
-	locating sync.Mutex
-	tree     *yaml.Node // for line numbers, parsed on demand
+	positions     *positions // only while the document is being decoded
 }
 
 func (d *document) fail(line int, err error) {
@@ -53,9 +49,10 @@ func (d *document) decode() {
 	} else if !bytes.Equal(value, []byte("null")) {
 		d.add(value, place{})
 	}
-	if len(d.objects) == 0 {
-		d.text, d.tree = nil, nil
+	if d.positions = nil; len(d.objects) == 0 {
+		d.text = nil
 	}
+	d.text = bytes.Clone(d.text) // so that the rest of the file can be freed
 }
 
 // place is where a value stands in its document.
@@ -146,6 +143,10 @@ func (d *document) addOther(h header, at place) {
 }
 
 func (d *document) addObject(value jsontext.Value, h header, at place) {
+	if err := checkObjectSize(value); err != nil {
+		d.fail(d.line, err)
+		return
+	}
 	object := &runner.Object{}
 	if err := json.Unmarshal(value, object, decoding); err != nil {
 		*object = runner.Object{}

@@ -2,24 +2,27 @@ package manifest
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"regexp"
 	"sync"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v3"
 )
 
-// One object is at most 3 MiB, so these leave room for a List of many.
+// The limits of a file and of a document leave room for a List of many objects.
 const (
+	maxObjectBytes    = 3 << 20 // the API server accepts no larger request
+	maxObjectValues   = 50_000
 	maxFileBytes      = 64 << 20
 	maxFileValues     = 5_000_000
 	maxDocuments      = 100_000 // in a file, or as items of a List
 	maxDocumentBytes  = 16 << 20
-	maxDocumentValues = 1_000_000
+	maxDocumentValues = 500_000
+	maxJSONValues     = 1_000_000
 	maxListNesting    = 8
 	// nodeBytes is roughly what a value costs in memory, so that many small ones weigh too.
-	nodeBytes = maxDocumentBytes / maxDocumentValues
+	nodeBytes = 16
 	// largeBytes is the size from which a document's parse tree may take tens of MiB.
 	largeBytes = 128 << 10
 )
@@ -27,7 +30,7 @@ const (
 type limitError struct{ error }
 
 var (
-	errTooManyValues = limitError{errors.New("the document is over the limit of a million values")}
+	errTooManyValues = limitError{fmt.Errorf("the document is over the limit of %d values", maxDocumentValues)}
 	largeDocument    sync.Mutex
 )
 
@@ -60,10 +63,34 @@ func checkSize(text []byte) error {
 
 // checkJSONSize allows more than for YAML, since JSON is read without a parse tree.
 func checkJSONSize(text []byte) error {
-	if len(text) > maxDocumentValues && max(bytes.Count(text, []byte("{")), bytes.Count(text, []byte(","))) > maxDocumentValues {
-		return errTooManyValues
+	if max(bytes.Count(text, []byte("{")), bytes.Count(text, []byte(","))) > maxJSONValues {
+		return limitError{fmt.Errorf("the document is over the limit of %d values", maxJSONValues)}
 	}
 	return nil
+}
+
+// checkObjectSize refuses an object before it is decoded, since an empty container takes hundreds of bytes then.
+func checkObjectSize(value jsontext.Value) error {
+	if len(value) <= maxObjectValues {
+		return nil
+	}
+	size, values := 0, 0
+	for decoder := jsontext.NewDecoder(bytes.NewBuffer(value), decoding); ; {
+		if kind := decoder.PeekKind(); kind == '"' {
+			text, _ := decoder.ReadValue() // the document is known to be valid
+			size += len(text)
+		} else if _, err := decoder.ReadToken(); err != nil {
+			return nil
+		} else if kind == '}' || kind == ']' {
+			continue
+		}
+		if size > maxObjectBytes {
+			return fmt.Errorf("the object is over the API server's limit of %d MiB", maxObjectBytes>>20)
+		}
+		if values++; values > maxObjectValues {
+			return fmt.Errorf("the object is over the limit of %d keys and values", maxObjectValues)
+		}
+	}
 }
 
 var anchor = regexp.MustCompile(`&[\w-]`)

@@ -9,59 +9,79 @@ import (
 	"runnergate.io/runnergate/internal/rule"
 )
 
+// positions is the parse tree of a document, which is many times the size of its text.
+type positions struct {
+	of   *document
+	tree yaml.Node
+	keys map[*yaml.Node]map[string]int // of the mappings that were searched
+}
+
+// lastList keeps one tree, so that a List is parsed once for all of its items. largeDocument guards it.
+var lastList *positions
+
 // Locate works out the lines of an object's findings. Objects may be located concurrently.
 func (o *Object) Locate(findings []rule.Finding) {
-	d := o.document
-	d.locating.Lock()
-	defer d.locating.Unlock()
-	defer d.takeTurn()()
+	var p *positions
+	if d := o.document; len(d.objects) == 1 {
+		defer d.takeTurn()()
+		p = d.parse()
+	} else {
+		largeDocument.Lock()
+		defer largeDocument.Unlock()
+		if lastList == nil || lastList.of != d {
+			lastList = nil // it can be freed while the next is parsed
+			lastList = d.parse()
+		}
+		p = lastList
+	}
 	o.lines = map[string]int{}
 	for _, f := range findings {
-		o.lines[f.Field] = d.lineOf(o.path + f.Field)
-	}
-	if len(d.objects) == 1 {
-		d.tree = nil // it is many times the size of the text
+		o.lines[f.Field] = p.lineOf(o.path + f.Field)
 	}
 }
 
 // Line returns the line of a located field or, if it is not there, of the nearest thing above it.
 func (o *Object) Line(field string) int { return o.lines[field] }
 
-// lineOf takes a path such as spec.containers[0].env or metadata.annotations[some.key].
 func (d *document) lineOf(field string) int {
-	if d.tree == nil {
-		d.tree = d.parseTree()
+	if d.positions == nil {
+		d.positions = d.parse()
 	}
-	if len(d.tree.Content) == 0 {
-		return d.line
+	return d.positions.lineOf(field)
+}
+
+// lineOf takes a path such as spec.containers[0].env or metadata.annotations[some.key].
+func (p *positions) lineOf(field string) int {
+	if len(p.tree.Content) == 0 {
+		return p.of.line
 	}
-	node := d.tree.Content[0]
+	node := p.tree.Content[0]
 	line := node.Line
 	for field != "" {
 		var step string
 		step, field = nextStep(field)
-		at, value := child(node, step)
+		at, value := p.child(node, step)
 		if value == nil {
 			break
 		}
 		node, line = value, at.Line
 	}
-	return d.line + line - 1
+	return p.of.line + line - 1
 }
 
 // jsonOnlyEscapes are those that a YAML parser refuses. Only positions matter here.
 var jsonOnlyEscapes = strings.NewReplacer(`\\`, `\\`, `\/`, `/`, `\ud`, `\u0`, `\uD`, `\u0`)
 
-func (d *document) parseTree() *yaml.Node {
-	var tree yaml.Node
+func (d *document) parse() *positions {
+	p := &positions{of: d, keys: map[*yaml.Node]map[string]int{}}
 	text := d.text
 	if d.isJSON {
 		text = []byte(jsonOnlyEscapes.Replace(string(text)))
 	}
 	if checkSize(text) == nil {
-		_ = yaml.Unmarshal(text, &tree) // failing that, the document's first line has to do
+		_ = yaml.Unmarshal(text, &p.tree) // failing that, the document's first line has to do
 	}
-	return &tree
+	return p
 }
 
 func nextStep(field string) (step, rest string) {
@@ -76,35 +96,41 @@ func nextStep(field string) (step, rest string) {
 }
 
 // child returns the value at a key or index, and the node that marks its place.
-func child(node *yaml.Node, step string) (at, value *yaml.Node) {
+func (p *positions) child(node *yaml.Node, step string) (at, value *yaml.Node) {
 	switch node.Kind {
 	case yaml.AliasNode:
-		return child(node.Alias, step)
+		return p.child(node.Alias, step)
 	case yaml.SequenceNode:
 		if i, err := strconv.Atoi(step); err == nil && 0 <= i && i < len(node.Content) {
 			return node.Content[i], node.Content[i]
 		}
 	case yaml.MappingNode:
-		return member(node, step)
+		return p.member(node, step)
 	}
 	return nil, nil
 }
 
 // member prefers the last of two equal keys, and a mapping's own keys to merged ones.
-func member(mapping *yaml.Node, key string) (at, value *yaml.Node) {
-	var merged []*yaml.Node
-	for i := len(mapping.Content) - 2; i >= 0; i -= 2 {
-		switch name, content := mapping.Content[i], mapping.Content[i+1]; {
-		case name.Value == key:
-			return name, content
-		case name.Tag == "!!merge" && content.Kind == yaml.SequenceNode:
-			merged = append(merged, content.Content...)
-		case name.Tag == "!!merge":
-			merged = append(merged, content)
+func (p *positions) member(mapping *yaml.Node, key string) (at, value *yaml.Node) {
+	if p.keys[mapping] == nil {
+		p.keys[mapping] = map[string]int{}
+		for i := 0; i < len(mapping.Content); i += 2 {
+			p.keys[mapping][mapping.Content[i].Value] = i
 		}
 	}
+	if i, found := p.keys[mapping][key]; found {
+		return mapping.Content[i], mapping.Content[i+1]
+	}
+	i, merges := p.keys[mapping]["<<"]
+	if !merges {
+		return nil, nil
+	}
+	merged := mapping.Content[i+1 : i+2]
+	if merged[0].Kind == yaml.SequenceNode {
+		merged = merged[0].Content
+	}
 	for _, source := range merged {
-		if at, value := child(source, key); value != nil {
+		if at, value := p.child(source, key); value != nil {
 			return at, value
 		}
 	}
