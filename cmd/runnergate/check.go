@@ -9,8 +9,8 @@ import (
 
 	"runnergate.io/runnergate/internal/check"
 	"runnergate.io/runnergate/internal/cluster"
-	"runnergate.io/runnergate/internal/manifest"
 	"runnergate.io/runnergate/internal/report"
+	"runnergate.io/runnergate/internal/source/files"
 )
 
 func newCheckCommand() *cobra.Command {
@@ -25,15 +25,17 @@ Exit codes: 0 clean or only advice, 1 something would be refused, 2 could not ch
   kustomize build apps/ci | runnergate check -f - -n ci
   runnergate check -f apps/ --config runnergate.yaml -o sarif > runnergate.sarif`,
 	}
-	files := cmd.Flags().StringArrayP("filename", "f", nil, "`file`, folder (with its subfolders), or - for standard input; may be repeated")
+	names := cmd.Flags().StringArrayP("filename", "f", nil,
+		"`file`, directory (with its subdirectories), or - for standard input; may be repeated")
 	configFile := cmd.Flags().String("config", "", "configuration `file`, which adds the forge checks")
-	namespace := cmd.Flags().StringP("namespace", "n", "", `namespace of objects that name none and have no kustomization that does (default "default", or with --cluster the context's)`)
+	namespace := cmd.Flags().StringP("namespace", "n", "",
+		`namespace of objects that get none otherwise (default "default", or with --cluster the context's)`)
 	useCluster := cmd.Flags().Bool("cluster", false, "also read claims and volumes from the cluster")
 	kube, output := addKubeFlags(cmd), addOutputFlag(cmd, "text", "json", "sarif")
 	cmd.RunE = func(cmd *cobra.Command, more []string) error {
-		paths := append(*files, more...) // what a shell makes of -f *.yaml
+		paths := append(*names, more...) // what a shell makes of -f *.yaml
 		if len(paths) == 0 {
-			return errors.New("nothing to check: pass -f FILE, -f FOLDER or -f -")
+			return errors.New("nothing to check: pass -f FILE, -f DIR or -f -")
 		}
 		p, _, err := loadPolicy(*configFile)
 		if err != nil {
@@ -47,7 +49,7 @@ Exit codes: 0 clean or only advice, 1 something would be refused, 2 could not ch
 			}
 		}
 		r, err := withinMemory(func() (*report.Report, error) {
-			return check.Run(cmd.Context(), manifest.Read(paths, cmd.InOrStdin(), cmp.Or(*namespace, usual)), p, api)
+			return check.Run(cmd.Context(), files.Read(paths, cmd.InOrStdin(), cmp.Or(*namespace, usual)), p, api)
 		})
 		if err != nil {
 			return err

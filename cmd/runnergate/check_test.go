@@ -76,7 +76,8 @@ func TestCheckRefusesWrongUse(t *testing.T) {
 
 func TestCheckShowsAMutationAsTheChangeToMake(t *testing.T) {
 	assert.Equal(t, `stdin:5: mutate [recreate-strategy] Deployment ci/ci
-  Claim data does not exist yet and is taken to be ReadWriteOnce, so a rolling update could wait for ever on the old pod's volume.
+  Claim data does not exist yet and is taken to be ReadWriteOnce, `+
+		`so a rolling update could wait for ever on the old pod's volume.
   Set spec.strategy to {type: Recreate} in Git, with no rollingUpdate.
     spec:
       strategy:
@@ -87,26 +88,31 @@ func TestCheckShowsAMutationAsTheChangeToMake(t *testing.T) {
 }
 
 func TestCheckJSONHasThePublicFields(t *testing.T) {
-	got := checkText(strings.Replace(refusedRunner, "annotations:\n", "annotations:\n        runnergate.io/scope: Acme/Widgets.git\n", 1), "-o", "json")
+	const withScope = "annotations:\n        runnergate.io/scope: Acme/Widgets.git\n"
+	got := checkText(strings.Replace(refusedRunner, "annotations:\n", withScope, 1), "-o", "json")
 	var r report.Report
 	require.NoError(t, json.Unmarshal([]byte(got.stdout), &r))
 	require.Len(t, r.Findings, 1)
 	assert.JSONEq(t, fmt.Sprintf(`{
 		"runners": [{"kind": "Deployment", "namespace": "default", "name": "ci", "flavor": "gitea", "scope": "acme/widgets",
 			"tokenContainer": "runner", "tokenEnv": "GITEA_RUNNER_REGISTRATION_TOKEN"}],
-		"findings": [{"rule": "invalid-annotation", "action": "deny", "kind": "Deployment", "namespace": "default", "name": "ci",
-			"field": "spec.template.metadata.annotations[runnergate.io/scoep]", "message": %q, "remedy": "Did you mean runnergate.io/scope?",
+		"findings": [{"rule": "invalid-annotation", "action": "deny",
+			"kind": "Deployment", "namespace": "default", "name": "ci",
+			"field": "spec.template.metadata.annotations[runnergate.io/scoep]", "message": %q,
+			"remedy": "Did you mean runnergate.io/scope?",
 			"file": "stdin", "line": 10}]}`, r.Findings[0].Message), got.stdout)
-	assert.JSONEq(t, `{"runners": [], "findings": []}`, checkText("{apiVersion: v1, kind: Namespace}", "-o", "json").stdout)
+	assert.JSONEq(t, `{"runners": [], "findings": []}`,
+		checkText("{apiVersion: v1, kind: Namespace}", "-o", "json").stdout)
 }
 
 func TestCheckReadsOnPastABrokenFileAndFindsClaimsInOthers(t *testing.T) {
-	folder := t.TempDir()
-	broken := writeFile(t, folder, "a.yaml", "a: 1\nb: c: d\n")
-	runner := writeFile(t, folder, "b.yaml", rollingRunner)
-	writeFile(t, folder, "c.yaml", "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOncePod]}}")
-	writeFile(t, folder, "values.yaml", "replicas: 2\n")
-	got := call("check", "-f", folder)
+	directory := t.TempDir()
+	broken := writeFile(t, directory, "a.yaml", "a: 1\nb: c: d\n")
+	runner := writeFile(t, directory, "b.yaml", rollingRunner)
+	writeFile(t, directory, "c.yaml", "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, "+
+		"spec: {accessModes: [ReadWriteOncePod]}}")
+	writeFile(t, directory, "values.yaml", "replicas: 2\n")
+	got := call("check", "-f", directory)
 	assert.Equal(t, 2, got.code)
 	assert.Contains(t, got.stderr, "error: "+broken+":2: broken YAML")
 	assert.Contains(t, got.stderr, "Passed over 1 document")
@@ -119,10 +125,11 @@ func TestCheckAsksTheForgeButNeverForAToken(t *testing.T) {
 	require.NoError(t, err)
 	t.Cleanup(forge.Close)
 	require.NoError(t, forge.CreateOrg("acme"))
-	folder := t.TempDir()
-	config := writeFile(t, folder, "config.yaml", fmt.Sprintf(`{apiVersion: runnergate.io/v1alpha1, kind: Config, forges: [
+	directory := t.TempDir()
+	config := writeFile(t, directory, "config.yaml", fmt.Sprintf(`{apiVersion: runnergate.io/v1alpha1, kind: Config,
+		forges: [
 		{name: home, type: forgejo, url: %q, tokenFile: %q, grants: [{namespaces: [default], scopes: ["acme/*"]}]}]}`,
-		forge.URL, writeFile(t, folder, "token", forge.Token)))
+		forge.URL, writeFile(t, directory, "token", forge.Token)))
 
 	missing := checkText(tidyRunner, "--config", config)
 	assert.Equal(t, 1, missing.code)
@@ -144,10 +151,12 @@ func TestCheckLeavesAnAnnotationWithAPlaceholderUnchecked(t *testing.T) {
 	for _, value := range []string{"${SCOPE}", "acme/${REPO:=widgets}", "https://${HOST}/acme/widgets"} {
 		got := checkText(strings.Replace(tidyRunner, "acme/widgets", value, 1), "--config", config)
 		assert.Equal(t, "1 runner, 0 findings.\n", got.stdout, value)
-		assert.Contains(t, got.stderr, "Not checked, as it holds a ${...} placeholder: runnergate.io/scope of Deployment default/ci in stdin.")
+		assert.Contains(t, got.stderr,
+			"Not checked, as it holds a ${...} placeholder: runnergate.io/scope of Deployment default/ci in stdin.")
 	}
 	for annotation, code := range map[string]int{
-		"forge: ${FORGE}": 0, "token-env: ${SLOT}": 0, "state-file: ${DATA}/.runner": 0, "token-env: $SLOT": 1, "token-evn: ${SLOT}": 1,
+		"forge: ${FORGE}": 0, "token-env: ${SLOT}": 0, "state-file: ${DATA}/.runner": 0,
+		"token-env: $SLOT": 1, "token-evn: ${SLOT}": 1,
 	} {
 		got := checkText(strings.Replace(tidyRunner, scope, scope+"\n        runnergate.io/"+annotation, 1))
 		assert.Equal(t, code, got.code, annotation)
@@ -157,7 +166,8 @@ func TestCheckLeavesAnAnnotationWithAPlaceholderUnchecked(t *testing.T) {
 
 func TestCheckNeverPrintsASecret(t *testing.T) {
 	const secret = "hunter2"
-	const github = "apiVersion: v1\nkind: Pod\nmetadata: {name: ci}\nspec:\n  containers:\n    - name: ci\n      image: myoung34/github-runner\n      "
+	const github = "apiVersion: v1\nkind: Pod\nmetadata: {name: ci}\nspec:\n  containers:\n" +
+		"    - name: ci\n      image: myoung34/github-runner\n      "
 	for _, text := range []string{
 		github + "env: [{name: RUNNER_TOKEN, value: hunter2}]",
 		github + "env: [{name: ACCESS_TOKEN, value: hunter2}, {name: REPO_URL, value: 'https://me:hunter2@example.com/a/b'}]",
@@ -185,10 +195,11 @@ func TestCheckNeverPrintsASecret(t *testing.T) {
 
 func TestCheckKeepsNamesFromSteeringATerminal(t *testing.T) {
 	const hostile = `"a\e[2J\x9b\u202e\n::error::b"`
-	folder := t.TempDir()
-	writeFile(t, folder, "a\x1b[2J.yaml", strings.NewReplacer("name: ci", "name: "+hostile, "claimName: data", "claimName: "+hostile).Replace(rollingRunner))
-	writeFile(t, folder, "b\x1b[2J.yaml", "a: [")
-	got := call("check", "-f", folder, "-n", "\x1b[2J")
+	directory := t.TempDir()
+	writeFile(t, directory, "a\x1b[2J.yaml",
+		strings.NewReplacer("name: ci", "name: "+hostile, "claimName: data", "claimName: "+hostile).Replace(rollingRunner))
+	writeFile(t, directory, "b\x1b[2J.yaml", "a: [")
+	got := call("check", "-f", directory, "-n", "\x1b[2J")
 	assert.Contains(t, got.stdout, `a\x1b[2J`)
 	assert.NotRegexp(t, "[\x1b\u009b\u202e]|\n\\s*::error", got.stdout+got.stderr)
 }

@@ -8,17 +8,17 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"runnergate.io/runnergate/internal/cluster"
-	"runnergate.io/runnergate/internal/manifest"
 	"runnergate.io/runnergate/internal/policy"
 	"runnergate.io/runnergate/internal/report"
 	"runnergate.io/runnergate/internal/rule"
+	"runnergate.io/runnergate/internal/source/files"
 )
 
 // inFlight bounds the calls to forges that run at once.
 const inFlight = 8
 
 // Run judges each object as if it were being created. With an API, live claims and volumes count too.
-func Run(ctx context.Context, set *manifest.Set, p policy.Policy, api *cluster.API) (*report.Report, error) {
+func Run(ctx context.Context, set *files.Set, p policy.Policy, api *cluster.API) (*report.Report, error) {
 	p.Claims, p.Forges = set.Claims(nil), policy.AskOnce(p.Forges)
 	if api != nil {
 		storage, err := listStorage(ctx, api, set.Namespaces())
@@ -36,7 +36,7 @@ func Run(ctx context.Context, set *manifest.Set, p policy.Policy, api *cluster.A
 		}
 		workers.Go(func() error {
 			if findings[i] = p.Inspect(ctx, subjects[i]); len(findings[i]) > 0 {
-				object.Locate(findings[i])
+				object.Locate(fieldsOf(findings[i]))
 			}
 			return nil
 		})
@@ -52,6 +52,13 @@ func Run(ctx context.Context, set *manifest.Set, p policy.Policy, api *cluster.A
 	return r, ctx.Err()
 }
 
+func fieldsOf(findings []rule.Finding) (fields []string) {
+	for _, f := range findings {
+		fields = append(fields, f.Field)
+	}
+	return fields
+}
+
 func listStorage(ctx context.Context, api *cluster.API, namespaces []string) (*cluster.Storage, error) {
 	storage := cluster.NewSnapshot(api)
 	if err := storage.ListVolumes(ctx); err != nil {
@@ -65,12 +72,13 @@ func listStorage(ctx context.Context, api *cluster.API, namespaces []string) (*c
 	return storage, nil
 }
 
-func addNotes(r *report.Report, set *manifest.Set, absent rule.Facts) {
+func addNotes(r *report.Report, set *files.Set, absent rule.Facts) {
 	for _, problem := range set.Problems {
 		r.Fail(problem.Error())
 	}
 	if set.Skipped > 0 {
-		r.Notes = append(r.Notes, "Passed over "+rule.Count(set.Skipped, "document")+" that kubectl would not apply, such as values, kustomizations, patches or SOPS files.")
+		r.Notes = append(r.Notes, "Passed over "+rule.Count(set.Skipped, "document")+
+			" that kubectl would not apply, such as values, kustomizations, patches or SOPS files.")
 	}
 	if set.Count == 0 {
 		r.Fail("no Kubernetes objects were found in the input")

@@ -12,10 +12,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"runnergate.io/runnergate/internal/manifest"
 	"runnergate.io/runnergate/internal/policy"
 	"runnergate.io/runnergate/internal/rule"
 	"runnergate.io/runnergate/internal/runner"
+	"runnergate.io/runnergate/internal/source/files"
 )
 
 // labels is a row of expected.tsv, less its file and note.
@@ -51,9 +51,9 @@ func readTable(t *testing.T, file string) [][]string {
 
 func label(t *testing.T, file string) labels {
 	t.Helper()
-	set := manifest.Read([]string{file}, nil, "ci")
+	set := files.Read([]string{file}, nil, "ci")
 	require.Empty(t, set.Problems)
-	workloads := slices.DeleteFunc(slices.Clone(set.Objects), func(o *manifest.Object) bool { return o.IsClaim() })
+	workloads := slices.DeleteFunc(slices.Clone(set.Objects), func(o *files.Object) bool { return o.IsClaim() })
 	require.Len(t, workloads, 1)
 	w := workloads[0].Workload
 	p := policy.Policy{Claims: set.Claims(nil)}

@@ -1,4 +1,4 @@
-package manifest
+package files
 
 import (
 	"bytes"
@@ -42,7 +42,7 @@ func mayEndEarly(text []byte) bool {
 func checkEnd(text []byte) error {
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	if decoder.Decode(&yaml.Node{}) != nil {
-		return nil // the converter took it, and has the last word
+		return nil // the converter accepted it, as kubectl would
 	}
 	if err := decoder.Decode(&yaml.Node{}); !errors.Is(err, io.EOF) {
 		return err
@@ -50,26 +50,28 @@ func checkEnd(text []byte) error {
 	return nil
 }
 
-// The parser's complaints are fixed strings. The decoder's quote the input, which may be a secret.
+// The parser's errors are fixed strings. The decoder's quote the input, which may be a secret.
 var (
-	parserComplaint = regexp.MustCompile(`^yaml: (?:line (\d+): )?((?:did not find|found|could not find|mapping|block|control|invalid (?:leading|trailing)|exceeded|document contains)[^\n]*)$`)
-	countsFromZero  = regexp.MustCompile(`^did not find expected (?:key|node|'-'|','|<)|^found undefined tag`)
-	unknownAnchor   = regexp.MustCompile(`^yaml: unknown anchor '([\w-]+)'`)
-	controlByte     = regexp.MustCompile(`[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]`)
+	parserError = regexp.MustCompile(`^yaml: (?:line (\d+): )?((?:did not find|found|could not find|` +
+		`mapping|block|control|invalid (?:leading|trailing)|exceeded|document contains)[^\n]*)$`)
+	countsFromZero = regexp.MustCompile(`^did not find expected (?:key|node|'-'|','|<)|^found undefined tag`)
+	unknownAnchor  = regexp.MustCompile(`^yaml: unknown anchor '([\w-]+)'`)
+	controlByte    = regexp.MustCompile(`[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]`)
 )
 
 func (d *document) failYAML(err error) {
 	if _, overLimit := errors.AsType[limitError](err); overLimit {
 		d.fail(d.line, err)
-	} else if m := parserComplaint.FindStringSubmatch(err.Error()); m != nil {
-		line := d.lineOfComplaint(m[1], m[2])
+	} else if m := parserError.FindStringSubmatch(err.Error()); m != nil {
+		line := d.lineOfError(m[1], m[2])
 		d.fail(d.line+line-1, errors.New("broken YAML: "+m[2]+d.invisibleCause(line)))
 	} else if m := unknownAnchor.FindStringSubmatch(err.Error()); m != nil {
 		d.fail(d.lineHolding("*"+m[1]), errors.New("broken YAML: an alias has no anchor; quote a value that starts with *"))
-	} else if d.inFolder && !bytes.Contains(d.text, []byte("apiVersion")) {
-		d.skipped++ // sound YAML that only JSON cannot hold
+	} else if d.inDirectory && !bytes.Contains(d.text, []byte("apiVersion")) {
+		d.skipped++ // valid YAML that has no JSON form
 	} else {
-		d.fail(d.lineHolding("{{"), errors.New("a key or value has no JSON form, such as an unrendered {{ template }} or a value that does not fit its tag"))
+		d.fail(d.lineHolding("{{"), errors.New("a key or value has no JSON form, such as an unrendered "+
+			"{{ template }} or a value that does not fit its tag"))
 	}
 }
 
@@ -78,18 +80,18 @@ func (d *document) lineHolding(text string) int {
 	return d.line + linesIn(d.text[:max(bytes.Index(d.text, []byte(text)), 0)])
 }
 
-// lineOfComplaint returns a line of the document, counted from 1.
-func (d *document) lineOfComplaint(given, complaint string) int {
+// lineOfError returns a line of the document, counted from 1.
+func (d *document) lineOfError(given, message string) int {
 	line, _ := strconv.Atoi(given) // none is given for the first line
 	switch {
-	case countsFromZero.MatchString(complaint):
+	case countsFromZero.MatchString(message):
 		line++
-	case strings.HasPrefix(complaint, "control"):
+	case strings.HasPrefix(message, "control"):
 		line = d.lineHolding(string(controlByte.Find(d.text))) - d.line + 1
-	case complaint == "found unexpected end of stream", complaint == "could not find expected ':'":
+	case message == "found unexpected end of stream", message == "could not find expected ':'":
 		// This parser names where the quote or key began, not where it gave up.
 		if err := yaml.Unmarshal(d.text, &yaml.Node{}); err != nil {
-			if m := parserComplaint.FindStringSubmatch(err.Error()); m != nil {
+			if m := parserError.FindStringSubmatch(err.Error()); m != nil {
 				line, _ = strconv.Atoi(m[1])
 			}
 		}

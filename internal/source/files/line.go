@@ -1,12 +1,10 @@
-package manifest
+package files
 
 import (
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-
-	"runnergate.io/runnergate/internal/rule"
 )
 
 // positions is the parse tree of a document, which is many times the size of its text.
@@ -19,11 +17,11 @@ type positions struct {
 // lastList keeps one tree, so that a List is parsed once for all of its items. largeDocument guards it.
 var lastList *positions
 
-// Locate works out the lines of an object's findings. Objects may be located concurrently.
-func (o *Object) Locate(findings []rule.Finding) {
+// Locate works out the lines of fields. Objects may be located concurrently.
+func (o *Object) Locate(fields []string) {
 	var p *positions
 	if d := o.document; len(d.objects) == 1 {
-		defer d.takeTurn()()
+		defer d.lockIfLarge()()
 		p = d.parse()
 	} else {
 		largeDocument.Lock()
@@ -35,8 +33,8 @@ func (o *Object) Locate(findings []rule.Finding) {
 		p = lastList
 	}
 	o.lines = map[string]int{}
-	for _, f := range findings {
-		o.lines[f.Field] = p.lineOf(o.path + f.Field)
+	for _, field := range fields {
+		o.lines[field] = p.lineOf(o.path + field)
 	}
 }
 
@@ -79,7 +77,7 @@ func (d *document) parse() *positions {
 		text = []byte(jsonOnlyEscapes.Replace(string(text)))
 	}
 	if checkSize(text) == nil {
-		_ = yaml.Unmarshal(text, &p.tree) // failing that, the document's first line has to do
+		_ = yaml.Unmarshal(text, &p.tree) // on an error, every field gets the document's first line
 	}
 	return p
 }

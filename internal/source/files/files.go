@@ -1,5 +1,5 @@
-// Package manifest reads Kubernetes objects from files as kubectl does, and remembers where each one stands.
-package manifest
+// Package files reads Kubernetes objects from files as kubectl does, and records the file and line of each.
+package files
 
 import (
 	"cmp"
@@ -13,7 +13,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"runnergate.io/runnergate/internal/policy"
 	"runnergate.io/runnergate/internal/runner"
 )
 
@@ -41,26 +40,23 @@ type Set struct {
 	claims map[types.NamespacedName]*Object
 }
 
-// Read reads files, folders and, for "-", standard input. An object that names
-// no namespace gets that of its folder's kustomization, or else the one given.
+// Read reads files, directories and, for "-", standard input. An object that names
+// no namespace gets that of its directory's kustomization, or else the one given.
 func Read(paths []string, stdin io.Reader, namespace string) *Set {
 	set := &Set{claims: map[types.NamespacedName]*Object{}}
 	var documents []*document
 	var decoders errgroup.Group
 	decoders.SetLimit(runtime.GOMAXPROCS(0))
-	for _, source := range findSources(paths, stdin) {
-		text, err := source.read()
+	for _, source := range findSources(paths) {
+		text, err := source.read(stdin)
 		if err != nil {
 			documents = append(documents, &document{file: source.name, problems: []error{err}})
 			continue
 		}
-		inFile := split(source, text)
-		documents = append(documents, inFile...)
-		for batch := range slices.Chunk(inFile, batchSize) {
+		for _, d := range split(source, text) {
+			documents = append(documents, d)
 			decoders.Go(func() error {
-				for _, d := range batch {
-					d.decode()
-				}
+				d.decode()
 				return nil
 			})
 		}
@@ -70,13 +66,11 @@ func Read(paths []string, stdin io.Reader, namespace string) *Set {
 	return set
 }
 
-const batchSize = 32
-
 func (s *Set) collect(documents []*document, namespace string) {
 	layout := layoutOf(documents)
 	for _, d := range documents {
 		s.Problems = append(s.Problems, d.problems...)
-		if d.inFolder && layout.patches[filepath.Clean(d.file)] {
+		if d.inDirectory && layout.patches[filepath.Clean(d.file)] {
 			s.Skipped += d.count + d.skipped
 			continue
 		}
@@ -90,29 +84,33 @@ func (s *Set) collect(documents []*document, namespace string) {
 	}
 }
 
+// Claims looks up the access modes of claims.
+type Claims interface {
+	AccessModes(ctx context.Context, namespace, name string) ([]corev1.PersistentVolumeAccessMode, bool, error)
+}
+
 // Claims answers from the input first, and then from live, which may be nil.
-func (s *Set) Claims(live policy.Claims) policy.Claims { return claims{s, live} }
+func (s *Set) Claims(live Claims) Claims { return claims{s, live} }
 
 type claims struct {
 	set  *Set
-	live policy.Claims
+	live Claims
 }
 
-func (c claims) AccessModes(ctx context.Context, namespace, name string) ([]corev1.PersistentVolumeAccessMode, bool, error) {
-	if claim := c.set.claims[types.NamespacedName{Namespace: namespace, Name: name}]; claim != nil {
+func (c claims) AccessModes(ctx context.Context, ns, name string) ([]corev1.PersistentVolumeAccessMode, bool, error) {
+	if claim := c.set.claims[types.NamespacedName{Namespace: ns, Name: name}]; claim != nil {
 		return claim.Spec.AccessModes, true, nil
 	}
 	if c.live == nil {
 		return nil, false, nil
 	}
-	return c.live.AccessModes(ctx, namespace, name)
+	return c.live.AccessModes(ctx, ns, name)
 }
 
 // Namespaces returns the namespaces of the objects.
-func (s *Set) Namespaces() []string {
-	namespaces := make([]string, len(s.Objects))
-	for i, o := range s.Objects {
-		namespaces[i] = o.Metadata.Namespace
+func (s *Set) Namespaces() (namespaces []string) {
+	for _, o := range s.Objects {
+		namespaces = append(namespaces, o.Metadata.Namespace)
 	}
 	slices.Sort(namespaces)
 	return slices.Compact(namespaces)

@@ -1,11 +1,8 @@
-package manifest
+package files
 
 import (
 	"path/filepath"
 	"strings"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // kustomization is the part of one that bears on how the files around it are read.
@@ -19,18 +16,14 @@ type kustomization struct {
 
 func isKustomization(file string, h header) bool {
 	name := strings.ToLower(filepath.Base(file))
-	return strings.HasPrefix(h.APIVersion, "kustomize.config.k8s.io/") || strings.TrimSuffix(name, filepath.Ext(name)) == "kustomization" && h.Kind == ""
-}
-
-func kustomizationOf(value jsontext.Value) (k kustomization) {
-	_ = json.Unmarshal(value, &k, decoding, lenient) // what we cannot read says nothing
-	return k
+	return strings.HasPrefix(h.APIVersion, "kustomize.config.k8s.io/") ||
+		strings.TrimSuffix(name, filepath.Ext(name)) == "kustomization" && h.Kind == ""
 }
 
 // layout is what all the kustomizations say.
 type layout struct {
 	patches    map[string]bool   // by file
-	namespaces map[string]string // by folder
+	namespaces map[string]string // by directory
 }
 
 func layoutOf(documents []*document) layout {
@@ -50,14 +43,14 @@ func layoutOf(documents []*document) layout {
 	return l
 }
 
-// namespaceOf returns the namespace that the nearest kustomization sets for a file found in a folder, or "".
+// namespaceOf returns the namespace that the nearest kustomization sets for a file found in a directory, or "".
 func (l layout) namespaceOf(d *document) string {
-	if !d.inFolder {
+	if !d.inDirectory {
 		return ""
 	}
-	for folder := filepath.Dir(d.file); ; folder = filepath.Dir(folder) {
-		isTop := folder == filepath.Dir(folder) || filepath.Base(folder) == ".."
-		if namespace := l.namespaces[folder]; namespace != "" || isTop {
+	for directory := filepath.Dir(d.file); ; directory = filepath.Dir(directory) {
+		isTop := directory == filepath.Dir(directory) || filepath.Base(directory) == ".."
+		if namespace := l.namespaces[directory]; namespace != "" || isTop {
 			return namespace
 		}
 	}

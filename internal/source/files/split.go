@@ -1,4 +1,4 @@
-package manifest
+package files
 
 import (
 	"bytes"
@@ -32,7 +32,8 @@ func split(from source, text []byte) []*document {
 	}
 	s.addPart(text[start:], startLine)
 	if s.isFull() {
-		return []*document{{file: s.name, problems: []error{fmt.Errorf("%s: the file is over the limit of %d documents", s.name, maxDocuments)}}}
+		err := fmt.Errorf("%s: the file is over the limit of %d documents", s.name, maxDocuments)
+		return []*document{{file: s.name, problems: []error{err}}}
 	}
 	return s.documents
 }
@@ -49,7 +50,7 @@ func cutMarker(line []byte) (rest []byte, isMarker bool) {
 func (s *splitter) isFull() bool { return len(s.documents) > maxDocuments }
 
 func (s *splitter) add(text []byte, line int, isJSON bool) *document {
-	d := &document{file: s.name, inFolder: s.inFolder, line: line, text: text, isJSON: isJSON}
+	d := &document{file: s.name, inDirectory: s.inDirectory, line: line, text: text, isJSON: isJSON}
 	s.documents = append(s.documents, d)
 	return d
 }

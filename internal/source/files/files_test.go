@@ -1,4 +1,4 @@
-package manifest
+package files
 
 import (
 	"errors"
@@ -13,7 +13,6 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	corev1 "k8s.io/api/core/v1"
 
-	"runnergate.io/runnergate/internal/rule"
 	"runnergate.io/runnergate/internal/testbed/tools"
 )
 
@@ -32,8 +31,9 @@ spec:
     - name: runner
       image: gitea/act_runner # here
 `
-	claimJSON = `{"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": "state"}, "spec": {"accessModes": ["ReadWriteMany"]}}` + "\n"
-	podJSON   = `{
+	claimJSON = `{"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": "state"}, ` +
+		`"spec": {"accessModes": ["ReadWriteMany"]}}` + "\n"
+	podJSON = `{
 	"apiVersion": "v1", "kind": "Pod",
 	"metadata": {"name": "ci", "annotations": {"note": "\ud83d a\/b"}},
 	"spec": {"containers": [{
@@ -49,8 +49,15 @@ spec:
 func read(text string) *Set { return Read([]string{"-"}, strings.NewReader(text), "ci") }
 
 func lineOf(o *Object, field string) int {
-	o.Locate([]rule.Finding{{Field: field}})
+	o.Locate([]string{field})
 	return o.Line(field)
+}
+
+func modesOf(t *testing.T, set *Set, namespace string) []corev1.PersistentVolumeAccessMode {
+	t.Helper()
+	modes, _, err := set.Claims(nil).AccessModes(t.Context(), namespace, "state")
+	require.NoError(t, err)
+	return modes
 }
 
 func indent(text string) string {
@@ -66,15 +73,15 @@ func utf16(t *testing.T, order unicode.Endianness, text string) string {
 	return encoded
 }
 
-func write(t *testing.T, files map[string]string) (folder string) {
+func write(t *testing.T, files map[string]string) (directory string) {
 	t.Helper()
-	folder = t.TempDir()
+	directory = t.TempDir()
 	for name, text := range files {
-		file := filepath.Join(folder, name)
+		file := filepath.Join(directory, name)
 		require.NoError(t, os.MkdirAll(filepath.Dir(file), 0o700))
 		require.NoError(t, os.WriteFile(file, []byte(text), 0o600))
 	}
-	return folder
+	return directory
 }
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
@@ -97,8 +104,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"repeated key":       {strings.Replace(both, "- name: runner", "- image: other\n      name: runner", 1), 14},
 		"placeholder":        {both + "  terminationGracePeriodSeconds: ${GRACE}\n", 13},
 		"List":               {"apiVersion: v1\nkind: List\nitems:\n" + item(claim) + item(pod), 15},
-		"merged anchor": {claim + "---\napiVersion: v1\nkind: Pod\nx: &base\n  image: gitea/act_runner\nmetadata: {name: ci}\n" +
-			"spec:\n  containers:\n    - <<: *base\n      name: runner\n", 9},
+		"merged anchor": {claim + "---\napiVersion: v1\nkind: Pod\nx: &base\n  image: gitea/act_runner\n" +
+			"metadata: {name: ci}\nspec:\n  containers:\n    - <<: *base\n      name: runner\n", 9},
 		"JSON":                {claimJSON + "\n" + podJSON, 8},
 		"JSON in UTF-16":      {utf16(t, unicode.LittleEndian, claimJSON+podJSON), 7},
 		"JSON between dashes": {claimJSON + "---\n" + strings.Replace(podJSON, `\ud83d a\/b`, "", 1), 8},
@@ -111,8 +118,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 			require.Len(t, set.Objects, 2)
 			assert.True(t, set.Objects[1].IsRunner())
 			assert.Equal(t, c.line, lineOf(set.Objects[1], image))
-			modes, _, err := set.Claims(nil).AccessModes(t.Context(), "ci", "state")
-			require.NoError(t, err)
+			modes := modesOf(t, set, "ci")
 			assert.Equal(t, []corev1.PersistentVolumeAccessMode{corev1.ReadWriteMany}, modes)
 		})
 	}
@@ -122,7 +128,8 @@ func kubectlReads(t *testing.T, text string) string {
 	t.Helper()
 	kubectl, err := tools.Path("kubectl")
 	require.NoError(t, err)
-	cmd := exec.CommandContext(t.Context(), kubectl, "label", "--local", "--kubeconfig", os.DevNull, "-f", "-", "-o", "name", "a=b")
+	cmd := exec.CommandContext(t.Context(), kubectl,
+		"label", "--local", "--kubeconfig", os.DevNull, "-f", "-", "-o", "name", "a=b")
 	cmd.Stdin = strings.NewReader(text)
 	output, err := cmd.CombinedOutput()
 	require.NoError(t, err, string(output))
@@ -143,8 +150,10 @@ func TestAMissingFieldIsPlacedAtWhatHoldsIt(t *testing.T) {
 
 func TestBrokenInputNamesItsLineAndTheRestIsRead(t *testing.T) {
 	for text, want := range map[string]string{
-		"a: 1\n\tb: 2\n":                    "7: broken YAML: found a tab character that violates indentation (indent with spaces, not tabs)",
-		"a:\u00a01\nb: 2\n":                 "7: broken YAML: mapping values are not allowed in this context (there is a no-break space",
+		"a: 1\n\tb: 2\n": "7: broken YAML: found a tab character that violates indentation " +
+			"(indent with spaces, not tabs)",
+		"a:\u00a01\nb: 2\n": "7: broken YAML: mapping values are not allowed in this context " +
+			"(there is a no-break space",
 		"a:\n  - b: 1\n   c: 2\n":           "8: broken YAML: did not find expected '-' indicator",
 		"a: 1\n- b\n":                       "7: broken YAML: did not find expected key",
 		"a: 1\nb: 'open\nc: 3\nd: 4\n":      "7: broken YAML: found unexpected end of stream",
@@ -166,8 +175,8 @@ func TestBrokenInputNamesItsLineAndTheRestIsRead(t *testing.T) {
 	}
 }
 
-func TestAFolderMayHoldOtherYAML(t *testing.T) {
-	folder := write(t, map[string]string{
+func TestADirectoryMayHoldOtherYAML(t *testing.T) {
+	directory := write(t, map[string]string{
 		"base/runner.YML":               both,
 		"base/values.yaml":              "image: {tag: 1}\n? [a]\n: b\n",
 		"base/secret.sops.yaml":         "apiVersion: ENC[a]\nkind: ENC[b]\nsops: {version: 3}\n",
@@ -180,14 +189,14 @@ func TestAFolderMayHoldOtherYAML(t *testing.T) {
 		".forgejo/workflows/check.yaml": "on: [",
 		"README.md":                     "a: [",
 	})
-	set := Read([]string{folder, filepath.Join(folder, "base/runner.YML")}, nil, "ci")
+	set := Read([]string{directory, filepath.Join(directory, "base/runner.YML")}, nil, "ci")
 	assert.Empty(t, set.Problems)
 	assert.Equal(t, 2, set.Count)
 	assert.Equal(t, 7, set.Skipped)
 }
 
 func TestAnObjectTakesTheNamespaceOfTheNearestKustomization(t *testing.T) {
-	folder := write(t, map[string]string{
+	directory := write(t, map[string]string{
 		"apps/kustomization.yaml":        "namespace: apps\n",
 		"apps/a.yaml":                    pod,
 		"apps/own.yaml":                  strings.Replace(pod, "name: ci", "name: ci\n  namespace: own", 1),
@@ -200,30 +209,30 @@ func TestAnObjectTakesTheNamespaceOfTheNearestKustomization(t *testing.T) {
 	})
 	namespaces := func(path string) map[string]string {
 		found := map[string]string{}
-		for _, o := range Read([]string{filepath.Join(folder, path)}, nil, "given").Objects {
-			found[strings.TrimPrefix(o.File(), folder+"/")] = o.Metadata.Namespace
+		for _, o := range Read([]string{filepath.Join(directory, path)}, nil, "given").Objects {
+			found[strings.TrimPrefix(o.File(), directory+"/")] = o.Metadata.Namespace
 		}
 		return found
 	}
 	assert.Equal(t, map[string]string{
-		"apps/a.yaml": "apps", "apps/own.yaml": "own", "apps/inner/deep/a.yaml": "inner", "apps/silent/a.yaml": "apps", "unfilled/a.yaml": "given",
+		"apps/a.yaml": "apps", "apps/own.yaml": "own", "apps/inner/deep/a.yaml": "inner",
+		"apps/silent/a.yaml": "apps", "unfilled/a.yaml": "given",
 	}, namespaces("."))
-	assert.Equal(t, map[string]string{"apps/silent/a.yaml": "given"}, namespaces("apps/silent"), "what lies above the input is not read")
+	assert.Equal(t, map[string]string{"apps/silent/a.yaml": "given"}, namespaces("apps/silent"),
+		"what lies above the input is not read")
 	assert.Equal(t, map[string]string{"apps/a.yaml": "given"}, namespaces("apps/a.yaml"))
 
-	_, exists, err := Read([]string{folder}, nil, "given").Claims(nil).AccessModes(t.Context(), "apps", "state")
-	require.NoError(t, err)
-	assert.True(t, exists)
+	assert.NotNil(t, modesOf(t, Read([]string{directory}, nil, "given"), "apps"))
 }
 
 func TestAClaimCountsOnlyInItsNamespace(t *testing.T) {
-	_, exists, err := read(claim).Claims(nil).AccessModes(t.Context(), "other", "state")
-	require.NoError(t, err)
-	assert.False(t, exists)
+	assert.Nil(t, modesOf(t, read(claim), "other"))
 }
 
 func FuzzRead(f *testing.F) {
-	for _, seed := range []string{both, claimJSON + podJSON, "a: &a [*a]", "a: 'b\n", "{a: b}\n}", "\t", "a: b\u2028c\u2028\td: ["} {
+	for _, seed := range []string{
+		both, claimJSON + podJSON, "a: &a [*a]", "a: 'b\n", "{a: b}\n}", "\t", "a: b\u2028c\u2028\td: [",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

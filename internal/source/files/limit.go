@@ -1,4 +1,4 @@
-package manifest
+package files
 
 import (
 	"bytes"
@@ -21,7 +21,7 @@ const (
 	maxDocumentValues = 500_000
 	maxJSONValues     = 1_000_000
 	maxListNesting    = 8
-	// nodeBytes is roughly what a value costs in memory, so that many small ones weigh too.
+	// nodeBytes is roughly what a value costs in memory, so that many small ones count too.
 	nodeBytes = 16
 	// largeBytes is the size from which a document's parse tree may take tens of MiB.
 	largeBytes = 128 << 10
@@ -34,8 +34,8 @@ var (
 	largeDocument    sync.Mutex
 )
 
-// takeTurn lets one large document be parsed at a time, so that memory does not grow with the cores.
-func (d *document) takeTurn() (done func()) {
+// lockIfLarge lets one large document be parsed at a time, so that memory does not grow with the cores.
+func (d *document) lockIfLarge() (done func()) {
 	if len(d.text) < largeBytes {
 		return func() {}
 	}

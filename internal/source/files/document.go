@@ -1,4 +1,4 @@
-package manifest
+package files
 
 import (
 	"bytes"
@@ -19,11 +19,11 @@ import (
 
 // document is one YAML document or JSON value.
 type document struct {
-	file     string
-	inFolder bool
-	line     int
-	text     []byte
-	isJSON   bool
+	file        string
+	inDirectory bool
+	line        int
+	text        []byte
+	isJSON      bool
 
 	objects       []*Object
 	count         int
@@ -42,7 +42,7 @@ func (d *document) decode() {
 	if len(d.problems) > 0 {
 		return
 	}
-	defer d.takeTurn()()
+	defer d.lockIfLarge()()
 	value, err := d.toJSON()
 	if err != nil {
 		d.failYAML(err)
@@ -55,14 +55,14 @@ func (d *document) decode() {
 	d.text = bytes.Clone(d.text) // so that the rest of the file can be freed
 }
 
-// place is where a value stands in its document.
+// place is where a value is in its document.
 type place struct {
 	path     string
 	depth    int
 	itemType header // of a typed list, whose items need not repeat it
 }
 
-// header is what tells an object from other YAML.
+// header distinguishes an object from other YAML.
 type header struct {
 	APIVersion string           `json:"apiVersion"`
 	Kind       string           `json:"kind"`
@@ -76,7 +76,8 @@ func (d *document) add(value jsontext.Value, at place) {
 	h.APIVersion, h.Kind = cmp.Or(h.APIVersion, at.itemType.APIVersion), cmp.Or(h.Kind, at.itemType.Kind)
 	switch {
 	case isKustomization(d.file, h):
-		d.skipped, d.kustomization = d.skipped+1, kustomizationOf(value)
+		d.skipped++
+		_ = json.Unmarshal(value, &d.kustomization, decoding, lenient) // a field of the wrong type is left empty
 	case h.SOPS != nil:
 		d.skipped++
 	case h.APIVersion == "" || h.Kind == "":
@@ -91,7 +92,7 @@ func (d *document) add(value jsontext.Value, at place) {
 }
 
 func (d *document) addNonObject(h header, at place) {
-	if d.inFolder && at.depth == 0 {
+	if d.inDirectory && at.depth == 0 {
 		d.skipped++
 		return
 	}
@@ -122,10 +123,11 @@ func (d *document) addItems(h header, at place) {
 
 var (
 	kindName    = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9-]*$`)
-	judgedKinds = append([]runner.Kind{{GroupVersionKind: corev1.SchemeGroupVersion.WithKind(runner.KindClaim)}}, runner.Kinds...)
+	judgedKinds = append([]runner.Kind{{GroupVersionKind: corev1.SchemeGroupVersion.WithKind(runner.KindClaim)}},
+		runner.Kinds...)
 )
 
-// addOther counts an object that no rule judges, unless it is a slip for one that they do.
+// addOther counts an object that no rule judges, unless its type is a misspelling of one that they do.
 func (d *document) addOther(h header, at place) {
 	if !kindName.MatchString(h.Kind) {
 		d.fail(d.lineOf(at.path+"kind"), errors.New("a kind is made of ASCII letters, digits and hyphens"))
@@ -135,7 +137,8 @@ func (d *document) addOther(h header, at place) {
 	for _, k := range judgedKinds {
 		sameGroup := strings.EqualFold(group, k.Group) || !strings.Contains(group+k.Group, ".")
 		if sameGroup && strings.EqualFold(h.Kind, k.Kind) {
-			d.fail(d.lineOf(at.path+"kind"), fmt.Errorf("no cluster serves this type: write apiVersion: %s and kind: %s", k.GroupVersion(), k.Kind))
+			d.fail(d.lineOf(at.path+"kind"),
+				fmt.Errorf("no cluster serves this type: write apiVersion: %s and kind: %s", k.GroupVersion(), k.Kind))
 			return
 		}
 	}
@@ -156,14 +159,14 @@ func (d *document) addObject(value jsontext.Value, h header, at place) {
 		}
 	}
 	object.APIVersion, object.Kind = h.APIVersion, h.Kind
-	if w := runner.Read(object); d.inFolder && isPatch(w) {
+	if w := runner.Read(object); d.inDirectory && isPatch(w) {
 		d.skipped++
 	} else {
 		d.count, d.objects = d.count+1, append(d.objects, &Object{Workload: w, document: d, path: at.path})
 	}
 }
 
-// isPatch reports whether an object lacks what the API server would insist on.
+// isPatch reports whether an object lacks what the API server requires.
 func isPatch(w *runner.Workload) bool {
 	if w.IsClaim() {
 		return len(w.Spec.AccessModes) == 0
@@ -171,5 +174,6 @@ func isPatch(w *runner.Workload) bool {
 	if w.Flavor.IsARC() {
 		return w.Written.Text == ""
 	}
-	return len(w.Pod.Containers) == 0 || slices.ContainsFunc(w.Containers, func(c runner.Placed) bool { return c.Image == "" })
+	return len(w.Pod.Containers) == 0 ||
+		slices.ContainsFunc(w.Containers, func(c runner.Placed) bool { return c.Image == "" })
 }
