@@ -6,7 +6,6 @@
 package webhook
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -63,10 +62,11 @@ type Options struct {
 
 // Register adds a path for each stage and mode, such as /validate/enforce.
 func Register(server webhook.Server, options Options) {
+	memory := newBudget()
 	for _, stage := range []policy.Stage{policy.Mutating, policy.Validating} {
 		for _, mode := range []config.Mode{config.Enforce, config.Audit} {
-			h := &handler{Options: options, path: "/" + string(stage) + "/" + string(mode), stage: stage, mode: mode}
-			server.Register(h.path, h)
+			path := "/" + string(stage) + "/" + string(mode)
+			server.Register(path, &handler{Options: options, budget: memory, path: path, stage: stage, mode: mode})
 		}
 	}
 }
@@ -83,9 +83,10 @@ func Linger(ctx context.Context) context.Context {
 
 type handler struct {
 	Options
-	path  string
-	stage policy.Stage
-	mode  config.Mode // that of the path, until inMode has replaced it with the namespace's
+	budget *budget
+	path   string
+	stage  policy.Stage
+	mode   config.Mode // that of the path, until inMode has replaced it with the namespace's
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -94,20 +95,23 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Connection", "close")
 	default:
 	}
-	buffer := buffers.Get().(*bytes.Buffer)
-	defer release(buffer)
-	req, status, err := readRequest(w, r, buffer)
+	arrived, receiver := time.Now(), receivers.Get().(*receiver)
+	defer receiver.release()
+	req, err := receiver.receive(w, r, h.budget, arrived)
 	if err != nil {
 		h.Log.Error(err, "bad review", "path", h.path)
-		http.Error(w, "runnergate: "+err.Error(), status)
+		http.Error(w, "runnergate: "+err.Error(), statusOf(err))
 		return
 	}
-	ctx, cancel := context.WithTimeout(r.Context(), deadline)
+	ctx, cancel := context.WithDeadline(r.Context(), arrived.Add(deadline))
 	defer cancel()
 	response := h.respond(ctx, req)
 	response.UID = req.UID
 	w.Header().Set("Content-Type", "application/json")
-	if err := json.NewEncoder(w).Encode(admissionv1.AdmissionReview{TypeMeta: reviewType, Response: response}); err != nil {
+	// A caller that does not read the answer must not keep the review's memory.
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(sendTime))
+	answer := admissionv1.AdmissionReview{TypeMeta: reviewType, Response: response}
+	if err := json.NewEncoder(w).Encode(answer); err != nil {
 		h.Log.Error(err, "the answer could not be sent", "path", h.path)
 	}
 }
@@ -134,7 +138,9 @@ func (h *handler) inMode(mode config.Mode) *handler {
 	if mode == h.mode {
 		return h
 	}
-	return &handler{Options: h.Options, path: h.path, stage: h.stage, mode: mode}
+	changed := *h
+	changed.mode = mode
+	return &changed
 }
 
 // review returns an error, never a denial, for anything that goes wrong on our side.

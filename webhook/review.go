@@ -1,12 +1,9 @@
 package webhook
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
-	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -15,12 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"runnergate.io/runnergate/internal/runner"
-)
-
-const (
-	// maxReviewBytes holds two objects of etcd's largest size, with every byte escaped.
-	maxReviewBytes = 24 << 20
-	maxPooledBytes = 256 << 10
 )
 
 var reviewType = metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: "AdmissionReview"}
@@ -60,34 +51,13 @@ func (r *request) scalesWorkload() bool {
 		slices.Contains(scalable, r.Resource.Resource)
 }
 
-var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
-
-func release(buffer *bytes.Buffer) {
-	if buffer.Cap() <= maxPooledBytes {
-		buffer.Reset()
-		buffers.Put(buffer)
-	}
-}
-
-// readRequest decodes a review in one pass. On an error it returns the HTTP status to answer with.
-func readRequest(w http.ResponseWriter, r *http.Request, buffer *bytes.Buffer) (*request, int, error) {
-	if r.Method != http.MethodPost {
-		return nil, http.StatusMethodNotAllowed, errors.New("an AdmissionReview must be sent with POST")
-	}
-	if _, err := buffer.ReadFrom(http.MaxBytesReader(w, r.Body, maxReviewBytes)); err != nil {
-		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-			return nil, http.StatusRequestEntityTooLarge, fmt.Errorf("the review is over the limit of %d MiB", maxReviewBytes>>20)
-		}
-		return nil, http.StatusBadRequest, fmt.Errorf("the review could not be read: %w", err)
-	}
-	req, err := decodeRequest(buffer.Bytes())
-	return req, http.StatusBadRequest, err
-}
-
 func decodeRequest(body []byte) (*request, error) {
 	var whole review[request]
 	if err := json.Unmarshal(body, &whole, decoding); err != nil {
-		return decodeUID(body, err)
+		if !jsontext.Value(body).IsValid(decoding) {
+			return nil, invalidReview(runner.DecodeError(err))
+		}
+		return unreadableRequest(body, runner.DecodeError(err))
 	}
 	switch {
 	case whole.APIVersion != reviewType.APIVersion || whole.Kind != reviewType.Kind:
@@ -99,16 +69,22 @@ func decodeRequest(body []byte) (*request, error) {
 	return whole.Request, nil
 }
 
-// decodeUID lets an object that runnergate cannot read be admitted, not fail the call.
-func decodeUID(body []byte, cause error) (*request, error) {
+// unreadableRequest lets an object that runnergate cannot read be admitted, instead of failing the call.
+// The start of a review is enough, since the API server sends the uid and the namespace before the object.
+func unreadableRequest(start []byte, cause error) (*request, error) {
 	var bare review[struct {
 		UID       types.UID `json:"uid"`
 		Namespace string    `json:"namespace"`
 	}]
-	if err := json.Unmarshal(body, &bare, decoding); err != nil || bare.Request == nil || bare.Request.UID == "" {
-		return nil, fmt.Errorf("the body is not a valid AdmissionReview: %w", runner.DecodeError(cause))
+	_ = json.Unmarshal(start, &bare, decoding) // keeps what it has read before an error
+	if bare.Request == nil || bare.Request.UID == "" {
+		return nil, invalidReview(cause)
 	}
-	return &request{UID: bare.Request.UID, Namespace: bare.Request.Namespace, unreadable: runner.DecodeError(cause)}, nil
+	return &request{UID: bare.Request.UID, Namespace: bare.Request.Namespace, unreadable: cause}, nil
+}
+
+func invalidReview(cause error) error {
+	return fmt.Errorf("the body is not a valid AdmissionReview: %w", cause)
 }
 
 // change compares the old object with the new.

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -11,10 +12,12 @@ import (
 	"strconv"
 	"sync/atomic"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/util/cert"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
@@ -38,7 +41,7 @@ import (
 
 type serveOptions struct {
 	kube                                          kubeFlags
-	configFile, certDir                           string
+	configFile, certDir, clientCA                 string
 	webhookAddress, metricsAddress, healthAddress string
 	leaderElect                                   bool
 }
@@ -53,6 +56,8 @@ func newServeCommand() *cobra.Command {
 	o := serveOptions{kube: addKubeFlags(cmd)}
 	cmd.Flags().StringVar(&o.configFile, "config", "", "configuration `file`")
 	cmd.Flags().StringVar(&o.certDir, "cert-dir", "", "`folder` with tls.crt and tls.key, which are reloaded when they change")
+	cmd.Flags().StringVar(&o.clientCA, "client-ca", "",
+		"PEM `file` of the CAs that must have signed a webhook caller's certificate (default: any caller)")
 	cmd.Flags().StringVar(&o.webhookAddress, "webhook-address", ":10250", "`host:port` of the HTTPS webhook")
 	cmd.Flags().StringVar(&o.metricsAddress, "metrics-address", ":8080", "`host:port` of /metrics")
 	cmd.Flags().StringVar(&o.healthAddress, "health-address", ":8081", "`host:port` of /healthz and /readyz")
@@ -70,6 +75,10 @@ func newServeCommand() *cobra.Command {
 func (o *serveOptions) serve(ctx context.Context, log logr.Logger) error {
 	if o.configFile == "" || o.certDir == "" {
 		return errors.New("serve needs --config FILE and --cert-dir DIR")
+	}
+	// The collector works harder near the container's limit, unless GOMEMLIMIT sets another.
+	if _, err := memlimit.Set(); err != nil {
+		log.Error(err, "the container's memory limit could not be read")
 	}
 	p, forges, err := loadPolicy(o.configFile)
 	if err != nil {
@@ -138,14 +147,33 @@ func (o *serveOptions) newManager(certificate *certs.Watcher) (manager.Manager, 
 	if err != nil {
 		return nil, err
 	}
+	configureTLS, err := o.tlsSettings(certificate)
+	if err != nil {
+		return nil, err
+	}
 	return manager.New(cfg, manager.Options{
 		Cache:                  cacheOptions,
 		Metrics:                metricsserver.Options{BindAddress: o.metricsAddress},
 		HealthProbeBindAddress: o.healthAddress,
-		WebhookServer: ctrlwebhook.NewServer(ctrlwebhook.Options{Host: host, Port: int(port), TLSOpts: []func(*tls.Config){
-			func(c *tls.Config) { c.GetCertificate = certificate.GetCertificate },
-		}}),
+		WebhookServer:          ctrlwebhook.NewServer(ctrlwebhook.Options{Host: host, Port: int(port), TLSOpts: []func(*tls.Config){configureTLS}}),
 	})
+}
+
+func (o *serveOptions) tlsSettings(certificate *certs.Watcher) (configure func(*tls.Config), err error) {
+	var clientCAs *x509.CertPool
+	if o.clientCA != "" {
+		if clientCAs, err = cert.NewPool(o.clientCA); err != nil {
+			return nil, fmt.Errorf("--client-ca: %w", err)
+		}
+	}
+	return func(c *tls.Config) {
+		c.GetCertificate = certificate.GetCertificate
+		// Over HTTP/2, a large review that waits for memory would block the small ones on its connection.
+		c.NextProtos = []string{"http/1.1"}
+		if clientCAs != nil {
+			c.ClientCAs, c.ClientAuth = clientCAs, tls.RequireAndVerifyClientCert
+		}
+	}, nil
 }
 
 // addLeaderWork has one replica at a time do the work or, with no election, this one.
@@ -166,9 +194,23 @@ func addProbes(mgr manager.Manager) error {
 	return errors.Join(
 		mgr.Add(caches),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
-		mgr.AddReadyzCheck("tls", mgr.GetWebhookServer().StartedChecker()),
+		mgr.AddReadyzCheck("tls", untilPassed(mgr.GetWebhookServer().StartedChecker())),
 		mgr.AddReadyzCheck("caches", caches.check),
 	)
+}
+
+// untilPassed stops running a check once it has passed. The webhook server's check dials the port with
+// no client certificate, which would log a failed handshake at every probe.
+func untilPassed(check healthz.Checker) healthz.Checker {
+	var passed atomic.Bool
+	return func(r *http.Request) error {
+		if passed.Load() {
+			return nil
+		}
+		err := check(r)
+		passed.Store(err == nil)
+		return err
+	}
 }
 
 // cacheProbe relies on the manager starting its runnables only once the caches are full.

@@ -43,6 +43,16 @@ func (s *Sandbox) Replicas() []*Replica {
 
 // AddReplica starts a replica on ConfigFile and, once it is ready, puts it behind the Service.
 func (s *Sandbox) AddReplica(ctx context.Context) (*Replica, error) {
+	r, err := s.StartReplica(ctx, s.Binary, "serve")
+	if err == nil {
+		s.route(func(replicas []*Replica) []*Replica { return append(replicas, r) })
+	}
+	return r, err
+}
+
+// StartReplica adds the sandbox's flags to a serve command, and returns once it is ready.
+// The replica is not behind the Service, and the caller must stop it.
+func (s *Sandbox) StartReplica(ctx context.Context, program string, args ...string) (*Replica, error) {
 	addresses, err := freeAddresses(3)
 	if err != nil {
 		return nil, err
@@ -53,14 +63,14 @@ func (s *Sandbox) AddReplica(ctx context.Context) (*Replica, error) {
 	}
 	defer log.Close()
 	r := &Replica{WebhookAddress: addresses[0], MetricsAddress: addresses[1], HealthAddress: addresses[2]}
-	r.Process, err = process.Start(log.Name(), s.Binary, "serve",
+	r.Process, err = process.Start(log.Name(), program, append(args,
 		"--config="+s.ConfigFile,
 		"--cert-dir="+s.CertDir,
 		"--kubeconfig="+s.ServerKubeconfig,
 		"--webhook-address="+r.WebhookAddress,
 		"--metrics-address="+r.MetricsAddress,
 		"--health-address="+r.HealthAddress,
-	)
+	)...)
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +78,6 @@ func (s *Sandbox) AddReplica(ctx context.Context) (*Replica, error) {
 		r.Kill()
 		return nil, fmt.Errorf("%w\n%s", err, r.Log())
 	}
-	s.route(func(replicas []*Replica) []*Replica { return append(replicas, r) })
 	return r, nil
 }
 

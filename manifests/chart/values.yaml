@@ -58,6 +58,23 @@ tls:
   # runnergate.NAMESPACE.svc, and the PEM of the CA that signed it.
   secretName: ""
   caBundle: ""
+  # The PEM of a CA. If set, the webhook's port accepts only callers with a client
+  # certificate that this CA signed, so use a CA that signs nothing else. Give
+  # the API server its certificate first, with --admission-control-config-file:
+  # without one it cannot call the webhook, and runner pods are refused.
+  clientCA: ""
+
+# A NetworkPolicy that lets only the API server reach the webhook's port.
+networkPolicy:
+  enabled: false
+  # Required: the peers that the API server's calls come from. That is its own
+  # addresses, or the pods of a tunnel such as konnectivity-agent. If one is
+  # missing, runner pods are refused: run `runnergate doctor` afterwards.
+  webhookFrom: []
+  #  - ipBlock: {cidr: 10.0.0.0/28}
+  # The peers that may read the metrics. Default: any.
+  metricsFrom: []
+  #  - namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: monitoring}}
 
 # A ValidatingAdmissionPolicy that keeps the Secret runnergate-tokens Opaque and
 # in labelled namespaces. Without it, the right to create that Secret is enough
@@ -73,6 +90,7 @@ podDisruptionBudget:
   enabled: true
   maxUnavailable: 1
 
+# Go's memory limit is set to 90% of limits.memory, unless extraEnv sets GOMEMLIMIT.
 resources:
   requests: {cpu: 50m, memory: 80Mi}
   limits: {memory: 512Mi}

@@ -8,3 +8,9 @@ metadata:
 data:
   config.yaml: |
     {{- include "runnergate.config" . | nindent 4 }}
+  {{- with .Values.tls.clientCA }}
+  {{- if or (not (contains "-----BEGIN CERTIFICATE-----" .)) (contains "PRIVATE KEY" .) }}
+  {{- fail "tls.clientCA must be the PEM of a certificate, with no key, and not base64" }}
+  {{- end }}
+  client-ca.crt: {{ quote . }}
+  {{- end }}

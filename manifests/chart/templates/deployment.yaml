@@ -24,6 +24,7 @@ spec:
       annotations:
         {{- /* The server reads its configuration once, so a change must roll the pods. */}}
         {{- $checksum := dict "checksum/config" (include "runnergate.config" . | sha256sum) }}
+        {{- with .Values.tls.clientCA }}{{ $_ := set $checksum "checksum/client-ca" (sha256sum .) }}{{ end }}
         {{- merge $checksum (.Values.podAnnotations | default dict) | toYaml | nindent 8 }}
     spec:
       serviceAccountName: runnergate
@@ -59,6 +60,9 @@ spec:
             - serve
             - --config=/etc/runnergate/config/config.yaml
             - --cert-dir=/etc/runnergate/tls
+            {{- if .Values.tls.clientCA }}
+            - --client-ca=/etc/runnergate/config/client-ca.crt
+            {{- end }}
             - --webhook-address=:{{ .Values.ports.webhook }}
             - --metrics-address=:{{ .Values.ports.metrics }}
             - --health-address=:{{ .Values.ports.health }}
