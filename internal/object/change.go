@@ -3,7 +3,6 @@ package object
 import (
 	"bytes"
 	"cmp"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -17,81 +16,68 @@ type Change struct {
 	Grows    bool // it asks for pods that it did not before
 }
 
-// templates holds a pod template whole, where Object keeps only parts of it.
-type templates struct {
-	Template     jsontext.Value `json:"template"`
-	JobTargetRef *templates     `json:"jobTargetRef"`
-	JobTemplate  *templates     `json:"jobTemplate"`
-	Spec         *templates     `json:"spec"`
+// version is one side of a comparison. Its pod template stays JSON, because
+// Object keeps only parts of it, and because decoding it could take far more memory.
+type version struct {
+	Kind     string `json:"kind"`
+	Metadata struct {
+		Annotations Annotations `json:"annotations"`
+	} `json:"metadata"`
+	Spec struct {
+		Spec
+		Template     jsontext.Value `json:"template"`
+		JobTemplate  *templateOwner `json:"jobTemplate"`
+		JobTargetRef *templateOwner `json:"jobTargetRef"`
+
+		Containers     Unread `json:"containers"`
+		InitContainers Unread `json:"initContainers"`
+		Sidecars       Unread `json:"sidecarContainers"`
+		Volumes        Unread `json:"volumes"`
+		ClaimTemplates Unread `json:"volumeClaimTemplates"`
+	} `json:"spec"`
 }
 
-func (t *templates) pod() jsontext.Value {
-	for _, inner := range []*templates{t.Spec, t.JobTemplate, t.JobTargetRef} {
-		if inner != nil {
-			return inner.pod()
-		}
+// templateOwner is a CronJob's job template, or a job's spec.
+type templateOwner struct {
+	Spec     *templateOwner `json:"spec"`
+	Template jsontext.Value `json:"template"`
+}
+
+// template returns the pod template, or nil for a kind that has none.
+func (v *version) template() jsontext.Value {
+	if job := cmp.Or(v.Spec.JobTemplate, v.Spec.JobTargetRef); job != nil {
+		return cmp.Or(job.Spec, job).Template
 	}
-	return t.Template
+	return v.Spec.Template
 }
 
-// Compare tells what differs between two versions of an object.
+// Compare reports what differs between two versions of an object.
 func Compare(before, after []byte) (Change, error) {
-	var objects [2]Object
-	var whole [2]templates
-	for i, text := range [][]byte{before, after} {
-		if err := json.Unmarshal(text, &objects[i]); err != nil {
-			return Change{}, err
-		}
-		if err := json.Unmarshal(text, &whole[i]); err != nil {
-			return Change{}, err
-		}
+	var old, updated version
+	if err := cmp.Or(json.Unmarshal(before, &old), json.Unmarshal(after, &updated)); err != nil {
+		return Change{}, err
 	}
-	old, updated := &objects[0], &objects[1]
-	return Change{
-		Rewrites: !sameTemplate(whole[0].pod(), whole[1].pod()) || !slices.Equal(scopeFields(old), scopeFields(updated)),
-		Grows:    addsPods(old, updated) || updated.Spec.MinRunners > old.Spec.MinRunners,
-	}, nil
+	change := Change{Rewrites: !slices.Equal(old.scopeFields(), updated.scopeFields()), Grows: addsPods(&old, &updated)}
+	a, b := old.template(), updated.template()
+	if bytes.Equal(a, b) {
+		return change, nil
+	}
+	// A DaemonSet has no replicas: it is scaled by the nodes that it selects.
+	isDaemonSet := updated.Kind == KindDaemonSet
+	change.Rewrites = change.Rewrites || digest(a, isDaemonSet) != digest(b, isDaemonSet)
+	change.Grows = change.Grows || isDaemonSet && mayAddNodes(a, b)
+	return change, nil
 }
 
 // addsPods compares ranges of ordinals, which start at 0 for every kind but a StatefulSet.
-func addsPods(old, updated *Object) bool {
-	end := func(o *Object) int64 { return int64(o.Spec.Ordinals.Start) + int64(o.Capacity()) }
-	return updated.Capacity() > 0 && (updated.Spec.Ordinals.Start < old.Spec.Ordinals.Start || end(updated) > end(old))
-}
-
-// sameTemplate overlooks empty values. A custom resource is stored as it was
-// sent, and a controller's typed update adds some that the next apply removes.
-func sameTemplate(a, b jsontext.Value) bool {
-	return bytes.Equal(a, b) || reflect.DeepEqual(content(a), content(b))
-}
-
-func content(template jsontext.Value) any {
-	var tree any
-	_ = json.Unmarshal(template, &tree) // it has been decoded once already, or is absent
-	return pruned(tree)
-}
-
-// pruned returns a value less its null and empty members, or nil if nothing is left.
-func pruned(value any) any {
-	switch v := value.(type) {
-	case map[string]any:
-		for key, member := range v {
-			if v[key] = pruned(member); v[key] == nil {
-				delete(v, key)
-			}
-		}
-		if len(v) == 0 {
-			return nil
-		}
-	case []any:
-		for i := range v {
-			v[i] = pruned(v[i])
-		}
-		if len(v) == 0 {
-			return nil
-		}
+func addsPods(old, updated *version) bool {
+	ordinals := func(v *version) (start, end int64) {
+		start = int64(v.Spec.Ordinals.Start)
+		return start, start + int64((&Object{Kind: v.Kind, Spec: v.Spec.Spec}).Capacity())
 	}
-	return value
+	oldStart, oldEnd := ordinals(old)
+	start, end := ordinals(updated)
+	return end > start && (start < oldStart || end > oldEnd) || updated.Spec.MinRunners > old.Spec.MinRunners
 }
 
 // triggerScopeKeys are the parameters with which KEDA's runner scalers name a forge and a scope.
@@ -100,11 +86,11 @@ var triggerScopeKeys = []string{
 }
 
 // scopeFields returns the values outside the pod template that name a forge or a scope.
-func scopeFields(o *Object) []string {
-	s := &o.Spec
+func (v *version) scopeFields() []string {
+	s := &v.Spec
 	fields := []string{s.GitHubConfigURL, s.Repository, s.Organization, s.Enterprise, s.TriggerEnvFrom}
-	if s.Template == nil && s.JobTemplate == nil && s.JobTargetRef == nil {
-		fields = append(fields, o.Metadata.Annotations[ScopeAnnotation])
+	if v.template() == nil {
+		fields = append(fields, v.Metadata.Annotations[ScopeAnnotation])
 	}
 	for _, trigger := range s.Triggers {
 		for _, key := range triggerScopeKeys {
