@@ -93,6 +93,9 @@ type Placed struct {
 	Index int
 }
 
+// LongRunning reports whether the container is a main container or a native sidecar.
+func (p Placed) LongRunning() bool { return !p.Init || p.RestartPolicy == "Always" }
+
 // List returns the name of the list that holds the container.
 func (p Placed) List() string {
 	if p.Init {

@@ -49,14 +49,15 @@ type Spec struct {
 	TriggerEnvFrom  string     `json:"envSourceContainerName"`
 
 	// ARC.
-	GitHubConfigURL string `json:"githubConfigUrl"`
-	ConfigSecret    string `json:"githubConfigSecret"`
-	MinRunners      int32  `json:"minRunners"`
-	MaxRunners      *int32 `json:"maxRunners"`
-	Repository      string `json:"repository"`
-	Organization    string `json:"organization"`
-	Enterprise      string `json:"enterprise"`
-	Image           string `json:"image"`
+	GitHubConfigURL string  `json:"githubConfigUrl"`
+	ConfigSecret    string  `json:"githubConfigSecret"`
+	MinRunners      int32   `json:"minRunners"`
+	MaxRunners      *int32  `json:"maxRunners"`
+	Repository      string  `json:"repository"`
+	Organization    string  `json:"organization"`
+	Enterprise      string  `json:"enterprise"`
+	Image           string  `json:"image"`
+	Sidecars        []Named `json:"sidecarContainers"`
 
 	// PersistentVolumeClaim, and claim templates.
 	AccessModes   []corev1.PersistentVolumeAccessMode `json:"accessModes"`

@@ -30,8 +30,8 @@ func checkSlotKnown(s *Subject) []Finding {
 	message, example := "the pod does not show which variable takes the registration token", "CONTAINER/VARIABLE"
 	remedy := "Name it in " + runner.TokenEnvAnnotation + ", or set that to none if the runner brings its own identity."
 	candidates := s.Candidates()
-	if len(r.Rivals) > 0 {
-		message, candidates = Count(len(r.Rivals), "container")+" register, and only one can be given the token", r.Rivals
+	if len(r.Ambiguous) > 0 {
+		message, candidates = Count(len(r.Ambiguous), "container")+" register, and only one can be given the token", r.Ambiguous
 		remedy = "Give each runner a pod of its own, or name the one that gets the token in " + runner.TokenEnvAnnotation + "."
 	}
 	if len(candidates) > 0 {

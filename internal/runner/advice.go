@@ -10,7 +10,12 @@ import (
 )
 
 // LiteralToken returns the field that spells out a credential, or "".
-func (w *Workload) LiteralToken() string {
+func (w *Workload) LiteralToken() string { return w.literalToken }
+
+// OneShotInit returns the field of an init container that registers for one job only, or "".
+func (w *Workload) OneShotInit() string { return w.oneShotInit }
+
+func (w *analysis) findLiteralToken() string {
 	isLiteral := func(text string) bool { return text != "" && !strings.ContainsAny(text, "$`") }
 	for _, c := range w.RunnerContainers() {
 		for i, env := range c.Env {
@@ -20,7 +25,7 @@ func (w *Workload) LiteralToken() string {
 			}
 		}
 	}
-	for _, r := range w.roles {
+	for _, r := range w.runners {
 		for _, c := range r.calls {
 			if token, _ := c.flag("--token"); c.verb == verbRegister && isLiteral(token) {
 				return w.commandField(r.Placed)
@@ -30,13 +35,12 @@ func (w *Workload) LiteralToken() string {
 	return ""
 }
 
-// OneShotInit returns the field of an init container that registers for one job only, or "".
-func (w *Workload) OneShotInit() string {
+func (w *analysis) findOneShotInit() string {
 	oneShot := func(c call) bool {
 		return c.verb == verbRegister && c.has("--ephemeral") && !slices.Contains(c.command, "--ephemeral=false")
 	}
-	for _, r := range w.roles {
-		if r.Init && r.RestartPolicy == "" && slices.ContainsFunc(r.calls, oneShot) {
+	for _, r := range w.runners {
+		if !r.LongRunning() && slices.ContainsFunc(r.calls, oneShot) {
 			return w.commandField(r.Placed)
 		}
 	}

@@ -25,8 +25,11 @@ type call struct {
 	verb   verb
 }
 
+// callHints has a part of every call that callIn can find on an unknown image.
+var callHints = []string{"unner", "config.sh", "config.cmd", "runsvc.sh", "--jitconfig", "register"}
+
 // callIn finds runner software in a command, whatever wrappers come before it.
-func (r *role) callIn(c command) (call, bool) {
+func (r *container) callIn(c command) (call, bool) {
 	if c.isUtility() {
 		return call{}, false
 	}
@@ -44,7 +47,7 @@ func (r *role) callIn(c command) (call, bool) {
 // actProgram also matches the names of downloads, such as act_runner-0.2.13-linux-amd64.
 var actProgram = regexp.MustCompile(`^(forgejo|gitea|act)[-_]runner(?:\.exe|[-_](?:v?[\d$]|linux|nightly).*)?$`)
 
-func (r *role) callOf(program string, args command) (call, bool) {
+func (r *container) callOf(program string, args command) (call, bool) {
 	name := baseName(program)
 	switch name {
 	case "config.sh", "config.cmd":
@@ -72,20 +75,20 @@ func (r *role) callOf(program string, args command) (call, bool) {
 }
 
 // renamedCall knows a renamed program by arguments that no other takes.
-func (r *role) renamedCall(args command) (call, bool) {
+func (r *container) renamedCall(args command) (call, bool) {
 	found, ok := actCall("", args)
 	registers := found.verb == verbRegister && args.has("--instance") && args.has("--token") && (r.declared || args.has("--no-interactive"))
 	if !ok || !registers && found.verb != verbAdopt {
 		return call{}, false
 	}
-	if found.flavor = r.actFlavor(); found.verb == verbAdopt || mentions(r.Container, "forgejo") || r.Sets(forgejoURLEnvs...) {
+	if found.flavor = r.actFlavor(); found.verb == verbAdopt || r.namesForgejo {
 		found.flavor = Forgejo
 	}
 	return found, true
 }
 
 // actFlavor lets the image settle a name that both runners have gone by.
-func (r *role) actFlavor() Flavor {
+func (r *container) actFlavor() Flavor {
 	if r.image.flavor.isAct() {
 		return r.image.flavor
 	}
@@ -115,8 +118,8 @@ func actCall(flavor Flavor, args command) (call, bool) {
 }
 
 // configCall reads GitHub's config.sh. The Azure Pipelines agent has one too.
-func (r *role) configCall(args command) (call, bool) {
-	isGitHub := r.image.flavor == GitHub || r.Sets(inputTokenEnv) || args.has("--token", "--pat") && args.has("--url", "--unattended")
+func (r *container) configCall(args command) (call, bool) {
+	isGitHub := r.image.flavor == GitHub || r.hasInputToken || args.has("--token", "--pat") && args.has("--url", "--unattended")
 	if args.has("remove", "--version", "--help", "--check") {
 		return call{args, GitHub, verbOther}, isGitHub
 	}

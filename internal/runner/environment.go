@@ -63,11 +63,11 @@ func configuresGitHubRunner(c *object.Container) bool {
 	return imageSays(c, "github", "gh", "gha", "actions") || hasCredential && (c.Sets(settingEnvs...) || c.Sets("GITHUB_URL", "GH_URL") && c.Sets(githubTokenEnv))
 }
 
-// isLookAlike picks out what shares variables with runners: the forge itself, their managers, and other CI systems.
+// isLookAlike picks out what shares variables with runners: the forge and its database, their managers, and other CI systems.
 func isLookAlike(c *object.Container) bool {
 	return setsAny(c, "GITEA__") || setsAny(c, "FORGEJO__") || c.Sets("CI_SERVER_URL") ||
 		imageSays(c, "operator", "controller", "manager", "scaler", "autoscaler", "listener", "exporter", "webhook", "cleaner", "cleanup", "gitlab") ||
-		imageSays(c, "gitea", "forgejo") && len(imageWords(c)) == 1
+		imageIs(c, "gitea", "forgejo", "postgres", "postgresql", "mysql", "mariadb", "redis", "valkey", "mongo", "mongodb")
 }
 
 // setsAny reports whether the name of any variable holds a text.
@@ -89,29 +89,41 @@ var (
 )
 
 // minting goes by a known image, unless a script may trade any credential before the image's own starts.
-func (r *role) minting() *minting {
-	if r.image.minting == nil || r.startsMountedScript() || slices.ContainsFunc(credentialEnvs, r.passes) {
+func (r *container) minting() *minting {
+	if r.image.minting == nil || r.whyUnread() != "" || slices.ContainsFunc(credentialEnvs, r.passes) {
 		return anyMinting
 	}
 	return r.image.minting
 }
 
 // passes reports whether the script hands a variable on as one that an image registers from.
-func (r *role) passes(name string) bool {
-	return mentions(r.Container, name) && (len(r.assigned[githubTokenEnv]) > 0 || slices.ContainsFunc(mintingEnvs, func(name string) bool { return mentions(r.Container, name) }))
+func (r *container) passes(name string) bool {
+	return r.mentions(name) && (len(r.assigned[githubTokenEnv]) > 0 || slices.ContainsFunc(mintingEnvs, r.mentions))
 }
 
-// mintsOwnToken reports whether a GitHub image trades a credential for a token at each start.
-func (r *role) mintsOwnToken() bool {
+// reads reports whether the image is known to get a token with a variable.
+func (m *minting) reads(name string) bool {
+	return m != nil && (slices.Contains(m.always, name) || slices.Contains(m.unlessGiven, name))
+}
+
+// mintingVariable returns the credential with which a GitHub image gets a token at each start, or "".
+func (r *container) mintingVariable() string {
 	from := r.minting()
-	if r.Sets(from.always...) {
-		return true
+	names := from.always
+	if !r.Sets(githubTokenEnv, inputTokenEnv) && !setsAny(r.Container, "REGISTRATION_TOKEN") {
+		names = slices.Concat(names, from.unlessGiven)
+	}
+	if i := slices.IndexFunc(names, func(name string) bool { return r.Sets(name) }); i >= 0 {
+		return names[i]
 	}
 	if !r.Sets(githubTokenEnv) {
-		return r.Sets(from.unlessGiven...) && !setsAny(r.Container, "REGISTRATION_TOKEN") && !r.Sets(inputTokenEnv)
+		return ""
 	}
 	// Some home-made images take a personal access token under the usual name.
 	token := r.Env[r.EnvIndex(githubTokenEnv)]
-	return slices.Contains(wordsOf(token.SecretKey().Key), "pat") ||
-		strings.HasPrefix(token.Value, "ghp_") || strings.HasPrefix(token.Value, "github_pat_")
+	if slices.Contains(wordsOf(token.SecretKey().Key), "pat") ||
+		strings.HasPrefix(token.Value, "ghp_") || strings.HasPrefix(token.Value, "github_pat_") {
+		return githubTokenEnv
+	}
+	return ""
 }

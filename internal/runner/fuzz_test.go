@@ -45,6 +45,8 @@ func TestHostileScriptsEnd(t *testing.T) {
 	for _, piece := range hostile {
 		script := "./config.sh --url h/acme --token $T\n" + strings.Repeat(piece, (1<<20)/len(piece))
 		assert.Equal(t, GitHub, examine(githubImage, "T", script).Flavor, piece)
+		script = script[:MaxScriptBytes/(maxNesting+1)]
+		assert.Contains(t, []string{"T", "none"}, outcome(examine(githubImage, "T", script).Registration), piece)
 	}
 }
 

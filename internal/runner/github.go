@@ -8,16 +8,16 @@ import (
 	"runnergate.io/runnergate/internal/scope"
 )
 
-func (w *Workload) findGitHubScope() {
-	for _, r := range w.roles {
+func (w *analysis) findGitHubScope() {
+	for _, r := range w.runners {
 		if text, given := r.flagValue("--url"); given {
 			w.Written = WrittenScope{Text: text, Field: w.commandField(r.Placed)}
 			return
 		}
 	}
-	for _, r := range slices.Backward(w.roles) {
+	for _, r := range slices.Backward(w.runners) {
 		if v := r.scopeVariable(); r.Sets(v.name) {
-			w.readScopeVariable(&r, v)
+			w.readScopeVariable(r, v)
 			return
 		}
 	}
@@ -33,7 +33,7 @@ type scopeVariable struct {
 
 // scopeVariable follows each family of images in its own order of precedence.
 // It names no variable where the families disagree, or the deciding one is hidden.
-func (r *role) scopeVariable() scopeVariable {
+func (r *container) scopeVariable() scopeVariable {
 	chosen, known := r.setting("RUNNER_SCOPE")
 	orgRunner, alsoKnown := r.setting("ORG_RUNNER")
 	switch chosen = strings.ToLower(chosen); {
@@ -57,7 +57,7 @@ func (r *role) scopeVariable() scopeVariable {
 	return r.looseVariable()
 }
 
-func (r *role) summerwindVariable() scopeVariable {
+func (r *container) summerwindVariable() scopeVariable {
 	switch org, repo := r.Sets("RUNNER_ORG"), r.Sets("RUNNER_REPO"); {
 	case org && repo && (r.image.tokenEnv == "" || r.Sets("RUNNER_ENTERPRISE")):
 		return scopeVariable{} // copies of its script join the two
@@ -70,7 +70,7 @@ func (r *role) summerwindVariable() scopeVariable {
 }
 
 // looseVariable reads the names that home-made images share, unless another variable could narrow the scope.
-func (r *role) looseVariable() scopeVariable {
+func (r *container) looseVariable() scopeVariable {
 	for _, name := range []string{"GITHUB_REPOSITORY", "GITHUB_REPO"} {
 		if r.Sets("GITHUB_OWNER") && r.Sets(name) {
 			return scopeVariable{name: name, level: scope.Repository, owner: "GITHUB_OWNER", host: "GITHUB_DOMAIN"}
@@ -91,7 +91,7 @@ func (r *role) looseVariable() scopeVariable {
 	return scopeVariable{}
 }
 
-func (w *Workload) readScopeVariable(r *role, v scopeVariable) {
+func (w *analysis) readScopeVariable(r *container, v scopeVariable) {
 	text, known := r.setting(v.name)
 	if v.owner != "" && known && !strings.Contains(text, "/") {
 		var owner string
@@ -111,12 +111,12 @@ func (w *Workload) readScopeVariable(r *role, v scopeVariable) {
 }
 
 // mayNameServer reports whether an Enterprise Server could be named in a way that we do not read.
-func (r *role) mayNameServer() bool {
+func (r *container) mayNameServer() bool {
 	return len(r.EnvFrom) > 0 || setsAny(r.Container, "GHE") || r.Sets("GITHUB_HOST", "GITHUB_URL", "GITHUB_SERVER_URL", "GITHUB_API_URL", "GH_HOST")
 }
 
 // setting returns a variable's value as the image's own script will find it.
-func (r *role) setting(name string) (value string, known bool) {
+func (r *container) setting(name string) (value string, known bool) {
 	if len(r.assigned[name]) > 0 {
 		return "", false
 	}

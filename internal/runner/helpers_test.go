@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"os"
 	"strings"
 	"testing"
 
@@ -56,4 +57,22 @@ func decode(t *testing.T, text string) *object.Stored {
 	var stored object.Stored
 	require.NoError(t, json.Unmarshal(toJSON(t, text), &stored))
 	return &stored
+}
+
+// podFrom reads a Pod that declares a scope from the members of its spec, in YAML. It has a volume of each kind.
+func podFrom(t *testing.T, members string) *Workload {
+	t.Helper()
+	const head = `{apiVersion: v1, kind: Pod, metadata: {annotations: {runnergate.io/scope: a/b}}, spec: {volumes: [
+		{name: data, emptyDir: {}}, {name: secret, secret: {secretName: s}}, {name: files, configMap: {name: c}},
+		{name: claim, persistentVolumeClaim: {claimName: c}}], `
+	return Read(&decode(t, strings.ReplaceAll(head+members, "\t", " ")+"}}").Object)
+}
+
+// readCase reads the last document of a file in testdata/cases.
+func readCase(t *testing.T, name string) *Workload {
+	t.Helper()
+	text, err := os.ReadFile("testdata/cases/" + name + ".yaml")
+	require.NoError(t, err)
+	documents := strings.Split(string(text), "\n---\n")
+	return Read(&decode(t, documents[len(documents)-1]).Object)
 }

@@ -9,30 +9,74 @@ import (
 	"runnergate.io/runnergate/internal/object"
 )
 
+// MaxScriptBytes is the most script text that is parsed for one pod, over all
+// its containers and nested scripts. A script that does not fit is not read.
+const MaxScriptBytes = 64 << 10
+
 // maxCalls bounds the work on one script. Real ones call the runner a handful of times.
 const maxCalls = 32
 
-// role is a container that runs runner software.
-type role struct {
-	object.Placed
-	flavor   Flavor
-	image    image
-	declared bool // the pod has the scope annotation
-	commands []command
-	calls    []call
-	opaque   []command // those that start something else, which is out of view
-	assigned map[string][]string
+// analysis holds the parsed scripts of a workload. It is dropped when Read returns.
+type analysis struct {
+	*Workload
+	all     []*container
+	runners []*container // those that run runner software
+	budget  int          // the bytes of script that may still be parsed
 }
 
-func (w *Workload) recognise(labels object.Labels) {
-	for _, c := range w.Containers {
-		if r, ok := roleOf(c, w.DeclaresScope()); ok {
-			w.roles = append(w.roles, r)
+// container is a container together with what its command line runs.
+type container struct {
+	object.Placed
+	flavor   Flavor // empty unless it runs runner software
+	image    image
+	declared bool // the pod has the scope annotation
+	parsed   bool
+	tooLong  bool // its script did not fit in MaxScriptBytes
+	commands []command
+	calls    []call
+	opaque   []command // those that start a program whose work the pod does not show
+	assigned map[string][]string
+
+	mountedScript string // the script on a volume that it starts, if any
+	hasInputToken bool   // it sets the variable that GitHub's config.sh reads
+	namesForgejo  bool
+}
+
+// recognise finds the flavor. Containers that may be runners are parsed first,
+// so that a sidecar's script cannot use up their budget.
+func (a *analysis) recognise(labels object.Labels) {
+	for _, placed := range a.Containers {
+		c := &container{Placed: placed, image: knownImage(placed.Image), declared: a.DeclaresScope()}
+		a.all = append(a.all, c)
+		byConfiguration := cmp.Or(c.image.flavor, flavorByEnv(c.Container))
+		if byConfiguration == "" && !slices.ContainsFunc(callHints, c.mentions) {
+			continue
+		}
+		a.parse(c)
+		if i := slices.IndexFunc(c.calls, func(c call) bool { return c.verb != verbOther }); i >= 0 {
+			c.flavor = c.calls[i].flavor
+		} else if c.mayStartRunner() {
+			c.flavor = byConfiguration
 		}
 	}
-	w.Flavor = cmp.Or(arcFlavor(w.Type, labels), w.ownerFlavor(), w.softwareFlavor(), w.triggerFlavor())
-	if w.Flavor == "" && w.DeclaresScope() {
-		w.Flavor = Custom
+	a.findRunners()
+	a.Flavor = cmp.Or(arcFlavor(a.Type, labels), a.ownerFlavor(), a.softwareFlavor(), a.triggerFlavor())
+	if a.Flavor == "" && a.DeclaresScope() {
+		a.Flavor = Custom
+	}
+}
+
+// findRunners leaves out a sidecar that borrows a runner's image for a command
+// of its own, if another container plainly is the runner.
+func (a *analysis) findRunners() {
+	hasRunner := slices.ContainsFunc(a.all, func(c *container) bool { return !c.Init && c.surelyRegisters() })
+	for _, c := range a.all {
+		if hasRunner && c.LongRunning() && len(c.Command) > 0 && len(c.calls) == 0 && !c.surelyRegisters() {
+			c.flavor = ""
+		}
+		if c.flavor != "" {
+			a.runners = append(a.runners, c)
+		}
 	}
 }
 
@@ -57,87 +101,110 @@ func (w *Workload) ownerFlavor() Flavor {
 }
 
 // softwareFlavor prefers what a container runs to what its image is called.
-func (w *Workload) softwareFlavor() Flavor {
+func (a *analysis) softwareFlavor() Flavor {
 	var byImage Flavor
-	for _, r := range w.roles {
-		if r.does(verbRegister, verbServe, verbAdopt) {
-			return r.flavor
+	for _, c := range a.runners {
+		if c.does(verbRegister, verbServe, verbAdopt) {
+			return c.flavor
 		}
-		byImage = cmp.Or(byImage, r.flavor)
+		byImage = cmp.Or(byImage, c.flavor)
 	}
 	return byImage
 }
 
-func roleOf(c object.Placed, declared bool) (role, bool) {
-	r := role{Placed: c, image: knownImage(c.Image), declared: declared, commands: commandsOf(c.Container)}
-	r.sortCommands()
-	if i := slices.IndexFunc(r.calls, func(c call) bool { return c.verb != verbOther }); i >= 0 {
-		r.flavor = r.calls[i].flavor
-	} else if r.mayStartRunner() {
-		r.flavor = cmp.Or(r.image.flavor, flavorByEnv(c.Container))
+// parse reads a container's command line, once.
+func (a *analysis) parse(c *container) {
+	if c.parsed {
+		return
 	}
-	if r.flavor == "" {
-		return role{}, false
+	c.parsed = true
+	scripts := scriptReader{budget: a.budget}
+	c.commands = scripts.commandsOf(c.Container)
+	if c.tooLong = scripts.tooLong; c.tooLong {
+		c.commands = []command{{"sh"}}
 	}
-	r.assigned = assignments(r.commands)
-	return r, true
+	a.budget = scripts.budget
+	if len(c.commands) == 0 {
+		return
+	}
+	c.hasInputToken = c.Sets(inputTokenEnv)
+	c.namesForgejo = c.mentions("forgejo") || c.Sets(forgejoURLEnvs...)
+	c.sortCommands()
+	c.assigned = assignments(c.commands)
+	c.mountedScript = c.findMountedScript()
 }
 
-func (r *role) sortCommands() {
-	for i, c := range r.commands {
-		found, ok := r.callIn(c)
-		if !ok && i == 0 && len(r.Command) == 0 && r.image.flavor.isAct() {
-			found, ok = actCall(r.image.flavor, c) // arguments to an entrypoint that is the program
+func (c *container) sortCommands() {
+	for i, command := range c.commands {
+		found, ok := c.callIn(command)
+		if !ok && i == 0 && len(c.Command) == 0 && c.image.flavor.isAct() {
+			found, ok = actCall(c.image.flavor, command) // arguments to an entrypoint that is the program
 		}
 		switch {
-		case ok && len(r.calls) < maxCalls:
-			r.calls = append(r.calls, found)
-		case !ok && c.isOpaque():
-			r.opaque = append(r.opaque, c)
+		case ok && len(c.calls) < maxCalls:
+			c.calls = append(c.calls, found)
+		case !ok && command.isOpaque():
+			c.opaque = append(c.opaque, command)
 		}
 	}
 }
 
 // mayStartRunner is false where a runner's image or variables only serve a side
 // job: a cache server, a clean-up, an image puller, or a CI job's own pod.
-func (r *role) mayStartRunner() bool {
+func (c *container) mayStartRunner() bool {
 	switch {
-	case slices.ContainsFunc(r.calls, func(c call) bool { return c.has("cache-server") }):
+	case c.servesCache():
 		return false
-	case len(r.commands) == 0, len(r.opaque) > 0:
+	case len(c.commands) == 0, len(c.opaque) > 0:
 		return true
 	}
-	return len(r.calls) == 0 && len(r.Command) == 0 && r.image.tokenEnv != "" || r.lendsProgram()
+	return len(c.calls) == 0 && len(c.Command) == 0 && c.image.tokenEnv != "" || c.lendsProgram()
+}
+
+func (c *container) servesCache() bool {
+	return slices.ContainsFunc(c.calls, func(c call) bool { return c.has("cache-server") })
 }
 
 // lendsProgram reports whether an init container copies the runner out for another image to start.
-func (r *role) lendsProgram() bool {
-	isProgram := func(file string) bool { return r.image.flavor == GitHub || actProgram.MatchString(baseName(file)) }
-	return r.Init && r.image.flavor != "" && slices.ContainsFunc(r.commands, func(c command) bool {
+func (c *container) lendsProgram() bool {
+	isProgram := func(file string) bool { return c.image.flavor == GitHub || actProgram.MatchString(baseName(file)) }
+	return c.Init && c.image.flavor != "" && slices.ContainsFunc(c.commands, func(c command) bool {
 		return (c.program() == "cp" || c.program() == "install") && slices.ContainsFunc(c, isProgram)
 	})
 }
 
 // startsEntrypoint reports whether the image's own start-up script, or one like it, may run.
-func (r *role) startsEntrypoint() bool {
-	return len(r.Command) == 0 || mentions(r.Container, "entrypoint") || len(r.opaque) > 0 && !r.does(verbServe)
+func (c *container) startsEntrypoint() bool {
+	return len(c.Command) == 0 || c.mentions("entrypoint") || len(c.opaque) > 0 && !c.does(verbServe)
 }
 
-// startsMountedScript reports whether what it starts comes from a volume, and so not from the image.
-func (r *role) startsMountedScript() bool {
-	return slices.ContainsFunc(r.opaque[:min(len(r.opaque), maxCalls)], func(c command) bool {
-		return slices.ContainsFunc(c[:min(len(c), maxWrapperWords)], func(word string) bool {
-			return isScriptFile(word) && path.IsAbs(word) && r.MountOf(word) != nil
-		})
-	})
+// findMountedScript returns a script that the container starts from a volume, and so not from its image.
+func (c *container) findMountedScript() string {
+	for _, command := range c.opaque[:min(len(c.opaque), maxCalls)] {
+		if i := slices.IndexFunc(command, isScriptFile); i >= 0 && path.IsAbs(command[i]) && c.MountOf(command[i]) != nil {
+			return command[i]
+		}
+	}
+	return ""
 }
 
-func (r *role) does(verbs ...verb) bool {
-	return slices.ContainsFunc(r.calls, func(c call) bool { return slices.Contains(verbs, c.verb) })
+// whyUnread says why the container's own script was not read. It returns "" if it was, or if there is none.
+func (c *container) whyUnread() string {
+	switch {
+	case c.tooLong:
+		return clause("the script of container %s is not read, because a pod's scripts are limited to 64 KiB", c.Name)
+	case c.mountedScript != "":
+		return clause("the script %s is in a mounted volume, which runnergate does not read", c.mountedScript)
+	}
+	return ""
+}
+
+func (c *container) does(verbs ...verb) bool {
+	return slices.ContainsFunc(c.calls, func(c call) bool { return slices.Contains(verbs, c.verb) })
 }
 
 // mentions reports whether the command line holds a text anywhere.
-func mentions(c *object.Container, text string) bool {
+func (c *container) mentions(text string) bool {
 	holds := func(word string) bool { return strings.Contains(word, text) }
-	return slices.ContainsFunc(c.Command, holds) || slices.ContainsFunc(c.Args, holds)
+	return !c.tooLong && (slices.ContainsFunc(c.Command, holds) || slices.ContainsFunc(c.Args, holds))
 }

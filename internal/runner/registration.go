@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -38,13 +39,17 @@ func (s Slot) String() string { return s.Name + "/" + s.Env }
 type Registration struct {
 	Need Need
 	Slot Slot // may be missing even when a token is needed
-	// Rivals has a slot for each main container that registers, if several do. None of them is then chosen.
-	Rivals []Slot
+	// Ambiguous has a slot for each main container that registers, if several do. None of them is then chosen.
+	Ambiguous []Slot
+	// Reason is a clause, safe to print, that says what is uncertain. With NeedsNone, the
+	// runner's own identity is only inferred. With a slot, nothing shows that the image reads
+	// that variable. Otherwise it says why no slot was found. It is empty if all is plain.
+	Reason string
 	// Invalid says what is wrong with the token-env annotation.
 	Invalid error
 }
 
-func (w *Workload) findRegistration() Registration {
+func (w *analysis) findRegistration() Registration {
 	if w.Flavor.IsARC() {
 		return Registration{Need: NeedsNone}
 	}
@@ -52,9 +57,10 @@ func (w *Workload) findRegistration() Registration {
 		return w.namedSlot(text)
 	}
 	found := w.readRegistration()
-	if found.Need == NeedsToken && !found.Slot.Init && len(w.roles) > 1 {
-		if rivals := w.mainSlots(); len(rivals) > 1 {
-			return Registration{Need: NeedsToken, Rivals: rivals}
+	if found.Need == NeedsToken && !found.Slot.Init && len(w.runners) > 1 {
+		if slots := w.mainSlots(); len(slots) > 1 {
+			reason := fmt.Sprintf("%d containers register, and only one can be given the token", len(slots))
+			return Registration{Need: NeedsToken, Ambiguous: slots, Reason: reason}
 		}
 	}
 	return found
@@ -83,43 +89,99 @@ func (w *Workload) namedSlot(text string) Registration {
 
 // readRegistration never goes by a variable's name while there is better
 // evidence: RUNNER_TOKEN is as often a secret that must not be replaced.
-func (w *Workload) readRegistration() Registration {
-	if slices.ContainsFunc(w.roles, role.bringsIdentity) {
-		return Registration{Need: NeedsNone}
-	}
-	for i := range w.roles {
-		if r := &w.roles[i]; r.does(verbRegister) {
-			return w.registrationBy(r)
+func (w *analysis) readRegistration() Registration {
+	own := w.ownContainers()
+	for _, r := range w.runners {
+		if found, reason := r.ownIdentity(); found {
+			return Registration{Need: NeedsNone, Reason: cmp.Or(reason, w.secondRunner(r))}
 		}
 	}
-	if slot := w.entrypointSlot(true); slot.Found() {
-		return Registration{Need: NeedsToken, Slot: slot}
+	if i := slices.IndexFunc(w.runners, func(r *container) bool { return r.does(verbRegister) }); i >= 0 {
+		return w.registrationBy(w.runners[i], own)
 	}
-	if w.hasConnection() {
+	if wired := w.entrypointSlot(true); wired.Slot.Found() {
+		return wired
+	}
+	if w.Flavor.isAct() && slices.ContainsFunc(own, (*container).hasConnection) {
 		return Registration{Need: NeedsNone}
 	}
-	if named := w.slotsNamedForIt(); len(named) == 1 {
-		return Registration{Need: NeedsToken, Slot: named[0]}
-	} else if len(named) > 1 {
-		return Registration{Need: NeedsToken}
+	if named := slotsNamedForIt(own); len(named) > 0 {
+		return onlySlot(named)
 	}
-	if w.hasReadyMadeState() || w.fetchesOwnToken() || w.onlyServesFromConfig() {
+	if slices.ContainsFunc(own, (*container).fetchesToken) {
 		return Registration{Need: NeedsNone}
 	}
-	if slot := w.entrypointSlot(false); slot.Found() {
-		return Registration{Need: NeedsToken, Slot: slot}
+	if found, reason := w.readyMadeState(own); found {
+		return Registration{Need: NeedsNone, Reason: reason}
 	}
-	return Registration{}
+	if added := w.entrypointSlot(false); added.Slot.Found() {
+		return added
+	}
+	return w.lastResort(own)
+}
+
+// lastResort lets the runner's sidecars count, now that they cannot cost it a token.
+func (w *analysis) lastResort(own []*container) Registration {
+	if reason := w.sidecarIdentity(own); reason != "" {
+		return Registration{Need: NeedsNone, Reason: reason}
+	}
+	if named := slotsNamedForIt(w.sharingVolumes(w.all, own)); len(named) > 0 {
+		return onlySlot(named)
+	}
+	if reason := w.configIdentity(own); reason != "" {
+		return Registration{Need: NeedsNone, Reason: reason}
+	}
+	for _, r := range own {
+		if reason := r.whyUnread(); reason != "" {
+			return Registration{Reason: reason}
+		}
+		if secret := r.credentialSecret(); secret != "" {
+			return Registration{Reason: clause("the Secret %s in envFrom may hold a personal access token or an App", secret)}
+		}
+	}
+	return Registration{Reason: "the pod does not show which variable takes the registration token"}
+}
+
+func onlySlot(named []Slot) Registration {
+	if len(named) > 1 {
+		return Registration{Need: NeedsToken, Reason: "the names of several variables end in REGISTRATION_TOKEN"}
+	}
+	return Registration{Need: NeedsToken, Slot: named[0]}
+}
+
+// secondRunner gives a reason if one runner has its own identity, and another in the pod is left without a token.
+func (w *analysis) secondRunner(first *container) string {
+	for _, r := range w.runners {
+		if found, _ := r.ownIdentity(); !found && !first.Init && !r.Init && r.surelyRegisters() {
+			return clause("container %s has its own identity, and the scope may not be meant for container %s", first.Name, r.Name)
+		}
+	}
+	return ""
 }
 
 // registrationBy follows a register command's token back to the container's environment.
-func (w *Workload) registrationBy(r *role) Registration {
+func (w *analysis) registrationBy(r *container, own []*container) Registration {
 	name, found := r.registerEnv()
 	switch {
-	case !r.Sets(name) && w.fetchesOwnToken():
+	case !r.Sets(name) && (r.fetchesToken() || !found && slices.ContainsFunc(own, (*container).fetchesToken)):
 		return Registration{Need: NeedsNone}
-	case !found:
-		return Registration{Need: NeedsToken}
+	case found:
+		return Registration{Need: NeedsToken, Slot: Slot{Placed: r.Placed, Env: name}}
 	}
-	return Registration{Need: NeedsToken, Slot: Slot{Placed: r.Placed, Env: name}}
+	if reason := w.sidecarIdentity(own); reason != "" {
+		return Registration{Need: NeedsNone, Reason: reason}
+	}
+	if word, _ := r.sourceOf(r.tokenWord()); readsFile(word) {
+		return Registration{Need: NeedsToken, Reason: clause("container %s reads its token from a file", r.Name)}
+	}
+	return Registration{Need: NeedsToken, Reason: clause("container %s does not take its token from a variable", r.Name)}
+}
+
+// clause fills a format with names from the manifest, quoted and cut to the length of the longest valid name.
+func clause(format string, names ...string) string {
+	quoted := make([]any, len(names))
+	for i, name := range names {
+		quoted[i] = fmt.Sprintf("%.253q", name)
+	}
+	return fmt.Sprintf(format, quoted...)
 }

@@ -109,13 +109,13 @@ func TestTheAnnotationNamesTheSlot(t *testing.T) {
 	}
 }
 
-func TestTwoMainContainersThatRegisterAreRivals(t *testing.T) {
+func TestTwoMainContainersThatRegisterAreAmbiguous(t *testing.T) {
 	plain, registers := running(giteaImage, "", ""), running(forgejoImage, "T", "forgejo-runner register --token $T")
 	scripted := running(giteaImage, giteaTokenEnv, "/start.sh")
 	for name, c := range map[string]struct {
 		init, main []object.Container
 		want       string
-		rivals     int
+		ambiguous  int
 	}{
 		"two images":              {nil, []object.Container{plain, plain}, "no slot", 2},
 		"two commands":            {nil, []object.Container{registers, registers}, "no slot", 2},
@@ -130,6 +130,6 @@ func TestTwoMainContainersThatRegisterAreRivals(t *testing.T) {
 		pod.Spec.InitContainers = c.init
 		r := Read(pod).Registration
 		assert.Equal(t, c.want, outcome(r), name)
-		assert.Len(t, r.Rivals, c.rivals, name)
+		assert.Len(t, r.Ambiguous, c.ambiguous, name)
 	}
 }

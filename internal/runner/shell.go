@@ -13,8 +13,14 @@ const maxNesting = 3
 // command is the words of one simple command, unquoted but not expanded.
 type command []string
 
+// scriptReader parses scripts until a budget of bytes is used up.
+type scriptReader struct {
+	budget  int
+	tooLong bool
+}
+
 // commandsOf lists a container's command line, and then what its scripts run.
-func commandsOf(c *object.Container) []command {
+func (s *scriptReader) commandsOf(c *object.Container) []command {
 	argv := command(slices.Concat(c.Command, c.Args))
 	switch {
 	case len(argv) == 0:
@@ -22,20 +28,25 @@ func commandsOf(c *object.Container) []command {
 	case len(c.Command) == 0 && hasBlank(argv[0]) && !isFlag(argv[0]):
 		argv = slices.Insert(argv, 0, "sh", "-c") // only such an entrypoint could use it
 	}
-	return appendScript([]command{argv}, argv.script(), 1)
+	return s.appendScript([]command{argv}, argv.script(), 1)
 }
 
-func appendScript(commands []command, script string, depth int) []command {
+func (s *scriptReader) appendScript(commands []command, script string, depth int) []command {
 	if script == "" || depth > maxNesting {
 		return commands
 	}
+	if len(script) > s.budget {
+		s.tooLong = true
+		return commands
+	}
+	s.budget -= len(script)
 	found, inner := lex(script)
 	commands = slices.Grow(commands, len(found))
 	for _, c := range found {
-		commands = appendScript(append(commands, c), c.script(), depth+1)
+		commands = s.appendScript(append(commands, c), c.script(), depth+1)
 	}
 	for _, script := range inner {
-		commands = appendScript(commands, script, depth+1)
+		commands = s.appendScript(commands, script, depth+1)
 	}
 	return commands
 }

@@ -4,20 +4,18 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-
-	"runnergate.io/runnergate/internal/object"
 )
 
 // tokenWord returns what the first register command is given as its token.
-func (r *role) tokenWord() string {
+func (r *container) tokenWord() string {
 	c := r.calls[slices.IndexFunc(r.calls, func(c call) bool { return c.verb == verbRegister })]
 	if c.has("--token-file") { // wins over any variable
-		return unknowable
+		return fileContent
 	}
 	if word, given := c.flag("--token"); given {
 		return word
 	}
-	if mentions(r.Container, "--token") { // among arguments that the script gathers first
+	if r.mentions("--token") { // among arguments that the script gathers first
 		return r.gatheredToken()
 	}
 	switch c.flavor {
@@ -30,7 +28,7 @@ func (r *role) tokenWord() string {
 }
 
 // gatheredToken reads args=(--token "$T"), set -- --token "$T" and ARGS="--token $T".
-func (r *role) gatheredToken() string {
+func (r *container) gatheredToken() string {
 	for _, c := range r.commands {
 		if c.program() == "" {
 			c = strings.Fields(strings.ReplaceAll(strings.Join(c, " "), "=", " "))
@@ -45,25 +43,26 @@ func (r *role) gatheredToken() string {
 }
 
 // sourceOf returns the variable from outside the script that a word gets its value from.
-func (r *role) sourceOf(word string) (name string, found bool) {
+// If there is none, it returns the last word that it followed.
+func (r *container) sourceOf(word string) (name string, found bool) {
 	for range maxLookups {
 		name, found = passedOn(word)
 		if word == "$("+strings.ToLower(name)+")" && !r.Sets(name) {
 			break // $(hostname) is a command
 		}
-		if !found || len(r.assigned[name]) == 0 {
-			return name, found
+		if found && len(r.assigned[name]) == 0 {
+			return name, true
 		}
-		if len(r.assigned[name]) > 1 {
+		if !found || len(r.assigned[name]) > 1 {
 			break
 		}
 		word = r.assigned[name][0]
 	}
-	return "", false
+	return word, false
 }
 
 // registerEnv returns the variable from which a register command gets its token.
-func (r *role) registerEnv() (name string, found bool) {
+func (r *container) registerEnv() (name string, found bool) {
 	if name, found = r.sourceOf(r.tokenWord()); found {
 		return name, true
 	}
@@ -71,9 +70,9 @@ func (r *role) registerEnv() (name string, found bool) {
 }
 
 // usedByName returns the one variable that is named for the token, if the script uses it and leaves it as it is.
-func (r *role) usedByName() (name string, found bool) {
-	named := slotsIn([]object.Placed{r.Placed}, isNamedForToken)
-	if len(named) != 1 || !mentions(r.Container, named[0].Env) || len(r.assigned[named[0].Env]) > 0 {
+func (r *container) usedByName() (name string, found bool) {
+	named := slotsIn([]*container{r}, isNamedForToken)
+	if len(named) != 1 || !r.mentions(named[0].Env) || len(r.assigned[named[0].Env]) > 0 {
 		return "", false
 	}
 	return named[0].Env, true
@@ -83,51 +82,65 @@ func isNamedForToken(name string) bool { return strings.HasSuffix(name, "REGISTR
 
 // entrypointSlot finds a container whose image registers by itself. With wired,
 // only one that the manifest already gives a token.
-func (w *Workload) entrypointSlot(wired bool) Slot {
-	for _, r := range slices.Backward(w.roles) { // main containers before init containers
+func (w *analysis) entrypointSlot(wired bool) Registration {
+	for _, r := range slices.Backward(w.runners) { // main containers before init containers
 		env := r.entrypointEnv()
 		if env == "" || !r.startsEntrypoint() {
 			continue
 		}
-		found := true
-		if len(r.assigned[env]) > 0 {
+		found, assigned := true, len(r.assigned[env]) > 0
+		if assigned {
 			env, found = r.sourceOf("$" + env)
 		}
-		if found && (r.Sets(env, env+"_FILE") || !wired && !r.mayTakeOtherToken()) {
-			return Slot{Placed: r.Placed, Env: env}
+		isSet := r.Sets(env, env+"_FILE")
+		if !found || !isSet && (wired || r.mayTakeOtherToken()) {
+			continue
 		}
+		chosen := Registration{Need: NeedsToken, Slot: Slot{Placed: r.Placed, Env: env}}
+		if !isSet && !assigned && (!r.image.official || r.whyUnread() != "") {
+			chosen.Reason = clause("nothing shows that container %s reads "+env+", which is added for the token", r.Name)
+		}
+		return chosen
 	}
-	return Slot{}
+	return Registration{}
 }
 
 // mainSlots returns a slot for each main container that surely registers.
-func (w *Workload) mainSlots() []Slot {
+func (w *analysis) mainSlots() []Slot {
 	var slots []Slot
-	for _, r := range w.roles {
-		switch env := r.entrypointEnv(); {
-		case r.Init:
+	for _, r := range w.runners {
+		switch {
+		case r.Init || !r.surelyRegisters():
 		case r.does(verbRegister):
 			name, _ := r.registerEnv()
 			slots = append(slots, Slot{Placed: r.Placed, Env: cmp.Or(name, "VARIABLE")})
-		case env != "" && r.surelyStartsEntrypoint(env):
-			slots = append(slots, Slot{Placed: r.Placed, Env: env})
+		default:
+			slots = append(slots, Slot{Placed: r.Placed, Env: r.entrypointEnv()})
 		}
 	}
 	return slots
 }
 
+func (r *container) surelyRegisters() bool {
+	if r.flavor == "" {
+		return false
+	}
+	env := r.entrypointEnv()
+	return r.does(verbRegister) || env != "" && r.surelyStartsEntrypoint(env)
+}
+
 // surelyStartsEntrypoint leaves out a sidecar that only borrows the image, as for its dockerd.
-func (r *role) surelyStartsEntrypoint(tokenEnv string) bool {
+func (r *container) surelyStartsEntrypoint(tokenEnv string) bool {
 	isOwn := func(word string) bool { return baseName(word) == "run.sh" || baseName(word) == "entrypoint.sh" }
 	wired := r.Sets(tokenEnv, tokenEnv+"_FILE")
 	if len(r.Command) == 0 {
 		return wired || r.image.tokenEnv != ""
 	}
 	return r.startsEntrypoint() &&
-		(wired && !mentions(r.Container, "dockerd") || slices.ContainsFunc(r.opaque, func(c command) bool { return slices.ContainsFunc(c, isOwn) }))
+		(wired && !r.mentions("dockerd") || slices.ContainsFunc(r.opaque, func(c command) bool { return slices.ContainsFunc(c, isOwn) }))
 }
 
-func (r *role) entrypointEnv() string {
+func (r *container) entrypointEnv() string {
 	switch {
 	case r.Sets(inputTokenEnv):
 		return inputTokenEnv
@@ -142,42 +155,50 @@ func (r *role) entrypointEnv() string {
 }
 
 // mayTakeOtherToken reports whether adding the usual variable could be useless, or do harm.
-func (r *role) mayTakeOtherToken() bool {
-	hasSecrets := slices.ContainsFunc(r.EnvFrom, func(s object.EnvSource) bool { return s.SecretRef != nil })
-	if r.flavor == GitHub && hasSecrets {
-		return true // they may be an App's, beside which a token makes the image exit
+func (r *container) mayTakeOtherToken() bool {
+	return r.credentialSecret() != "" ||
+		(r.image.tokenEnv == "" || r.whyUnread() != "") && len(slotsIn([]*container{r}, mayBeToken)) > 0
+}
+
+// credentialSecret returns a Secret in a GitHub runner's envFrom. It may hold an App, beside which a token makes the image exit.
+func (r *container) credentialSecret() string {
+	for _, source := range r.EnvFrom {
+		if r.flavor == GitHub && source.SecretRef != nil {
+			return source.SecretRef.Name
+		}
 	}
-	return (r.image.tokenEnv == "" || r.startsMountedScript()) && len(slotsIn([]object.Placed{r.Placed}, mayBeToken)) > 0
+	return ""
 }
 
 // slotsNamedForIt prefers the containers that could register to those that only take jobs.
-func (w *Workload) slotsNamedForIt() []Slot {
-	var able []object.Placed
-	for _, r := range w.roles {
-		if r.startsEntrypoint() && !r.does(verbServe) {
-			able = append(able, r.Placed)
-		}
-	}
+func slotsNamedForIt(containers []*container) []Slot {
+	able := filter(containers, func(r *container) bool { return r.flavor != "" && r.startsEntrypoint() && !r.does(verbServe) })
 	if named := slotsIn(able, isNamedForToken); len(named) > 0 {
 		return named
 	}
-	return slices.DeleteFunc(slotsIn(w.Containers, isNamedForToken), func(s Slot) bool { return isLookAlike(s.Container) })
+	return slotsIn(filter(containers, func(r *container) bool { return !isLookAlike(r.Container) }), isNamedForToken)
 }
 
 // Candidates lists the variables that might take a token, for a person to choose from.
-func (w *Workload) Candidates() []Slot { return slotsIn(w.Containers, mayBeToken) }
+func (w *Workload) Candidates() []Slot {
+	var containers []*container
+	for _, c := range w.Containers {
+		containers = append(containers, &container{Placed: c})
+	}
+	return slotsIn(containers, mayBeToken)
+}
 
 func mayBeToken(name string) bool {
 	name = strings.ToUpper(name)
 	return !strings.HasSuffix(name, "_FILE") && (strings.Contains(name, "TOKEN") || strings.Contains(name, "SECRET"))
 }
 
-func slotsIn(containers []object.Placed, wanted func(name string) bool) []Slot {
+func slotsIn(containers []*container, wanted func(name string) bool) []Slot {
 	var found []Slot
 	seen := map[Slot]bool{}
 	for _, c := range containers {
 		for _, env := range c.Env {
-			if slot := (Slot{Placed: c, Env: env.Name}); wanted(env.Name) && !seen[slot] {
+			if slot := (Slot{Placed: c.Placed, Env: env.Name}); wanted(env.Name) && !seen[slot] {
 				found, seen[slot] = append(found, slot), true
 			}
 		}

@@ -97,9 +97,7 @@ func (p *parameters) forgejo() polled {
 func (p *parameters) github() polled {
 	address := cmp.Or(p.get("githubApiURL"), p.get("githubAPIURL"), "github.com") // KEDA's docs have had both
 	switch owner, level := p.get("owner"), strings.ToLower(p.get("runnerScope")); {
-	case level == "ent":
-		return polled{scope.Enterprise, owner, address}
-	case level == "org":
+	case level == "org", level == "ent": // KEDA takes owner as an organisation for both
 		return polled{scope.Owner, owner, address}
 	case level == "repo" && p.get("repos") != "" && !strings.Contains(p.get("repos"), ","):
 		return polled{scope.Repository, owner + "/" + p.get("repos"), address}

@@ -16,6 +16,9 @@ const (
 // unknowable stands for a value that only running the script would show.
 const unknowable = "`"
 
+// fileContent stands for a value that is read from a file.
+const fileContent = "$(< file)"
+
 // reference matches $(X), $X, ${X} and ${X:-default}, also with the doubled
 // dollar that hides them from Flux or the kubelet.
 var reference = regexp.MustCompile(`\$\$?(?:\(([A-Za-z_][\w.-]*)\)|([A-Za-z_]\w*)|\{([A-Za-z_]\w*)(?::?[-?][^}]*)?\})`)
@@ -134,7 +137,7 @@ func (c command) assignments() []string {
 	}
 	if program := c.program(); program == "read" || program == "for" {
 		for _, name := range c[start+1:] {
-			words = append(words, name+"="+unknowable)
+			words = append(words, name+"="+map[string]string{"read": fileContent, "for": unknowable}[program])
 		}
 	}
 	return words

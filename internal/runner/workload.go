@@ -47,7 +47,12 @@ type Workload struct {
 	Forge        Location // where the runner connects to, if the manifest shows it
 	Written      WrittenScope
 
-	roles []role // the containers that run runner software
+	// A workload may be kept for long, so it holds answers and never a parsed script.
+	runnerContainers []object.Placed
+	foreign          []string
+	docker           object.Placed
+	literalToken     string
+	oneShotInit      string
 }
 
 // Location is a forge's address and the field that gives it.
@@ -67,12 +72,27 @@ func Read(o *object.Object) *Workload {
 	}
 	metadata, pod := o.PodTemplate(k)
 	w := &Workload{Object: o, Type: k, Pod: pod, Annotations: metadata.Annotations, Containers: pod.AllContainers()}
-	w.recognise(metadata.Labels)
+	a := analysis{Workload: w, budget: MaxScriptBytes}
+	a.recognise(metadata.Labels)
 	if w.IsRunner() {
-		w.Registration = w.findRegistration()
-		w.findScope()
+		a.examineRunner()
 	}
 	return w
+}
+
+func (a *analysis) examineRunner() {
+	for _, c := range a.all {
+		a.parse(c)
+	}
+	a.Registration = a.findRegistration()
+	for _, c := range a.all {
+		if c.flavor != "" || c.Placed == a.Registration.Slot.Placed || a.Flavor.IsARC() && c.Name == "runner" {
+			a.runnerContainers = append(a.runnerContainers, c.Placed)
+		}
+	}
+	a.findScope()
+	a.sortContainers()
+	a.literalToken, a.oneShotInit = a.findLiteralToken(), a.findOneShotInit()
 }
 
 // IsRunner reports whether the object runs CI jobs for a supported forge.
@@ -122,20 +142,7 @@ func (w *Workload) IsScratch(volume string) bool {
 }
 
 // RunnerContainers returns the containers that run runner software or register it.
-func (w *Workload) RunnerContainers() []object.Placed {
-	var found []object.Placed
-	roles := w.roles // in the containers' order
-	for _, c := range w.Containers {
-		hasRole := len(roles) > 0 && roles[0].Container == c.Container
-		if hasRole {
-			roles = roles[1:]
-		}
-		if hasRole || c.Container == w.Registration.Slot.Container || w.Flavor.IsARC() && c.Name == "runner" {
-			found = append(found, c)
-		}
-	}
-	return found
-}
+func (w *Workload) RunnerContainers() []object.Placed { return slices.Clone(w.runnerContainers) }
 
 // StateFile returns where a Gitea or Forgejo runner's container keeps .runner,
 // or "" if that cannot be told.

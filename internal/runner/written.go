@@ -18,7 +18,7 @@ type WrittenScope struct {
 	Polled bool
 }
 
-func (w *Workload) findScope() {
+func (w *analysis) findScope() {
 	switch {
 	case w.Type.Group == object.ScaleSetGroup:
 		w.Written = WrittenScope{Text: w.Spec.GitHubConfigURL, Field: "spec.githubConfigUrl"}
@@ -73,7 +73,7 @@ func (w *Workload) EnvField(c object.Placed, name string) string {
 
 // flagValue returns the value that every call with one of the flags gives it.
 // It is empty if they differ, as the branches of a script may, or if it is hidden.
-func (r *role) flagValue(names ...string) (value string, given bool) {
+func (r *container) flagValue(names ...string) (value string, given bool) {
 	for _, c := range r.calls {
 		for _, name := range names {
 			word, ok := c.flag(name)
@@ -91,8 +91,8 @@ func (r *role) flagValue(names ...string) (value string, given bool) {
 }
 
 // findInstance finds the forge's address for a runner that does not spell out its scope.
-func (w *Workload) findInstance() {
-	for _, r := range w.roles {
+func (w *analysis) findInstance() {
+	for _, r := range w.runners {
 		if text, given := r.flagValue("--instance", "--url"); given {
 			w.locate(text, w.commandField(r.Placed))
 			return

@@ -72,7 +72,7 @@ func TestScopeInTriggers(t *testing.T) {
 		forgejo + "owner: '${OWNER}'}}":                                           "",
 		forgejo + "org: a}}, " + forgejo + "org: b}}":                             "",
 		forgejo + "org: o}}, {type: cron}, " + forgejo + "org: o}}":               "o h",
-		github + "runnerScope: ent, owner: e}}":                                   "enterprises/e github.com",
+		github + "runnerScope: ent, owner: e}}":                                   "e github.com",
 		github + "runnerScope: org, owner: o, repos: r, githubApiURL: h/api/v3}}": "o h/api/v3",
 		github + "runnerScope: repo, owner: o, repos: 'a,b'}}":                    "github.com",
 		github + "runnerScope: org, ownerFromEnv: UNSET}}":                        "",
