@@ -23,7 +23,6 @@ import (
 	"runnergate.io/runnergate/internal/config"
 	"runnergate.io/runnergate/internal/event"
 	"runnergate.io/runnergate/internal/policy"
-	"runnergate.io/runnergate/internal/rule"
 	"runnergate.io/runnergate/internal/runner"
 	"runnergate.io/runnergate/internal/scope"
 )
@@ -164,7 +163,7 @@ func (h *handler) review(ctx context.Context, req *request) (response *admission
 	var verdict policy.Verdict
 	if judged.Workload != nil {
 		verdict = h.Policy.Admit(ctx, judged)
-		verdict.Findings = append(verdict.Findings, h.supplyToken(ctx, req, verdict)...)
+		verdict = h.supplyToken(ctx, judged, verdict)
 	}
 	return h.answer(req, verdict)
 }
@@ -191,15 +190,13 @@ func (h *handler) toJudge(ctx context.Context, req *request) (policy.Request, er
 	return judged, nil
 }
 
-// supplyToken writes the key that a pod will refer to. If it cannot, the pod is
-// admitted all the same: it starts once the leader has written the key.
-func (h *handler) supplyToken(ctx context.Context, req *request, v policy.Verdict) []rule.Finding {
-	if h.stage != policy.Mutating || h.mode != config.Enforce || req.DryRun || !h.Policy.GivesToken(v) {
-		return nil
+// supplyToken writes the key that a pod will refer to. If it cannot, the pod is admitted all the same.
+func (h *handler) supplyToken(ctx context.Context, r policy.Request, v policy.Verdict) policy.Verdict {
+	if r.Stage != policy.Mutating || r.Mode != config.Enforce || r.DryRun || !h.Policy.GivesToken(v) {
+		return v
 	}
-	err := h.Tokens.Ensure(ctx, req.Namespace, v.Subject.Binding.Target())
-	if err == nil || h.Policy.Override(rule.TokenUnavailable) == config.Off {
-		return nil
+	if err := h.Tokens.Ensure(ctx, r.Metadata.Namespace, v.Subject.Binding.Target()); err != nil {
+		return h.Policy.WithoutKey(v, err)
 	}
-	return []rule.Finding{rule.NoTokenYet(v.Subject, err)}
+	return v
 }

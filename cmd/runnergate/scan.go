@@ -38,7 +38,7 @@ Exit codes: 0 clean or only advice, 1 something is broken, 2 could not check.`,
 		if err != nil {
 			return err
 		}
-		scanner, erase := scan.Scanner{API: api, Policy: p}, func() {}
+		scanner, erase := scan.Scanner{API: api, Policy: p, SearchEverything: true}, func() {}
 		if isTerminal(cmd.ErrOrStderr()) {
 			scanner.Progress, erase = showProgress(cmd.ErrOrStderr())
 		}

@@ -35,7 +35,7 @@ const (
 // volumeIndexers make a review cost the same however many volumes there are.
 var volumeIndexers = toolscache.Indexers{
 	byClaim: func(object any) ([]string, error) {
-		if v := object.(*rule.Volume); v.ClaimUID != "" {
+		if v := object.(*rule.Volume); v.Claim.Name != "" {
 			return []string{v.Claim.String()}, nil
 		}
 		return nil, nil
@@ -66,18 +66,6 @@ func (s *Storage) Claim(namespace, name string) *Claim {
 	return claim
 }
 
-// OrdinalClaims returns the names of a namespace's claims that are the prefix and a number.
-func (s *Storage) OrdinalClaims(namespace, prefix string) []string {
-	var names []string
-	for _, key := range s.claims.ListKeys() {
-		if found, _, ok := runner.SplitOrdinal(key); ok && found == namespace+"/"+prefix {
-			names = append(names, key[len(namespace)+1:])
-		}
-	}
-	slices.Sort(names)
-	return names
-}
-
 // Volumes returns every volume as last seen.
 func (s *Storage) Volumes() []*rule.Volume { return asVolumes(s.volumes.List()) }
 
@@ -104,7 +92,8 @@ func (s *Storage) currentClaim(ctx context.Context, namespace, name string) (*Cl
 	return claimOf(pvc), nil
 }
 
-func (s *Storage) currentVolume(ctx context.Context, seen *rule.Volume) (*rule.Volume, error) {
+// Current implements policy.Volumes.
+func (s *Storage) Current(ctx context.Context, seen *rule.Volume) (*rule.Volume, error) {
 	if !s.lags {
 		return seen, nil
 	}
@@ -134,27 +123,15 @@ func (s *Storage) AccessModes(ctx context.Context, namespace, name string) (mode
 	return claim.AccessModes, true, nil
 }
 
-// LeftBehind implements policy.Volumes. It judges by uid: a volume can still be Bound when its claim is gone.
-func (s *Storage) LeftBehind(ctx context.Context, namespace, name string) ([]*rule.Volume, error) {
-	candidates := s.volumesBy(byClaim, namespace+"/"+name)
-	if len(candidates) == 0 {
-		return nil, nil
-	}
-	var left []*rule.Volume
-	for _, seen := range candidates {
-		v, err := s.currentVolume(ctx, seen)
-		if err != nil {
-			return nil, err
-		}
-		if v != nil && v.ClaimUID != "" && v.Claim == seen.Claim {
-			left = append(left, v)
-		}
-	}
-	// The claim is read last, so that one made and bound in the meantime is not taken for gone.
-	if claim, err := s.currentClaim(ctx, namespace, name); claim != nil || err != nil {
-		return nil, err
-	}
-	return left, nil
+// Naming implements policy.Volumes.
+func (s *Storage) Naming(namespace, claim string) []*rule.Volume {
+	return s.volumesBy(byClaim, namespace+"/"+claim)
+}
+
+// ClaimExists implements policy.Volumes.
+func (s *Storage) ClaimExists(ctx context.Context, namespace, name string) (bool, error) {
+	claim, err := s.currentClaim(ctx, namespace, name)
+	return claim != nil, err
 }
 
 // VacantOrdinals implements policy.Volumes.
@@ -169,18 +146,33 @@ func (s *Storage) VacantOrdinals(namespace, prefix string) []string {
 	return slices.Compact(names)
 }
 
-// WaitingSet implements policy.Volumes. A claim does not name its StatefulSet, and its name can be split in many ways.
-func (s *Storage) WaitingSet(ctx context.Context, namespace, claim string) string {
-	prefix, ordinal, ok := runner.SplitOrdinal(claim)
-	if !ok {
-		return ""
-	}
-	var name string
-	// Without an answer the message only lacks a hint.
-	_ = s.api.Each(ctx, runner.KindOf("apps/v1", runner.KindStatefulSet), namespace, func(set *runner.Stored) {
-		if slices.Contains(set.ClaimPrefixes(), prefix) && set.HasOrdinal(ordinal) {
-			name = set.Metadata.Name
+// ClaimUsers implements policy.Volumes. A claim does not name its users, so the namespace's workloads are searched.
+func (s *Storage) ClaimUsers(ctx context.Context, namespace, claim string) (users rule.ClaimUsers, err error) {
+	prefix, _, _ := runner.SplitOrdinal(claim)
+	visit := func(object *runner.Stored) {
+		var volume string
+		w := runner.Read(&object.Object)
+		template := slices.Index(w.ClaimPrefixes(), prefix)
+		if template >= 0 {
+			volume = w.Spec.ClaimTemplates[template].Metadata.Name
 		}
-	})
-	return name
+		for _, v := range w.Pod.Volumes {
+			if v.Claim != nil && v.Claim.ClaimName == claim {
+				volume = v.Name
+			}
+		}
+		switch {
+		case volume == "":
+		case !rule.IsRunnersVolume(w, volume):
+			users.Other = cmp.Or(users.Other, w.Kind+" "+w.Metadata.Name)
+		case template >= 0:
+			users.Runner, users.StatefulSet = true, w.Metadata.Name
+		default:
+			users.Runner = true
+		}
+	}
+	for i := 0; i < len(runner.Kinds) && !users.Runner && err == nil; i++ {
+		err = s.api.Each(ctx, &runner.Kinds[i], namespace, visit)
+	}
+	return users, err
 }

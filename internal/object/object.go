@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -31,7 +32,10 @@ type Spec struct {
 	RestartPolicy  string          `json:"restartPolicy"`
 	GracePeriod    *int64          `json:"terminationGracePeriodSeconds"`
 	Security       SecurityContext `json:"securityContext"`
-	PullSecrets    []Named         `json:"imagePullSecrets"`
+	NodeSelector   struct {
+		OS string `json:"kubernetes.io/os"`
+	} `json:"nodeSelector"`
+	OS Named `json:"os"`
 
 	// Workloads, and Scale.
 	Template        *Template  `json:"template"`
@@ -43,6 +47,7 @@ type Spec struct {
 	Suspend         bool       `json:"suspend"`
 	Strategy        Strategy   `json:"strategy"`
 	UpdateStrategy  Strategy   `json:"updateStrategy"`
+	Selector        Selector   `json:"selector"`
 	Ordinals        Ordinals   `json:"ordinals"`
 	ClaimTemplates  []Template `json:"volumeClaimTemplates"`
 	Triggers        []Trigger  `json:"triggers"`
@@ -95,6 +100,7 @@ type Labels struct {
 	ARCScaleSetName   string `json:"actions.github.com/scale-set-name"`
 	FluxKustomization string `json:"kustomize.toolkit.fluxcd.io/name"`
 	FluxHelmRelease   string `json:"helm.toolkit.fluxcd.io/name"`
+	VeleroRestore     string `json:"velero.io/restore-name"`
 	ArgoApplication   string `json:"argocd.argoproj.io/instance"`
 }
 
@@ -120,7 +126,14 @@ func (m *Metadata) Controller() *Owner {
 // Strategy is how a workload replaces its pods.
 type Strategy struct {
 	Type          appsv1.DeploymentStrategyType `json:"type"`
-	RollingUpdate *struct{}                     `json:"rollingUpdate"`
+	RollingUpdate *struct {
+		MaxSurge jsontext.Value `json:"maxSurge"`
+	} `json:"rollingUpdate"`
+}
+
+// Selector is the labels that a workload gives to its pods and claims.
+type Selector struct {
+	MatchLabels map[string]string `json:"matchLabels"`
 }
 
 // Ordinals says where a StatefulSet starts counting.

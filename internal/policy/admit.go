@@ -60,6 +60,7 @@ func (p *Policy) Admit(ctx context.Context, r Request) Verdict {
 		return Verdict{}
 	}
 	s := p.Subject(r.Workload)
+	s.Exists = r.Change != nil
 	v := Verdict{Subject: s, Findings: p.run(ctx, s, rules)}
 	if v.Has(rule.Deny) && s.WorthHolding() && r.Mode == config.Enforce && !r.DryRun {
 		v.Findings = p.hold(ctx, s, rules)
@@ -157,4 +158,15 @@ func (r Request) forStage(v Verdict) []rule.Finding {
 func (p *Policy) GivesToken(v Verdict) bool {
 	s := v.Subject
 	return s != nil && s.Kind == runner.KindPod && s.WantsToken() && !v.Has(rule.Deny) && !s.TokensOff
+}
+
+// WithoutKey revises the verdict on a pod whose key could not be written.
+func (p *Policy) WithoutKey(v Verdict, cause error) Verdict {
+	v.Subject.KeyError = cause
+	v.Findings = slices.DeleteFunc(v.Findings, func(f rule.Finding) bool { return f.Action == rule.Mutate })
+	v.Findings = append(v.Findings, rule.RegistrationToken.Check(v.Subject)...)
+	if p.Override(rule.TokenUnavailable) != config.Off {
+		v.Findings = append(v.Findings, rule.NoTokenYet(v.Subject))
+	}
+	return v
 }

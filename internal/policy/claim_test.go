@@ -12,6 +12,7 @@ import (
 
 	"runnergate.io/runnergate/internal/config"
 	"runnergate.io/runnergate/internal/policy"
+	"runnergate.io/runnergate/internal/rule"
 )
 
 const (
@@ -134,4 +135,37 @@ func TestTheDenialOffersAWayOnFromWithinTheNamespace(t *testing.T) {
 		assert.Contains(t, abandon, "\n  metadata:\n    annotations:\n      "+annotation)
 		assert.Empty(t, outcome(w.Admit(t.Context(), create(t, mended))))
 	}
+}
+
+func TestOnlyARunnersOrAnUnexplainedClaimIsRefused(t *testing.T) {
+	operator := ownedBy("postgresql.cnpg.io/v1", "Cluster")
+	for name, c := range map[string]struct {
+		metadata string
+		users    rule.ClaimUsers
+		want     string
+	}{
+		"nothing explains it":              {"", rule.ClaimUsers{}, reused},
+		"a runner uses it":                 {"", rule.ClaimUsers{Runner: true, Other: "Pod backup"}, reused},
+		"only a database uses it":          {"", rule.ClaimUsers{Other: "StatefulSet postgres"}, onlyWarns},
+		"an operator owns it":              {operator, rule.ClaimUsers{}, onlyWarns},
+		"an operator owns it for a runner": {operator, rule.ClaimUsers{Runner: true}, reused},
+		"Velero restores a runner's":       {"labels: {velero.io/restore-name: a}", rule.ClaimUsers{Runner: true}, onlyWarns},
+	} {
+		w := newWorld(t, "")
+		w.users = c.users
+		w.strand("data-runner-2", retain, longAgo)
+		assert.Equal(t, c.want, outcome(w.Admit(t.Context(), create(t, claim(c.metadata, "")))), name)
+	}
+}
+
+func TestManyVolumesOfOneNameCostFewReads(t *testing.T) {
+	w := newWorld(t, "")
+	for range 2000 {
+		w.strand("data-runner-2", retain, longAgo)
+	}
+	findings := w.Admit(t.Context(), create(t, claim("", ""))).Findings
+	require.Len(t, findings, 10)
+	assert.Equal(t, rule.Deny, findings[9].Action)
+	assert.Contains(t, findings[9].Remedy, "1990 more such volumes")
+	assert.Equal(t, 10, w.volumeReads)
 }

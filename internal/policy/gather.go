@@ -2,6 +2,7 @@ package policy
 
 import (
 	"context"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -11,8 +12,8 @@ import (
 	"runnergate.io/runnergate/internal/scope"
 )
 
-// maxPredecessors bounds the uncached reads, and the message, for one StatefulSet.
-const maxPredecessors = 25
+// maxPredecessors bounds the uncached reads, and the message, for one object.
+const maxPredecessors = 10
 
 // gather asks each source that is needed. One that fails is marked unknown, never guessed at.
 func (p *Policy) gather(ctx context.Context, s *rule.Subject, needs rule.Facts) {
@@ -22,7 +23,12 @@ func (p *Policy) gather(ctx context.Context, s *rule.Subject, needs rule.Facts) 
 	if needs&rule.Volumes != 0 && p.gatherVolumes(ctx, s) != nil {
 		s.Unknown |= rule.Volumes
 	}
-	p.gatherWaitingSets(ctx, s)
+	if s.IsClaim() && len(s.Predecessors) > 0 {
+		var err error
+		if s.ClaimUsers, err = p.Volumes.ClaimUsers(ctx, s.Metadata.Namespace, s.Metadata.Name); err != nil {
+			s.Unknown |= rule.Volumes
+		}
+	}
 	if p.ForgeCA != nil && s.WantsPreflight() {
 		s.Preflight.CA = p.ForgeCA(s.Binding.Forge.Name)
 	}
@@ -66,19 +72,20 @@ func (p *Policy) gatherClaims(ctx context.Context, s *rule.Subject) error {
 }
 
 func (p *Policy) gatherVolumes(ctx context.Context, s *rule.Subject) error {
-	s.Predecessors = nil
+	s.Predecessors, s.MorePredecessors = nil, 0
 	if s.IsClaim() && !rule.IsGenericEphemeral(s.Workload) {
-		return p.addPredecessors(ctx, s, s.Metadata.Name, 0)
+		return p.addPredecessors(ctx, s, s.Metadata.Name, 0, &s.Metadata)
 	}
-	if !s.IsRunner() {
-		return nil
-	}
-	for template, prefix := range s.ClaimPrefixes() {
+	for i, prefix := range s.ClaimPrefixes() {
+		template := &s.Spec.ClaimTemplates[i].Metadata
+		if !rule.IsRunnersVolume(s.Workload, template.Name) {
+			continue
+		}
 		for _, claim := range p.Volumes.VacantOrdinals(s.Metadata.Namespace, prefix) {
-			if _, ordinal, _ := runner.SplitOrdinal(claim); !s.HasOrdinal(ordinal) || len(s.Predecessors) >= maxPredecessors {
+			if _, ordinal, _ := runner.SplitOrdinal(claim); !s.HasOrdinal(ordinal) {
 				continue
 			}
-			if err := p.addPredecessors(ctx, s, claim, template); err != nil {
+			if err := p.addPredecessors(ctx, s, claim, i, template); err != nil {
 				return err
 			}
 		}
@@ -86,22 +93,34 @@ func (p *Policy) gatherVolumes(ctx context.Context, s *rule.Subject) error {
 	return nil
 }
 
-func (p *Policy) addPredecessors(ctx context.Context, s *rule.Subject, claim string, template int) error {
-	volumes, err := p.Volumes.LeftBehind(ctx, s.Metadata.Namespace, claim)
-	for _, v := range volumes {
-		s.Predecessors = append(s.Predecessors, rule.Predecessor{Volume: v, Template: template})
+// addPredecessors confirms each volume with the cluster, and then that the claim is gone.
+// The claim is read last, so that one made and bound in the meantime is not taken for gone.
+func (p *Policy) addPredecessors(ctx context.Context, s *rule.Subject, claim string, template int, metadata *runner.Metadata) error {
+	volumes := p.Volumes.Naming(s.Metadata.Namespace, claim)
+	reserved := slices.ContainsFunc(volumes, func(v *rule.Volume) bool { return v.ClaimUID == "" && v.Deleted == nil })
+	inTheWay := func(v *rule.Volume) bool {
+		return v != nil && v.ClaimUID != "" && v.Claim.Name == claim &&
+			!v.AbandonedGiven(metadata.Annotations[runner.AbandonedAnnotation])
 	}
-	return err
-}
-
-// gatherWaitingSets is only for the message, so a held claim's polling leaves it out.
-func (p *Policy) gatherWaitingSets(ctx context.Context, s *rule.Subject) {
-	for i := range s.Predecessors {
-		predecessor := &s.Predecessors[i]
-		if i > 0 && s.Predecessors[i-1].Claim == predecessor.Claim {
-			predecessor.Waiting = s.Predecessors[i-1].Waiting
-		} else {
-			predecessor.Waiting = p.Volumes.WaitingSet(ctx, s.Metadata.Namespace, predecessor.Claim.Name)
+	var found []rule.Predecessor
+	var more, reads int
+	for _, seen := range volumes {
+		if !inTheWay(seen) {
+			continue
+		}
+		if reads++; len(s.Predecessors)+len(found) >= maxPredecessors || reads > 2*maxPredecessors {
+			more++
+		} else if v, err := p.Volumes.Current(ctx, seen); err != nil {
+			return err
+		} else if inTheWay(v) {
+			found = append(found, rule.Predecessor{Volume: v, Template: template, Reserved: reserved})
 		}
 	}
+	if len(found) > 0 {
+		if exists, err := p.Volumes.ClaimExists(ctx, s.Metadata.Namespace, claim); exists || err != nil {
+			return err
+		}
+	}
+	s.Predecessors, s.MorePredecessors = append(s.Predecessors, found...), s.MorePredecessors+more
+	return nil
 }

@@ -33,12 +33,14 @@ type Claims interface {
 
 // Volumes knows which volumes have outlived their claims.
 type Volumes interface {
-	// LeftBehind returns the volumes of vanished claims with this name, for certain. There are none while a claim has the name.
-	LeftBehind(ctx context.Context, namespace, claim string) ([]*rule.Volume, error)
+	// Naming returns the volumes that refer to a claim, as last seen.
+	Naming(namespace, claim string) []*rule.Volume
+	// Current returns a volume as it is now, or nil if it is gone.
+	Current(ctx context.Context, seen *rule.Volume) (*rule.Volume, error)
+	ClaimExists(ctx context.Context, namespace, claim string) (bool, error)
 	// VacantOrdinals lists the names, made of the prefix and a number, that a volume holds and no claim seems to have.
 	VacantOrdinals(namespace, prefix string) []string
-	// WaitingSet names the live StatefulSet that wants this claim, if it can.
-	WaitingSet(ctx context.Context, namespace, claim string) string
+	ClaimUsers(ctx context.Context, namespace, claim string) (rule.ClaimUsers, error)
 }
 
 // Policy judges objects. A nil source switches off the rules that need it.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -58,6 +59,9 @@ type world struct {
 	goneAt    time.Time // when the volumes are deleted, if ever
 	apiBroken bool
 	setLists  int
+
+	users       rule.ClaimUsers
+	volumeReads int
 }
 
 func newWorld(t *testing.T, moreSettings string) *world {
@@ -109,17 +113,21 @@ func (w *world) AccessModes(_ context.Context, _, claim string) (modes []corev1.
 	return modes, claim != "absent", nil
 }
 
-func (w *world) LeftBehind(_ context.Context, _, claim string) (left []*rule.Volume, err error) {
-	if w.apiBroken {
+func (w *world) Naming(_, claim string) []*rule.Volume {
+	return slices.DeleteFunc(slices.Clone(w.volumes), func(v *rule.Volume) bool { return v.Claim.Name != claim })
+}
+
+func (w *world) Current(_ context.Context, v *rule.Volume) (*rule.Volume, error) {
+	if w.volumeReads++; w.apiBroken {
 		return nil, errDown
 	}
-	for _, v := range w.volumes {
-		if v.Claim.Name == claim && (w.goneAt.IsZero() || time.Now().Before(w.goneAt)) {
-			left = append(left, v)
-		}
+	if !w.goneAt.IsZero() && !time.Now().Before(w.goneAt) {
+		return nil, nil
 	}
-	return left, nil
+	return v, nil
 }
+
+func (*world) ClaimExists(context.Context, string, string) (bool, error) { return false, nil }
 
 func (w *world) VacantOrdinals(_, prefix string) (names []string) {
 	for _, v := range w.volumes {
@@ -130,9 +138,9 @@ func (w *world) VacantOrdinals(_, prefix string) (names []string) {
 	return names
 }
 
-func (w *world) WaitingSet(context.Context, string, string) string {
+func (w *world) ClaimUsers(context.Context, string, string) (rule.ClaimUsers, error) {
 	w.setLists++
-	return ""
+	return w.users, nil
 }
 
 func (w *world) strand(claim string, reclaim corev1.PersistentVolumeReclaimPolicy, ago time.Duration) *rule.Volume {

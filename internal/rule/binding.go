@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"runnergate.io/runnergate/internal/runner"
@@ -97,7 +98,10 @@ func (b *Binding) narrow(w *runner.Workload, forges scope.Directory, places []ru
 		}
 		candidates = agreeing
 	}
-	if name == "" && len(places) == 0 {
+	// A runner whose own address is the forge's may be of any flavor: the token goes where it came from.
+	if !slices.ContainsFunc(places, func(l runner.Location) bool {
+		return len(forges.AllAt(l.Address)) > 0 && (!b.Declared || l.Field != b.Field)
+	}) {
 		candidates = b.byFlavor(w, candidates)
 	}
 	return candidates
@@ -116,13 +120,45 @@ func forgeName(w *runner.Workload) string {
 
 // byFlavor keeps a Gitea runner from being judged by GitHub, and the reverse.
 func (b *Binding) byFlavor(w *runner.Workload, forges scope.Directory) scope.Directory {
-	fitting := forges.Where(func(f *scope.Forge) bool {
-		return w.Flavor == runner.Custom || w.Flavor.ForGitHub() == (f.Type == scope.GitHub)
-	})
-	if len(fitting) == 0 {
+	fitting := forges.Where(func(f *scope.Forge) bool { return fitsFlavor(w, f) })
+	switch {
+	case len(fitting) > 0:
+	case len(forges) == 1:
+		b.noForge = &problem{field: b.Field, text: fmt.Sprintf(
+			"forge %s is of type %s, which does not fit this %s runner", forges[0].Name, forges[0].Type, w.Flavor)}
+	default:
 		b.noForge = &problem{field: b.Field, text: "no forge is configured for a " + string(w.Flavor) + " runner"}
 	}
 	return fitting
+}
+
+func fitsFlavor(w *runner.Workload, f *scope.Forge) bool {
+	if w.Flavor != runner.Custom {
+		return w.Flavor.ForGitHub() == (f.Type == scope.GitHub)
+	}
+	return f.Type != scope.GitHub || !slices.ContainsFunc(w.Containers, func(c runner.Placed) bool {
+		return c.Sets("GITEA_INSTANCE_URL", "FORGEJO_INSTANCE_URL", "FORGEJO_URL")
+	})
+}
+
+// bindAs resolves the runner as if it had one more annotation, to see whether advice to add it is safe.
+func bindAs(w *runner.Workload, forges scope.Directory, key, value string) Binding {
+	changed := *w
+	changed.Annotations = runner.Annotations{}
+	maps.Copy(changed.Annotations, w.Annotations)
+	changed.Annotations[key] = value
+	return Bind(&changed, forges)
+}
+
+// scopeAdvice returns the scope annotation to add, under a heading, or "" if the runner would be refused with it.
+func scopeAdvice(s *Subject, heading string) string {
+	value := cmp.Or(s.Binding.written.String(), "OWNER/REPO")
+	b := bindAs(s.Workload, s.Directory, runner.ScopeAnnotation, value)
+	refused := b.Forge == nil || !b.Granted && !b.written.IsZero() || s.Answer.missing() && b.Scope == s.Binding.Scope
+	if s.Registration.Need != runner.NeedsNone && !s.Registration.Slot.Found() || refused && s.Absent&Config == 0 {
+		return ""
+	}
+	return lines(heading, annotationYAML(s, runner.ScopeAnnotation, value))
 }
 
 func (b *Binding) choose(w *runner.Workload, candidates scope.Directory) {

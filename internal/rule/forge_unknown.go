@@ -1,6 +1,11 @@
 package rule
 
-import "runnergate.io/runnergate/internal/runner"
+import (
+	"strings"
+
+	"runnergate.io/runnergate/internal/runner"
+	"runnergate.io/runnergate/internal/scope"
+)
 
 // ForgeUnknown refuses a declared scope that cannot be tied to one configured forge.
 var ForgeUnknown = &Rule{
@@ -25,11 +30,20 @@ func checkForgeKnown(s *Subject) []Finding {
 		return nil
 	}
 	remedy := "Add the forge to runnergate's configuration, or remove " + runner.ScopeAnnotation + " and supply a token yourself."
-	if names := s.Directory.Names(); len(names) > 0 {
-		remedy = lines("Name the forge that you mean (configured: "+list(names)+"), or add it to runnergate's configuration.",
-			annotationYAML(s, runner.ForgeAnnotation, names[0]))
-		if !p.address.IsZero() {
-			remedy = lines(remedy, "If this address is another name for a configured forge, add it to that forge's aliases instead.")
+	fitting := s.Directory.Where(func(f *scope.Forge) bool {
+		return fitsFlavor(s.Workload, f) && f.Allows(s.Metadata.Namespace, s.Binding.Scope)
+	})
+	switch {
+	case len(fitting) == 0, s.scopeIsForeignURL():
+	case !p.address.IsZero():
+		// Naming a forge would send its token to this address, so that is not offered for pasting.
+		remedy = lines(remedy, "If this address is another name for forge "+strings.Join(fitting.Names(), " or ")+
+			", add it to that forge's aliases instead.")
+	default:
+		remedy = "Name the forge that the runner connects to in " + runner.ForgeAnnotation + ": " +
+			strings.Join(fitting.Names(), " or ") + "."
+		if len(fitting) == 1 && bindAs(s.Workload, s.Directory, runner.ForgeAnnotation, fitting[0].Name).Granted {
+			remedy = lines(remedy, annotationYAML(s, runner.ForgeAnnotation, fitting[0].Name))
 		}
 	}
 	return []Finding{{Field: p.field, Message: p.text + ", so the runner cannot be given a token", Remedy: remedy}}

@@ -33,7 +33,7 @@ func checkIdentity(s *Subject) []Finding {
 	if s.newPodsGetToken() && s.newPodsRegister() {
 		// A runner that is up may hold a job, so its log and its scope's age must agree. A job can write
 		// to the log, and the runner may serve an owner, or the repository that had the name before.
-		f.Replace = disposable(pods, func(p *Pod) bool { return p.Cause == DeadIdentity && (!p.running() || s.outlivedScope(p)) })
+		f.Replace = s.disposable(pods, func(p *Pod) bool { return p.Cause == DeadIdentity && (!p.running() || s.outlivedScope(p)) })
 	}
 	return []Finding{f}
 }
@@ -45,7 +45,7 @@ func (s *Subject) outlivedScope(p *Pod) bool {
 
 // newPodsRegister reports whether a new pod would start without the dead file.
 func (s *Subject) newPodsRegister() bool {
-	if _, err := stateVolume(s); err == nil && s.Preflight.Image != "" && !s.TokensOff {
+	if _, err := annotatedStateVolume(s); err == nil && s.Preflight.Image != "" && !s.TokensOff {
 		return true
 	}
 	return !slices.ContainsFunc(s.RunnerContainers(), func(c runner.Placed) bool {
@@ -65,7 +65,7 @@ func identityRemedy(s *Subject, p *Pod) string {
 	case s.Registration.Need == runner.NeedsNone && !s.Flavor.ForGitHub():
 		return "Create a new runner on the forge, and give this one its identity."
 	case s.Flavor.ForGitHub(), healed && !s.TokensOff, s.newPodsRegister():
-		return lines("Replace the pod, so that it registers again.", kubectl("delete", p.Reference))
+		return s.replacePod("Replace the pod, so that it registers again.", p)
 	case s.TokensOff:
 		return "Remove the dead .runner file, give the runner a current token, and replace the pod."
 	}
@@ -73,6 +73,10 @@ func identityRemedy(s *Subject, p *Pod) string {
 	if containers := s.RunnerContainers(); len(containers) > 0 {
 		file = cmp.Or(s.StateFile(containers[0].Container), file)
 	}
-	return lines("Remove the dead .runner file and replace the pod, or let runnergate do it by setting "+runner.StateFileAnnotation+" beside "+runner.ScopeAnnotation+".",
+	const byHand = "Remove the dead .runner file and replace the pod"
+	if _, err := stateVolume(s, file); err != nil || !s.WantsToken() || s.Preflight.Image == "" && s.Absent&Config == 0 {
+		return byHand + "."
+	}
+	return lines(byHand+", or let runnergate do it by setting "+runner.StateFileAnnotation+".",
 		annotationYAML(s, runner.StateFileAnnotation, file))
 }

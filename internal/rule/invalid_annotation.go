@@ -1,6 +1,7 @@
 package rule
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -99,13 +100,14 @@ func misplacedKeys(s *Subject, annotations runner.Annotations, field, holder str
 			})
 			continue
 		}
-		if strings.Contains(value, "://") { // a URL may hold a password
-			value = "..."
+		remedy := "Move it to " + s.AnnotationsField() + "."
+		if !strings.Contains(value, "://") { // a URL may hold a password
+			remedy = lines(remedy, annotationYAML(s, key, value))
 		}
 		findings = append(findings, Finding{
 			Field:   field + "[" + key + "]",
 			Message: key + " is set on the " + holder + " and not on its pod template, so its pods never see it",
-			Remedy:  lines("Move it to "+s.AnnotationsField()+".", annotationYAML(s, key, value)),
+			Remedy:  remedy,
 		})
 	}
 	return findings
@@ -145,7 +147,10 @@ func badValues(s *Subject) []Finding {
 		findings[len(findings)-1].Action = Warn
 	}
 	if _, set := s.Annotations[runner.StateFileAnnotation]; set {
-		if _, err := stateVolume(s); err != nil {
+		if _, err := annotatedStateVolume(s); errors.Is(err, errWindows) {
+			bad(runner.StateFileAnnotation, err.Error(), "Remove the annotation.")
+			findings[len(findings)-1].Action = Warn
+		} else if err != nil {
 			bad(runner.StateFileAnnotation, err.Error(), "Give the path of .runner on a volume, such as /data/.runner, or remove the annotation.")
 		} else if s.Absent&Config == 0 && s.Preflight.Image == "" {
 			bad(runner.StateFileAnnotation, "has no effect", "Set preflightImage in runnergate's configuration.")

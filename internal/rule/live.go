@@ -19,11 +19,17 @@ type Live struct {
 	// EphemeralRunners are those of a scale set.
 	EphemeralRunners []*runner.Stored
 
-	// Belongings are the claims, Secrets and ExternalSecrets that no other workload uses.
-	Belongings        []corev1.ObjectReference
+	// Belongings are the claims, Secrets and ExternalSecrets that the runner would leave behind.
+	Belongings        []Belonging
 	BelongingsUnknown bool
 
 	Stranded *Stranded // set when the subject is a volume
+}
+
+// Belonging is an object that a runner uses.
+type Belonging struct {
+	corev1.ObjectReference
+	Doubt string // why it may not be the runner's alone; empty if it is
 }
 
 // Pod is one of a live runner's pods.
@@ -71,6 +77,8 @@ var logSigns = []struct {
 	{"registration token not found", RejectedToken},
 	{"registration token has been invalidated", RejectedToken},
 	{"runner token not found", RejectedToken},
+	{"missing runner token", RejectedToken},
+	{"token is empty", RejectedToken},
 	{"Http response code: NotFound from 'POST", RejectedToken},
 	{"Http response code: Unauthorized from 'POST", RejectedToken},
 	{"is deprecated and cannot receive messages", OldVersion},
@@ -135,7 +143,10 @@ func somePods(pods []*Pod) string {
 }
 
 // disposable returns those of the pods that pass the test and may be deleted.
-func disposable(pods []*Pod, test func(*Pod) bool) []corev1.ObjectReference {
+func (s *Subject) disposable(pods []*Pod, test func(*Pod) bool) []corev1.ObjectReference {
+	if s.endsWithItsPod() || len(s.ForeignContainers()) > 0 {
+		return nil
+	}
 	var references []corev1.ObjectReference
 	for _, p := range pods {
 		if p.Disposable && test(p) {
@@ -143,6 +154,17 @@ func disposable(pods []*Pod, test func(*Pod) bool) []corev1.ObjectReference {
 		}
 	}
 	return references
+}
+
+// endsWithItsPod reports whether deleting the pod removes the runner for good. Legacy ARC deletes a Runner with its pod.
+func (s *Subject) endsWithItsPod() bool { return s.Kind == runner.KindPod || s.Kind == "Runner" }
+
+// replacePod gives advice that ends in a new pod, with the command if a controller would make that pod.
+func (s *Subject) replacePod(advice string, p *Pod) string {
+	if s.endsWithItsPod() {
+		return lines(advice, "Nothing would make this "+s.Kind+" again, so delete it and apply its manifest once more.")
+	}
+	return lines(advice, kubectl("delete", p.Reference))
 }
 
 // scopeComesFirst is the remedy for whatever else ails a runner whose scope is gone.

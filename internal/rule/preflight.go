@@ -28,10 +28,18 @@ type stateMount struct {
 	env       []corev1.EnvVar // what the mount's subPathExpr uses
 }
 
-// stateVolume finds the file that the state-file annotation names. Its errors complete a sentence about the annotation.
-func stateVolume(s *Subject) (stateMount, error) {
+var errWindows = errors.New("has no effect on a Windows pod, as the init container is for Linux")
+
+func annotatedStateVolume(s *Subject) (stateMount, error) {
 	file, _ := s.Annotations.Get(runner.StateFileAnnotation)
+	return stateVolume(s, file)
+}
+
+// stateVolume finds the mount that holds a state file. Its errors complete a sentence about the annotation.
+func stateVolume(s *Subject, file string) (stateMount, error) {
 	switch {
+	case s.Pod.OS.Name == "windows" || s.Pod.NodeSelector.OS == "windows":
+		return stateMount{}, errWindows
 	case !path.IsAbs(file) || strings.HasSuffix(file, "/"):
 		return stateMount{}, errors.New("must be the absolute path of a file")
 	case !s.DeclaresScope():
@@ -70,7 +78,7 @@ func addPreflight(s *Subject) []Operation {
 	if !s.WantsPreflight() {
 		return nil
 	}
-	state, err := stateVolume(s)
+	state, err := annotatedStateVolume(s)
 	if err != nil {
 		return nil
 	}

@@ -3,6 +3,7 @@ package rule
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -55,7 +56,10 @@ func checkStrategy(s *Subject) []Finding {
 	if len(RollingClaims(s.Workload)) == 0 {
 		return nil
 	}
-	if reason := exclusiveClaim(s); reason != "" {
+	if reason := exclusiveClaim(s); reason != "" && neverSurges(s.Spec.Strategy) {
+		return switchToRecreate(reason+", and even with maxSurge 0 a rolling update starts the new pod "+
+			"while the old one is still stopping", setRecreate)
+	} else if reason != "" {
 		return switchToRecreate(reason+", so a rolling update could wait for ever on the old pod's volume", setRecreate)
 	}
 	if s.Unknown&Claims != 0 {
@@ -67,6 +71,10 @@ func checkStrategy(s *Subject) []Finding {
 		}}
 	}
 	return nil
+}
+
+func neverSurges(strategy runner.Strategy) bool {
+	return strategy.RollingUpdate != nil && strings.Trim(string(strategy.RollingUpdate.MaxSurge), `"%`) == "0"
 }
 
 func switchToRecreate(message, remedy string) []Finding {

@@ -1,7 +1,5 @@
 package rule
 
-import "runnergate.io/runnergate/internal/runner"
-
 // ScopeMismatch refuses an annotation that the rest of the manifest contradicts.
 var ScopeMismatch = &Rule{
 	ID:      "scope-mismatch",
@@ -29,7 +27,7 @@ func checkScopesAgree(s *Subject) []Finding {
 	return []Finding{{
 		Field:   b.Field,
 		Message: "the annotation says " + b.Scope.String() + ", but " + s.Written.Field + " says " + b.written.String(),
-		Remedy:  lines("Correct that field, or change the annotation to match it.", annotationYAML(s, runner.ScopeAnnotation, b.written.String())),
+		Remedy:  lines("Correct that field, or change the annotation to match it.", scopeAdvice(s, "")),
 	}}
 }
 

@@ -1,6 +1,10 @@
 package rule
 
-import "runnergate.io/runnergate/internal/runner"
+import (
+	"cmp"
+
+	"runnergate.io/runnergate/internal/runner"
+)
 
 // ScopeUndeclared points out a runner that runnergate could look after but cannot.
 var ScopeUndeclared = &Rule{
@@ -21,12 +25,13 @@ func checkDeclared(s *Subject) []Finding {
 	if job := s.Spec.JobTemplate; job != nil && !misplaced {
 		_, misplaced = job.Metadata.Annotations[runner.ScopeAnnotation]
 	}
-	if s.Registration.Need != runner.NeedsToken || s.Binding.Field != "" || misplaced || s.hasNoForges() {
+	if !s.Registration.Slot.Found() || s.Binding.Field != "" || misplaced || s.hasNoForges() {
 		return nil
 	}
 	return []Finding{{
 		Field:   s.AnnotationsField(),
 		Message: "the runner names no scope, so it is not checked and gets no fresh token",
-		Remedy:  lines("Add the annotation "+runner.ScopeAnnotation+" to its pods.", annotationYAML(s, runner.ScopeAnnotation, "OWNER/REPO")),
+		Remedy: cmp.Or(scopeAdvice(s, "Add the annotation "+runner.ScopeAnnotation+" to its pods."),
+			"Add its forge, or its address as an alias, to runnergate's configuration. Then declare its scope."),
 	}}
 }

@@ -25,11 +25,19 @@ type Subject struct {
 	// that it has, but that gave no answer.
 	Absent, Unknown Facts
 
+	// KeyError says why a new pod's key could not be written.
+	KeyError error
+
 	Answer      *Answer // nil if the forge was not asked
 	Deprecation scope.Deprecation
 	// AccessModes has an entry for each mounted claim that exists.
 	AccessModes  map[string][]corev1.PersistentVolumeAccessMode
 	Predecessors []Predecessor
+	// MorePredecessors counts those that were left out to bound the reads and the message.
+	MorePredecessors int
+	ClaimUsers       ClaimUsers
+	// Exists is set if the cluster already has the object.
+	Exists bool
 
 	Live *Live // nil unless the object was read from a cluster
 }

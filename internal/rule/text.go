@@ -2,6 +2,7 @@ package rule
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -74,7 +75,10 @@ func annotationAt(field, key, value string) string {
 	return lines(append(yaml, indent+key+": "+strconv.Quote(value))...)
 }
 
-func lines(each ...string) string { return strings.Join(each, "\n") }
+// lines joins the parts that are not empty.
+func lines(each ...string) string {
+	return strings.Join(slices.DeleteFunc(each, func(line string) bool { return line == "" }), "\n")
+}
 
 // list joins names as a sentence does.
 func list(names []string) string {

@@ -28,7 +28,7 @@ func checkExpires(s *Subject) []Finding {
 	return []Finding{{
 		Field:   s.EnvField(slot.Placed, slot.Env),
 		Message: "variable " + quote(slot.String()) + " holds a GitHub registration token, which expires after an hour",
-		Remedy: lines("Add the annotation "+runner.ScopeAnnotation+" to its pods to have it kept fresh.",
-			annotationYAML(s, runner.ScopeAnnotation, cmp.Or(s.Binding.Scope.String(), "OWNER/REPO"))),
+		Remedy: cmp.Or(scopeAdvice(s, "Add the annotation "+runner.ScopeAnnotation+" to its pods to have it kept fresh."),
+			"Give it a personal access token or an App, or configure its forge and grant in runnergate and declare its scope."),
 	}}
 }

@@ -34,18 +34,18 @@ func checkTokenAccepted(s *Subject) []Finding {
 	case s.TokensOff && s.Registration.Need != runner.NeedsNone:
 		f.Remedy = "Give it a current token and replace the pod, or remove the override of registration-token."
 	case pods[0].Key != "" && pods[0].running():
-		f.Remedy = lines("Replace the pod, since a running container never sees a new token.", kubectl("delete", pods[0].Reference))
+		f.Remedy = s.replacePod("Replace the pod, since a running container never sees a new token.", pods[0])
 	case pods[0].Key != "":
 		f.Remedy = "It gets the current token at its next restart. If this lasts, run runnergate doctor."
 	case s.Binding.Declared && s.Registration.Slot.Found():
-		f.Remedy = lines("Replace the pod: in a namespace where runnergate enforces, a new one gets a current token.", kubectl("delete", pods[0].Reference))
+		f.Remedy = s.replacePod("Replace the pod: in a namespace where runnergate enforces, a new one gets a current token.", pods[0])
 	case s.Registration.Need == runner.NeedsNone:
 		f.Remedy = "Check the credential from which it gets its token, and the scope that it asks for."
 	default:
-		f.Remedy = lines("Give it a current token, or declare its scope to have one kept fresh.", annotationYAML(s, runner.ScopeAnnotation, "OWNER/REPO"))
+		f.Remedy = lines("Give it a current token, and replace the pod.", scopeAdvice(s, "To have the token kept fresh, declare its scope:"))
 	}
 	if s.newPodsGetToken() { // a pod that has a key heals where it is
-		f.Replace = disposable(pods, func(p *Pod) bool { return p.Key == "" && !p.running() })
+		f.Replace = s.disposable(pods, func(p *Pod) bool { return p.Key == "" && !p.running() })
 	}
 	return []Finding{f}
 }
@@ -66,8 +66,8 @@ func expiredARCToken(s *Subject, pods []*Pod) Finding {
 		Remedy:  scopeComesFirst,
 	}
 	if !s.Answer.missing() {
-		f.Remedy = lines("Delete the pod, and ARC makes one with a new token.", kubectl("delete", pods[0].Reference))
-		f.Replace = disposable(pods, func(p *Pod) bool { return !p.running() }) // a runner that is up may hold a job
+		f.Remedy = s.replacePod("Replace the pod, since ARC writes a token only into a new one.", pods[0])
+		f.Replace = s.disposable(pods, func(p *Pod) bool { return !p.running() }) // a runner that is up may hold a job
 	}
 	return f
 }

@@ -1,6 +1,10 @@
 package rule
 
-import "runnergate.io/runnergate/internal/runner"
+import (
+	"strings"
+
+	"runnergate.io/runnergate/internal/runner"
+)
 
 // TokenSlotUnknown refuses a runner that asks for a token with nowhere to put it.
 var TokenSlotUnknown = &Rule{
@@ -9,7 +13,8 @@ var TokenSlotUnknown = &Rule{
 	Summary: "The runner declares a scope, but the pod does not show which variable takes the token.",
 	Why: "runnergate reads the variable from the register command or from the image. It does not guess from names like RUNNER_TOKEN, " +
 		"which are as often a permanent secret: replacing one of those breaks a working runner. " +
-		"Only one container gets a token, so a pod in which two main containers register has to say which.",
+		"Only one container gets a token, so a pod in which two main containers register has to say which. " +
+		"Where runnergate had to infer the variable, or that the runner needs none, it only warns.",
 	Example: `annotations:
   runnergate.io/scope: acme/widgets
 containers:
@@ -24,26 +29,33 @@ const maxCandidates = 8
 
 func checkSlotKnown(s *Subject) []Finding {
 	r := s.Registration
-	if !s.Binding.Declared || r.Need == runner.NeedsNone || r.Slot.Found() || r.Invalid != nil {
+	decided := r.Need == runner.NeedsNone || r.Slot.Found()
+	if !s.Binding.Declared || r.Invalid != nil || decided && r.Reason == "" {
 		return nil
 	}
-	message, example := "the pod does not show which variable takes the registration token", "CONTAINER/VARIABLE"
-	remedy := "Name it in " + runner.TokenEnvAnnotation + ", or set that to none if the runner brings its own identity."
+	f := Finding{Field: s.Binding.Field, Message: r.Reason}
+	// Only none is safe to paste. A guessed variable may hold a permanent secret or a personal access token.
+	remedy, value := "If the runner registers with a token, name the variable that takes it in "+
+		runner.TokenEnvAnnotation+", as CONTAINER/VARIABLE.\nTo have the scope checked and the pod left as it is:", "none"
 	candidates := s.Candidates()
-	if len(r.Ambiguous) > 0 {
-		message, candidates = Count(len(r.Ambiguous), "container")+" register, and only one can be given the token", r.Ambiguous
-		remedy = "Give each runner a pod of its own, or name the one that gets the token in " + runner.TokenEnvAnnotation + "."
+	switch {
+	case len(r.Ambiguous) > 0:
+		candidates = r.Ambiguous
+	case r.Slot.Found():
+		f.Action, candidates = Warn, nil
+	case decided:
+		f.Action, f.Message = Warn, "the runner gets no token: "+r.Reason
 	}
 	if len(candidates) > 0 {
 		var names []string
 		for _, slot := range candidates[:min(len(candidates), maxCandidates)] {
 			names = append(names, quote(slot.String()))
 		}
-		message, example = message+" (candidates: "+list(names)+")", candidates[0].String()
+		f.Message += " (candidates: " + list(names) + ")"
 	}
-	return []Finding{{
-		Field:   s.Binding.Field,
-		Message: message,
-		Remedy:  lines(remedy, annotationYAML(s, runner.TokenEnvAnnotation, example)),
-	}}
+	f.Remedy = lines(remedy, annotationYAML(s, runner.TokenEnvAnnotation, value))
+	if _, needsToken := s.Annotations[runner.StateFileAnnotation]; needsToken {
+		f.Remedy, _, _ = strings.Cut(remedy, "\n")
+	}
+	return []Finding{f}
 }

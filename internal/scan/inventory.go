@@ -28,7 +28,6 @@ type inventory struct {
 	rootOf    map[types.UID]*root
 	finished  map[types.UID]bool
 	scaleSets map[types.NamespacedName]*root
-	users     map[belonging]*root // nil where several roots use it
 }
 
 func newInventory() inventory {
@@ -36,7 +35,6 @@ func newInventory() inventory {
 		rootOf:    map[types.UID]*root{},
 		finished:  map[types.UID]bool{},
 		scaleSets: map[types.NamespacedName]*root{},
-		users:     map[belonging]*root{},
 	}
 }
 
@@ -72,7 +70,6 @@ func (p *pass) add(object *runner.Stored) {
 	w := runner.Read(&object.Object)
 	r, isRoot := p.rootFor(w)
 	p.inventory.rootOf[w.Metadata.UID] = r
-	p.inventory.noteUses(w, r)
 	if p.inventory.isOver(object) {
 		p.inventory.finished[w.Metadata.UID] = true
 		return
@@ -134,7 +131,7 @@ func (p *pass) workloadSubjects() []*rule.Subject {
 
 func (p *pass) subject(w *runner.Workload, live *rule.Live) *rule.Subject {
 	s := p.Policy.Subject(w)
-	s.Live = live
+	s.Live, s.Exists = live, true
 	s.Absent &^= rule.Cluster | rule.Pods | rule.Logs | rule.Keys
 	if p.unseenKinds[runner.KindPod] || w.Kind == runner.KindScaleSet && p.unseenKinds[runner.KindEphemeralRunner] {
 		s.Unknown |= rule.Pods

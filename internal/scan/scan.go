@@ -7,10 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"runtime/debug"
 	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -33,6 +35,8 @@ type Scanner struct {
 	Storage *cluster.Storage
 	// KeyProblem, if set, says why a key of the token Secret is not being served.
 	KeyProblem func(namespace, key string) error
+	// SearchEverything searches every kind, and not only workloads, for other users of an orphaned runner's objects.
+	SearchEverything bool
 	// Progress, if set, is told of each step.
 	Progress func(step string)
 }
@@ -85,6 +89,8 @@ type pass struct {
 	unseenKinds map[string]bool
 
 	keys            memo.Map[string, map[string]bool]
+	references      memo.Map[string, *cluster.References]
+	claims          memo.Map[string, *corev1.PersistentVolumeClaimList]
 	externalSecrets memo.Map[string, []externalSecret]
 }
 
@@ -96,15 +102,27 @@ func (s Scanner) Take(ctx context.Context, selection Selection) (*Result, error)
 		return nil, fmt.Errorf("reach the cluster: %w", err)
 	}
 	lists, listCtx := errgroup.WithContext(ctx)
-	lists.Go(func() error { return p.listStorage(listCtx) })
-	lists.Go(func() error { return p.listWorkloads(listCtx) })
+	lists.Go(recovering(func() error { return p.listStorage(listCtx) }))
+	lists.Go(recovering(func() error { return p.listWorkloads(listCtx) }))
 	if err := lists.Wait(); err != nil {
 		return nil, err
 	}
 	p.connectPolicy()
 	subjects := append(p.workloadSubjects(), p.volumeSubjects(ctx)...)
-	result := p.judge(ctx, subjects)
-	return result, ctx.Err()
+	result, err := p.judge(ctx, subjects)
+	return result, cmp.Or(err, ctx.Err())
+}
+
+// recovering turns a panic into an error. In a goroutine of its own, it would end the server.
+func recovering(work func() error) func() error {
+	return func() (err error) {
+		defer func() {
+			if cause := recover(); cause != nil {
+				err = fmt.Errorf("panic in the scan: %v\n%s", cause, debug.Stack())
+			}
+		}()
+		return work()
+	}
 }
 
 func (p *pass) step(format string, args ...any) {
@@ -143,7 +161,7 @@ func (p *pass) listed(kind, resource string, err error) error {
 	return nil
 }
 
-func (p *pass) judge(ctx context.Context, subjects []*rule.Subject) *Result {
+func (p *pass) judge(ctx context.Context, subjects []*rule.Subject) (*Result, error) {
 	slices.SortFunc(subjects, func(a, b *rule.Subject) int {
 		return cmp.Or(cmp.Compare(a.Metadata.Namespace, b.Metadata.Namespace), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Metadata.Name, b.Metadata.Name))
 	})
@@ -153,13 +171,13 @@ func (p *pass) judge(ctx context.Context, subjects []*rule.Subject) *Result {
 	for i, s := range subjects {
 		p.step("checking %d of %d", i+1, len(subjects))
 		listen := p.listensTo(s) // in order, so that each scan picks the same runners
-		workers.Go(func() error {
+		workers.Go(recovering(func() error {
 			found[i] = p.examine(ctx, s, listen)
 			return nil
-		})
+		}))
 	}
-	_ = workers.Wait() // failures are noted on the subjects
-	return &Result{Subjects: subjects, Findings: found, Unseen: slices.Sorted(maps.Keys(p.unseen)), UnseenKinds: p.unseenKinds}
+	err := workers.Wait()
+	return &Result{Subjects: subjects, Findings: found, Unseen: slices.Sorted(maps.Keys(p.unseen)), UnseenKinds: p.unseenKinds}, err
 }
 
 // examine adds the facts that are only worth fetching for some runners, and applies the rules.
