@@ -32,7 +32,7 @@ var (
 
 func main() {
 	port := flag.Int("port", 9443, "port on 127.0.0.1")
-	certDir := flag.String("cert-dir", ".", "folder with tls.crt and tls.key")
+	certDir := flag.String("cert-dir", ".", "directory with tls.crt and tls.key")
 	flag.Parse()
 	logf.SetLogger(zap.New())
 	server := webhook.NewServer(webhook.Options{Host: "127.0.0.1", Port: *port, CertDir: *certDir})

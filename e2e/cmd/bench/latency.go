@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	registrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -21,7 +21,7 @@ import (
 func (b *bench) latency(ctx context.Context) error {
 	const samples = 1001
 	s := b.usual
-	if err := errors.Join(s.addNamespace(ctx, "plain", nil), s.addNamespace(ctx, "baseline", nil), b.hookUpBaseline(ctx)); err != nil {
+	if err := errors.Join(s.addNamespace(ctx, "baseline", ""), b.hookUpBaseline(ctx)); err != nil {
 		return err
 	}
 	rows := []string{"pod\tno webhook\trunnergate adds\tbaseline adds\tratio\tless"}
@@ -35,17 +35,18 @@ func (b *bench) latency(ctx context.Context) error {
 				pod.OwnerReferences = nil
 				delete(pod.Labels, "pod-template-hash")
 			}
-			return func() error { return s.dryRun(ctx, pod.DeepCopy(), namespace != "plain") }
+			return func() error { return s.dryRun(ctx, pod.DeepCopy(), namespace != plainNamespace) }
 		}
 		if err := sandbox.Await(ctx, "the baseline's hook", create("baseline")); err != nil {
 			return err
 		}
-		ms, err := takeTurns(samples, timed(create("plain")), timed(create("ci")), timed(create("baseline")))
+		ms, err := takeTurns(samples, timed(create(plainNamespace)), timed(create("ci")), timed(create("baseline")))
 		if err != nil {
 			return err
 		}
 		ours, theirs := ms[1]-ms[0], ms[2]-ms[0]
-		rows = append(rows, fmt.Sprintf("%s\t%.2f\t%.2f\t%.2f\t%.2f\t%s", c.name, ms[0], ours, theirs, ours/theirs, met(ours < theirs)))
+		rows = append(rows, fmt.Sprintf("%s\t%.2f\t%.2f\t%.2f\t%.2f\t%s",
+			c.name, ms[0], ours, theirs, ours/theirs, met(ours < theirs)))
 	}
 	table("A dry-run Pod create through the API server, p50 in ms", rows...)
 	return nil
@@ -55,7 +56,8 @@ func (s *site) dryRun(ctx context.Context, pod *corev1.Pod, wantToken bool) erro
 	if err := s.Client.Create(ctx, pod, client.DryRunAll); err != nil {
 		return err
 	}
-	if slices.ContainsFunc(pod.Spec.Containers[0].Env, func(e corev1.EnvVar) bool { return e.Name == tokenVariable }) != wantToken {
+	isToken := func(e corev1.EnvVar) bool { return e.Name == tokenVariable }
+	if slices.ContainsFunc(pod.Spec.Containers[0].Env, isToken) != wantToken {
 		return fmt.Errorf("in namespace %s, wanted a token: %t", pod.Namespace, wantToken)
 	}
 	return nil
@@ -68,24 +70,28 @@ func (b *bench) hookUpBaseline(ctx context.Context) error {
 	s := b.usual
 	var service corev1.Service
 	ca, err := os.ReadFile(filepath.Join(s.CertDir, "ca.crt"))
-	if err = errors.Join(err, s.Client.Get(ctx, client.ObjectKey{Namespace: sandbox.Namespace, Name: sandbox.Name}, &service)); err != nil {
+	key := client.ObjectKey{Namespace: sandbox.Namespace, Name: sandbox.Name}
+	if err = errors.Join(err, s.Client.Get(ctx, key, &service)); err != nil {
 		return err
 	}
 	service.Spec.Ports = append(service.Spec.Ports, corev1.ServicePort{Name: "baseline", Port: port})
 	s.Services.Route(net.JoinHostPort(service.Spec.ClusterIP, fmt.Sprint(port)), b.baseline.address)
-	return errors.Join(s.Client.Update(ctx, &service), s.Client.Create(ctx, &admissionregistrationv1.MutatingWebhookConfiguration{
+	selector := &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: "baseline"}}
+	return errors.Join(s.Client.Update(ctx, &service), s.Client.Create(ctx, &registrationv1.MutatingWebhookConfiguration{
 		ObjectMeta: metav1.ObjectMeta{Name: "baseline"},
-		Webhooks: []admissionregistrationv1.MutatingWebhook{{
+		Webhooks: []registrationv1.MutatingWebhook{{
 			Name:                    "baseline.example.com",
 			AdmissionReviewVersions: []string{"v1"},
-			SideEffects:             new(admissionregistrationv1.SideEffectClassNone),
-			NamespaceSelector:       &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: "baseline"}},
-			ClientConfig: admissionregistrationv1.WebhookClientConfig{CABundle: ca, Service: &admissionregistrationv1.ServiceReference{
+			SideEffects:             new(registrationv1.SideEffectClassNone),
+			NamespaceSelector:       selector,
+			ClientConfig: registrationv1.WebhookClientConfig{CABundle: ca, Service: &registrationv1.ServiceReference{
 				Namespace: sandbox.Namespace, Name: sandbox.Name, Port: new(int32(port)), Path: new("/pod"),
 			}},
-			Rules: []admissionregistrationv1.RuleWithOperations{{
-				Operations: []admissionregistrationv1.OperationType{admissionregistrationv1.Create},
-				Rule:       admissionregistrationv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"pods"}},
+			Rules: []registrationv1.RuleWithOperations{{
+				Operations: []registrationv1.OperationType{registrationv1.Create},
+				Rule: registrationv1.Rule{
+					APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"pods"},
+				},
 			}},
 		}},
 	}))

@@ -13,8 +13,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/prometheus/procfs"
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
 	admissionv1 "k8s.io/api/admission/v1"
 	"k8s.io/apimachinery/pkg/util/uuid"
 
@@ -23,7 +23,7 @@ import (
 
 const (
 	inFlight = 16
-	turn     = 1500 * time.Millisecond
+	turn     = 500 * time.Millisecond
 	warmUp   = 100
 	// maxRequests bounds a turn by count as well as by time.
 	maxRequests = 200_000
@@ -41,6 +41,8 @@ type review struct {
 	body   []byte
 	denied bool
 	has    string // in the patch, the denial or a warning; if empty, there must be none of these
+	// says, if set, takes the place of has.
+	says func(text string) bool
 }
 
 // recorded loads a review that kube-apiserver sent, with each pair of strings replaced.
@@ -72,8 +74,9 @@ func (s *server) send(ctx context.Context, path string, r review) error {
 		return err
 	}
 	var answer admissionv1.AdmissionReview
-	if json.Unmarshal(text, &answer) != nil || answer.Response == nil || answer.Response.UID != uid || !r.accepts(answer.Response) {
-		return fmt.Errorf("wrong answer from %s, wanted %q: %s", path, r.has, text)
+	err = json.Unmarshal(text, &answer)
+	if err != nil || answer.Response == nil || answer.Response.UID != uid || !r.accepts(answer.Response) {
+		return fmt.Errorf("wrong answer from %s, wanted %q: %.2000s", path, r.has, text)
 	}
 	return nil
 }
@@ -82,6 +85,9 @@ func (r review) accepts(answer *admissionv1.AdmissionResponse) bool {
 	said := string(answer.Patch) + strings.Join(answer.Warnings, "")
 	if !answer.Allowed && answer.Result != nil {
 		said += answer.Result.Message
+	}
+	if r.says != nil {
+		return answer.Allowed != r.denied && r.says(said)
 	}
 	return answer.Allowed != r.denied && strings.Contains(said, r.has) && (said == "") == (r.has == "")
 }
@@ -107,7 +113,7 @@ func (s *server) drive(ctx context.Context, path string, r review, most int64, l
 }
 
 // cpuPerReview returns a measurement of the server's user and system time, in µs for each review.
-func (s *server) cpuPerReview(ctx context.Context, path string, r review) func() (float64, error) {
+func (s *server) cpuPerReview(ctx context.Context, path string, r review) measurement {
 	return func() (float64, error) {
 		if _, err := s.drive(ctx, path, r, warmUp, turn); err != nil {
 			return 0, err
@@ -125,17 +131,16 @@ func (s *server) cpuPerReview(ctx context.Context, path string, r review) func()
 	}
 }
 
+// cpuSeconds reads the process's CPU clock, as clock_getcpuclockid(3) names it. /proc counts only in steps of 10 ms.
 func (s *server) cpuSeconds() (float64, error) {
-	process, err := procfs.NewProc(s.pid)
-	if err != nil {
-		return 0, err
-	}
-	stat, err := process.Stat()
-	return stat.CPUTime(), err
+	const schedulerClock = 2
+	var used unix.Timespec
+	err := unix.ClockGettime(int32(^s.pid<<3|schedulerClock), &used)
+	return time.Duration(used.Nano()).Seconds(), err
 }
 
 // timed returns a measurement of the time that do takes, in ms.
-func timed(do func() error) func() (float64, error) {
+func timed(do func() error) measurement {
 	return func() (float64, error) {
 		start := time.Now()
 		err := do()

@@ -14,40 +14,57 @@ import (
 	"strings"
 	"syscall"
 	"text/tabwriter"
+	"time"
 )
 
-// bench holds two clusters, one ten times the size of the other, and the peers.
+// bench starts each cluster and peer when a part first needs it.
 type bench struct {
-	usual, large  *site
-	baseline, opa *server
-	rounds        int
-	stops         []func() error
+	binary, releasedBinary  string
+	rounds                  int
+	usual, large            *site
+	baseline, opa, released *server
+	stops                   []func() error
 }
 
-type section struct {
-	name string
-	run  func(*bench, context.Context) error
+type step func(*bench, context.Context) error
+
+type part struct {
+	name  string
+	steps []step
 }
 
-// The order matters: memory is read before any load, and volumes are added last.
-var sections = []section{
-	{"memory", (*bench).memory},
-	{"cpu", (*bench).cpu},
-	{"latency", (*bench).latency},
-	{"burst", (*bench).burst},
-	{"paths", (*bench).paths},
-	{"cli", (*bench).cli},
-	{"volumes", (*bench).volumes},
+// The usual cluster is always started. The largest comes last, since it slows the machine down.
+var parts = []part{
+	{"cpu", []step{(*bench).startPeers, (*bench).cpu}},
+	{"apply", []step{(*bench).apply}},
+	{"latency", []step{(*bench).startPeers, (*bench).latency}},
+	{"burst", []step{(*bench).burst}},
+	{"limits", []step{(*bench).limits}},
+	{"memory", []step{(*bench).startLarge, (*bench).memory}},
+	{"paths", []step{(*bench).startPeers, (*bench).startLarge, (*bench).paths}},
+	{"cli", []step{(*bench).startLarge, (*bench).scan, (*bench).check}},
+	{"lists", []step{(*bench).lists}},
+	{"scale", []step{(*bench).scale}},
 }
 
 func main() {
-	only := flag.String("only", "", "sections to run, with commas: memory, cpu, latency, burst, paths, cli, volumes")
-	binary := flag.String("binary", "", "the runnergate to measure (default: built from the checkout)")
-	rounds := flag.Int("rounds", 5, "turns that each peer gets; the median counts")
+	var names []string
+	for _, p := range parts {
+		names = append(names, p.name)
+	}
+	b := &bench{}
+	only := flag.String("only", strings.Join(names, ","), "parts to run")
+	flag.StringVar(&b.binary, "binary", "", "the runnergate to measure (default: built from the checkout)")
+	flag.StringVar(&b.releasedBinary, "released", "", "absolute path of an earlier runnergate to compare it with")
+	flag.IntVar(&b.rounds, "rounds", 5, "turns that each peer gets; the median counts")
 	flag.Parse()
+	wanted := strings.Split(*only, ",")
+	if b.rounds < 1 || slices.ContainsFunc(wanted, func(name string) bool { return !slices.Contains(names, name) }) {
+		flag.Usage()
+		os.Exit(2)
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	b := &bench{rounds: max(*rounds, 1)}
-	err := b.run(ctx, *binary, strings.FieldsFunc(*only, func(r rune) bool { return r == ',' }))
+	err := b.run(ctx, wanted)
 	for _, stop := range slices.Backward(b.stops) {
 		err = errors.Join(err, stop())
 	}
@@ -58,30 +75,38 @@ func main() {
 	}
 }
 
-func (b *bench) run(ctx context.Context, binary string, only []string) (err error) {
-	wanted := func(name string) bool { return len(only) == 0 || slices.Contains(only, name) }
-	progress("starting the usual cluster and the peers")
-	if b.usual, err = b.newSite(ctx, binary, usualSize); err != nil {
+// run goes on after a part that fails, so that one run gives every figure that it can.
+func (b *bench) run(ctx context.Context, wanted []string) (err error) {
+	progress("starting the usual cluster")
+	if b.usual, err = b.newSite(ctx, usualSize); err != nil {
 		return err
 	}
-	if err := b.startPeers(ctx); err != nil {
-		return err
-	}
-	if slices.ContainsFunc([]string{"memory", "paths", "cli", "volumes"}, wanted) {
-		progress("starting the large cluster")
-		if b.large, err = b.newSite(ctx, b.usual.Binary, largeSize); err != nil {
-			return err
+	b.binary = b.usual.Binary
+	for _, p := range parts {
+		if slices.Contains(wanted, p.name) && ctx.Err() == nil {
+			err = errors.Join(err, b.runPart(ctx, p))
 		}
 	}
-	for _, s := range sections {
-		if !wanted(s.name) {
-			continue
-		}
-		if err := s.run(b, ctx); err != nil {
-			return fmt.Errorf("%s: %w", s.name, err)
+	return err
+}
+
+func (b *bench) runPart(ctx context.Context, p part) error {
+	start := time.Now()
+	for _, run := range p.steps {
+		if err := run(b, ctx); err != nil {
+			return fmt.Errorf("%s: %w", p.name, err)
 		}
 	}
+	progress(fmt.Sprintf("%s took %.0f s", p.name, time.Since(start).Seconds()))
 	return nil
+}
+
+func (b *bench) startLarge(ctx context.Context) (err error) {
+	if b.large == nil {
+		progress("starting the large cluster")
+		b.large, err = b.newSite(ctx, largeSize)
+	}
+	return err
 }
 
 func progress(step string) { fmt.Fprintln(os.Stderr, "...", step) }
@@ -105,8 +130,10 @@ func met(ok bool) string {
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
-// takeTurns runs each measurement once a round, so that drift in the machine hits them alike, and returns their medians.
-func takeTurns(rounds int, measurements ...func() (float64, error)) ([]float64, error) {
+type measurement func() (float64, error)
+
+// takeTurns returns the median of each measurement. It runs each once a round, so that noise affects them alike.
+func takeTurns(rounds int, measurements ...measurement) ([]float64, error) {
 	samples := make([][]float64, len(measurements))
 	for range rounds {
 		for i, measure := range measurements {

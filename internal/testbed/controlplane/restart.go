@@ -20,3 +20,6 @@ func (c *ControlPlane) RestartAPIServer(whileDown func()) error {
 	server.CertDir = keys
 	return server.Start()
 }
+
+// EtcdURL returns the address of the cluster's etcd, which needs no credentials.
+func (c *ControlPlane) EtcdURL() string { return c.env.ControlPlane.Etcd.URL.String() }
