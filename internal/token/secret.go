@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -23,6 +24,10 @@ import (
 )
 
 const fieldOwner = client.FieldOwner("runnergate")
+
+// ErrQuota means that the namespace may hold no more Secrets.
+var ErrQuota = errors.New("the Secret " + scope.SecretName +
+	" could not be created, because the namespace's ResourceQuota for Secrets is used up")
 
 var (
 	errFull     = errors.New("the Secret " + scope.SecretName + " is full")
@@ -171,6 +176,9 @@ func tooLarge(err error) bool {
 func describe(verb string, err error) error {
 	if err == nil {
 		return nil
+	}
+	if apierrors.IsForbidden(err) && strings.Contains(err.Error(), "exceeded quota") {
+		return ErrQuota
 	}
 	reason := cmp.Or(apierrors.ReasonForError(err), "no answer from the API server")
 	return fmt.Errorf("the Secret %s could not be %s (%s)", scope.SecretName, verb, reason)

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/go-logr/logr"
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -14,6 +15,7 @@ import (
 
 	"runnergate.io/runnergate/internal/config"
 	"runnergate.io/runnergate/internal/forge"
+	"runnergate.io/runnergate/internal/forge/flight"
 	"runnergate.io/runnergate/internal/scope"
 )
 
@@ -62,7 +64,13 @@ func (k *Keeper) Problem(namespace, key string) error {
 
 // Sweep renews the keys that pods use, blanks those whose grant has gone and
 // removes those long unused. What goes wrong with one key is left for Problem.
+// A panic is logged, and ends only the work on the key or namespace that caused it.
 func (k *Keeper) Sweep(ctx context.Context) error {
+	ctx = logr.NewContext(ctx, k.Log)
+	return flight.Recover(ctx, func() error { return k.sweepAll(ctx) })
+}
+
+func (k *Keeper) sweepAll(ctx context.Context) error {
 	var namespaces corev1.NamespaceList
 	var secrets corev1.SecretList
 	if err := errors.Join(k.Cached.List(ctx, &namespaces, client.HasLabels{config.ModeLabel}), k.Cached.List(ctx, &secrets)); err != nil {
@@ -71,9 +79,10 @@ func (k *Keeper) Sweep(ctx context.Context) error {
 	s := &sweep{Keeper: k, last: *k.outcomes.Load(), next: map[slot]outcome{}}
 	s.workers.SetLimit(sweepWorkers)
 	modes := map[string]config.Mode{}
+	var problems []error
 	for i := range secrets.Items {
 		if secret := &secrets.Items[i]; secret.Name == scope.SecretName {
-			s.revoke(ctx, secret)
+			problems = append(problems, flight.Recover(ctx, func() error { s.revoke(ctx, secret); return nil }))
 			modes[secret.Namespace] = "" // its keys are tidied even if it has lost its label
 		}
 	}
@@ -82,9 +91,8 @@ func (k *Keeper) Sweep(ctx context.Context) error {
 			delete(modes, namespace.Name)
 		}
 	}
-	var problems []error
 	for name, mode := range modes {
-		if err := s.namespace(ctx, name, mode); err != nil {
+		if err := flight.Recover(ctx, func() error { return s.namespace(ctx, name, mode) }); err != nil {
 			problems = append(problems, fmt.Errorf("namespace %s: %w", name, err))
 		}
 	}
@@ -118,12 +126,12 @@ func (s *sweep) namespace(ctx context.Context, name string, mode config.Mode) er
 	}
 	for key, u := range uses {
 		r := request{slot: slot{name, key}, target: u.target, create: mode == config.Enforce}
-		s.spawn(r.slot, func() outcome { return s.keepUsed(ctx, secret, r, u.waiting) })
+		s.spawn(ctx, r.slot, func() outcome { return s.keepUsed(ctx, secret, r, u.waiting) })
 	}
 	for key, target := range targets {
 		if _, used := uses[key]; !used {
 			r := request{slot: slot{name, key}, target: target}
-			s.spawn(r.slot, func() outcome { return s.watchUnused(ctx, secret, r) })
+			s.spawn(ctx, r.slot, func() outcome { return s.watchUnused(ctx, secret, r) })
 		}
 	}
 	return err
@@ -138,9 +146,12 @@ func (s *sweep) keepUsed(ctx context.Context, secret *corev1.Secret, r request, 
 	return outcome{problem: s.renew(ctx, secret, r, waiting), checked: s.Now()}
 }
 
-func (s *sweep) spawn(at slot, work func() outcome) {
+func (s *sweep) spawn(ctx context.Context, at slot, work func() outcome) {
 	s.workers.Go(func() error {
-		result := work()
+		var result outcome
+		if err := flight.Recover(ctx, func() error { result = work(); return nil }); err != nil {
+			result.problem = err
+		}
 		if result.problem != nil && s.last[at].problem == nil {
 			s.Log.Info("a token cannot be kept fresh", "namespace", at.namespace, "key", at.key, "reason", result.problem.Error())
 		}

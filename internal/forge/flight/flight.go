@@ -4,12 +4,28 @@ package flight
 import (
 	"context"
 	"errors"
+	"fmt"
+	"runtime/debug"
 	"sync"
 	"time"
+
+	"github.com/go-logr/logr"
 )
 
 // ErrPanic stands for a panic, whose value may hold anything, a token included.
 var ErrPanic = errors.New("runnergate hit an internal error")
+
+// Recover runs work and turns a panic into ErrPanic. It logs the stack to the logger in ctx, but not the value.
+func Recover(ctx context.Context, work func() error) (err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			err = ErrPanic
+			logr.FromContextOrDiscard(ctx).Error(err, "recovered from a panic",
+				"type", fmt.Sprintf("%T", value), "stack", string(debug.Stack()))
+		}
+	}()
+	return work()
+}
 
 // Group runs at most one call for each key. The zero Group is ready to use.
 type Group[K comparable, V any] struct {
@@ -43,15 +59,15 @@ func (g *Group[K, V]) Join(ctx context.Context, key K, timeout time.Duration, wo
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
 		defer cancel()
 		defer g.land(key, call)
-		call.value, call.err = work(ctx)
+		call.err = Recover(ctx, func() (err error) {
+			call.value, err = work(ctx)
+			return err
+		})
 	}()
 	return call, false
 }
 
 func (g *Group[K, V]) land(key K, call *Call[V]) {
-	if recover() != nil {
-		call.err = ErrPanic
-	}
 	g.mu.Lock()
 	delete(g.calls, key)
 	g.mu.Unlock()
