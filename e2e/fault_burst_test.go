@@ -120,6 +120,10 @@ func answerNotFoundFor(text string) faultproxy.Fault {
 			http.Error(w, `{"message":"not found","url":"/api/swagger"}`, http.StatusNotFound)
 		case r.URL.Path == "/api/v1/user":
 			_, _ = w.Write([]byte(`{"id":1,"login":"root"}`))
+		case strings.Contains("/"+r.URL.Query().Get("q"), text):
+			_, _ = w.Write([]byte(`{"ok":true,"data":[]}`))
+		case r.URL.Path == "/api/v1/notifications/new":
+			_, _ = w.Write([]byte(`{"new":0}`))
 		default:
 			forge.ServeHTTP(w, r)
 		}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"runnergate.io/runnergate/internal/scope"
 )
@@ -42,7 +41,14 @@ func (m *member) identify(ctx context.Context) (checks []Check, ok bool) {
 	identity, err := m.Forge.Identify(ctx)
 	reachable := Check{Name: "reachable", OK: true, Detail: "the forge answers"}
 	if err = Plain(err); err == nil {
-		return []Check{reachable, {Name: "type", OK: true, Detail: identity.Server}, {Name: "credential", OK: true, Detail: identity.Account}}, true
+		checks = []Check{reachable, {Name: "type", OK: true, Detail: identity.Server}, {Name: "credential", OK: true, Detail: identity.Account}}
+		if identity.ActionsOff {
+			checks = append(checks, Check{
+				Name: "actions", Detail: "Actions is turned off for the whole instance: its runner service answers 404",
+				Fix: "Set ENABLED = true under [actions] in the forge's app.ini, and let any proxy pass /api/actions on.",
+			})
+		}
+		return checks, true
 	}
 	failed := func(name, fix string) Check {
 		return Check{Name: name, Unknown: unanswered(err), Detail: err.Error(), Fix: fix}
@@ -61,7 +67,7 @@ func (m *member) identify(ctx context.Context) (checks []Check, ok bool) {
 }
 
 func (m *member) try(ctx context.Context, grant scope.Pattern) Check {
-	ctx, cancel := context.WithTimeout(WithPurpose(ctx, Purpose{Minting: true, Known: true}), 3*Deadline)
+	ctx, cancel := context.WithTimeout(WithPurpose(ctx, Purpose{Minting: true, Known: true}), 10*Deadline)
 	defer cancel()
 	check := Check{Name: "grant " + grant.String(), Fix: "The credential needs " + m.Forge.Rights(grant.Level()) + "."}
 	sample, err := m.sample(ctx, grant)
@@ -71,7 +77,9 @@ func (m *member) try(ctx context.Context, grant scope.Pattern) Check {
 		check.Detail = fmt.Sprintf("could not look for a scope to try: %v", Plain(err))
 		return check
 	case sample.IsZero():
-		return Check{Name: check.Name, OK: true, Detail: "not tried: none of the first scopes that the credential lists matches"}
+		check.Unknown, check.Detail = true, "not tried: the credential lists no scope that matches"
+		check.Fix = "Check the grant's spelling, or create such a scope. " + check.Fix
+		return check
 	}
 	info, err := m.Forge.Lookup(ctx, sample)
 	if err == nil {
@@ -96,12 +104,16 @@ func unanswered(err error) bool {
 
 // sample returns a scope that the grant includes, or none.
 func (m *member) sample(ctx context.Context, grant scope.Pattern) (scope.Scope, error) {
-	if !strings.ContainsAny(grant.String(), "*?") {
+	if !grant.HasWildcard() {
 		return scope.Parse(grant.String())
 	}
-	visible, err := m.Forge.Visible(ctx, grant.Level())
-	if i := slices.IndexFunc(visible, grant.Matches); i >= 0 {
-		return visible[i], nil
+	for at := (Cursor{}); ; {
+		listed, next, err := m.Forge.ListScopes(ctx, grant, at)
+		if i := slices.IndexFunc(listed, grant.Matches); i >= 0 {
+			return listed[i], nil
+		}
+		if at = next; err != nil || next == (Cursor{}) {
+			return scope.Scope{}, err
+		}
 	}
-	return scope.Scope{}, err
 }

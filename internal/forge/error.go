@@ -45,6 +45,7 @@ var (
 	ErrTimeout    = Errorf(Timeout, "the forge did not answer in time")
 	ErrForeign    = Errorf(BadAnswer, "the answer did not come from the forge's API")
 	ErrDeferred   = Errorf(Deferred, "too many calls to the forge are waiting")
+	ErrForbidden  = Errorf(Refused, "the credential lacks the rights (HTTP 403)")
 	ErrForeign404 = Errorf(BadAnswer, "the 404 did not come from the forge's API")
 )
 
@@ -54,7 +55,7 @@ func StatusError(status int) error {
 	case status == http.StatusUnauthorized:
 		return Errorf(Refused, "the forge refused the credential (HTTP 401)")
 	case status == http.StatusForbidden:
-		return Errorf(Refused, "the credential lacks the rights (HTTP 403)")
+		return ErrForbidden
 	case status == http.StatusTooManyRequests:
 		return Errorf(Limited, "the forge's rate limit is reached (HTTP 429)")
 	case status < http.StatusMultipleChoices:

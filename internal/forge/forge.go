@@ -32,8 +32,9 @@ type Forge interface {
 	// Identify checks that the server is of the configured type and accepts
 	// the credential, and describes both.
 	Identify(context.Context) (Identity, error)
-	// Visible returns some of the scopes of one level that the credential can see.
-	Visible(context.Context, scope.Level) ([]scope.Scope, error)
+	// ListScopes returns one page of the scopes that the credential can see, which may include some that the pattern
+	// does not match, and where the next page starts.
+	ListScopes(context.Context, scope.Pattern, Cursor) ([]scope.Scope, Cursor, error)
 	// Rights says what the credential needs to mint at one level.
 	Rights(scope.Level) string
 }
@@ -42,6 +43,23 @@ type Forge interface {
 type Identity struct {
 	Server  string
 	Account string
+	// ActionsOff is set if the server has no runner service. It still gives out tokens then.
+	ActionsOff bool
+}
+
+// Cursor is a position in a list of scopes. The zero Cursor is the start, and is also returned after the last page.
+type Cursor struct {
+	Page         int // counted from 0
+	Installation int // of a GitHub App, counted from 0
+}
+
+// Next returns the cursor of the following page, or the zero Cursor if there are no more.
+func (c Cursor) Next(more bool) Cursor {
+	if !more {
+		return Cursor{}
+	}
+	c.Page++
+	return c
 }
 
 // Token is a registration token. No way of printing or encoding it shows its value.

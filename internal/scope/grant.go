@@ -37,6 +37,15 @@ func (p Pattern) Level() Level { return p.level }
 
 func (p Pattern) String() string { return p.glob }
 
+// HasWildcard reports whether the pattern can match more than one scope.
+func (p Pattern) HasWildcard() bool { return strings.ContainsAny(p.glob, "*?") }
+
+// Owner returns the part of the pattern that matches an owner.
+func (p Pattern) Owner() Pattern {
+	owner, _, _ := strings.Cut(p.glob, "/")
+	return Pattern{level: Owner, glob: owner}
+}
+
 // Matches reports whether the pattern includes s.
 func (p Pattern) Matches(s Scope) bool { return p.level == s.Level && matches(p.glob, s.String()) }
 

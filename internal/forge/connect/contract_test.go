@@ -1,6 +1,7 @@
 package connect_test
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -131,4 +132,36 @@ func TestDiagnoseNamesWhatIsWrong(t *testing.T) {
 			assert.NotEmpty(t, failed[0].Fix)
 		})
 	}
+}
+
+func TestDiagnoseLooksPastTheFirstPageAndNeverPassesAGrantUntried(t *testing.T) {
+	onEachForge(t, func(t *testing.T, f *fixture) {
+		others := 101
+		if f.config.Type == scope.Gitea {
+			others = 51
+		}
+		for i := range others {
+			require.NoError(t, f.CreateRepo(fmt.Sprint(f.org, "/a", i)))
+		}
+		require.NoError(t, f.CreateRepo(f.org+"/z"+f.org))
+		f.config.Grants = []config.Grant{{Scopes: []string{f.org + "/z*", "*/z" + f.org, f.org + "/none*", "nobody/*", "no*dy"}}}
+		checks := f.connect(t).Diagnose(t.Context(), "home")[3:]
+		require.Len(t, checks, 5)
+		for _, check := range checks[:2] {
+			assert.Equal(t, "got a token for repository "+f.org+"/z"+f.org, check.Detail)
+		}
+		for _, check := range checks[2:] {
+			assert.True(t, check.Unknown && !check.OK, check)
+			assert.Contains(t, check.Detail, "not tried")
+		}
+	})
+}
+
+func TestDiagnoseFailsWhenActionsIsOffForTheInstance(t *testing.T) {
+	f := newFixture(t, "gitea")
+	restartGiteaWith(t, "[actions]\nENABLED = false")
+	failed := failures(f.connect(t).Diagnose(t.Context(), "home"))
+	require.Len(t, failed, 1)
+	assert.False(t, failed[0].Unknown)
+	assert.Contains(t, failed[0].Detail, "Actions is turned off for the whole instance")
 }

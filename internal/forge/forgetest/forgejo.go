@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -19,8 +20,9 @@ type Forgejo struct {
 
 	instance    *thing
 	credentials map[string]*thing
-	current     map[*thing]string // registration tokens
-	runners     map[string]runner // by uuid
+	scopes      map[string][]string // of each API token
+	current     map[*thing]string   // registration tokens
+	runners     map[string]runner   // by uuid
 }
 
 type runner struct {
@@ -32,7 +34,7 @@ type forgejoHandler func(w http.ResponseWriter, r *http.Request, caller *thing)
 
 // NewForgejo starts a Forgejo that has only its site admin.
 func NewForgejo(options Options) (*Forgejo, error) {
-	f := &Forgejo{instance: &thing{}, credentials: map[string]*thing{}, current: map[*thing]string{}, runners: map[string]runner{}}
+	f := &Forgejo{instance: &thing{}, credentials: map[string]*thing{}, scopes: map[string][]string{}, current: map[*thing]string{}, runners: map[string]runner{}}
 	const token = "/actions/runners/registration-token"
 	mux := http.NewServeMux()
 	for path, handler := range map[string]forgejoHandler{
@@ -41,6 +43,8 @@ func NewForgejo(options Options) (*Forgejo, error) {
 		"/v1/user":                             f.self,
 		"/v1/orgs":                             f.listOrgs,
 		"/v1/repos/search":                     f.listRepos,
+		"/v1/users/search":                     f.listUsers,
+		"/v1/users/{user}/tokens":              f.listTokens,
 		"/v1/users/{user}":                     f.show,
 		"/v1/orgs/{org}":                       f.show,
 		"/v1/repos/{owner}/{repo}":             f.show,
@@ -53,6 +57,9 @@ func NewForgejo(options Options) (*Forgejo, error) {
 	}
 	mux.HandleFunc("POST /api/actions/runner.v1.RunnerService/Register", f.register)
 	mux.HandleFunc("POST /api/actions/runner.v1.RunnerService/UpdateLog", f.updateLog)
+	mux.HandleFunc("POST /api/actions/ping.v1.PingService/Ping", func(w http.ResponseWriter, _ *http.Request) {
+		reply(w, http.StatusOK, object{"data": "Hello, !"})
+	})
 	err := f.start(options, mux)
 	if err == nil {
 		err = f.CreateUser(Admin)
@@ -63,10 +70,22 @@ func NewForgejo(options Options) (*Forgejo, error) {
 	return f, err
 }
 
-// CreateToken returns a new API token of a user, with every scope.
-func (f *Forgejo) CreateToken(user string) (string, error) {
+// CreateToken returns a new API token of a user, with scopes such as "write:repository", or else with all of them.
+func (f *Forgejo) CreateToken(user string, scopes ...string) (string, error) {
 	token := rand.Text()
-	return token, f.change(user, func(t *thing) { f.credentials[token] = t })
+	if len(scopes) == 0 {
+		scopes = []string{"all"}
+	}
+	return token, f.change(user, func(t *thing) { f.credentials[token], f.scopes[token] = t, scopes })
+}
+
+func (f *Forgejo) scopesOf(r *http.Request) []string {
+	return f.scopes[strings.TrimPrefix(r.Header.Get("Authorization"), "token ")]
+}
+
+// sees reports whether the caller may read something. Only users are public.
+func (f *Forgejo) sees(r *http.Request, caller, t *thing) bool {
+	return t.kind == user || owns(caller, t) && !slices.Contains(f.scopesOf(r), "public-only")
 }
 
 // ResetToken does what the reset button on a scope's runner page does.
@@ -153,20 +172,48 @@ func forgejoObject(t *thing) object {
 	return object{"id": t.id, "login": t.name, "name": t.name, "username": t.name, "created": t.created}
 }
 
-func (f *Forgejo) listOrgs(w http.ResponseWriter, _ *http.Request, caller *thing) {
-	reply(w, http.StatusOK, f.list(organisation, func(t *thing) bool { return owns(caller, t) }, forgejoObject))
+func (f *Forgejo) page(w http.ResponseWriter, r *http.Request, k kind, test func(*thing) bool) []object {
+	list := f.list(k, test, forgejoObject)
+	w.Header().Set("X-Total-Count", strconv.Itoa(len(list)))
+	return pageOf(r, list, "limit", 30, 50)
 }
 
-func (f *Forgejo) listRepos(w http.ResponseWriter, _ *http.Request, caller *thing) {
-	reply(w, http.StatusOK, object{"ok": true, "data": f.list(repository, func(t *thing) bool { return owns(caller, t) }, forgejoObject)})
+func (f *Forgejo) listOrgs(w http.ResponseWriter, r *http.Request, caller *thing) {
+	reply(w, http.StatusOK, f.page(w, r, organisation, func(t *thing) bool { return f.sees(r, caller, t) }))
+}
+
+func (f *Forgejo) listUsers(w http.ResponseWriter, r *http.Request, _ *thing) {
+	reply(w, http.StatusOK, object{"ok": true, "data": f.page(w, r, user, func(*thing) bool { return true })})
+}
+
+func (f *Forgejo) listRepos(w http.ResponseWriter, r *http.Request, caller *thing) {
+	ownerPart, namePart, hasOwner := strings.Cut(r.FormValue("q"), "/")
+	if !hasOwner {
+		ownerPart, namePart = "", ownerPart
+	}
+	reply(w, http.StatusOK, object{"ok": true, "data": f.page(w, r, repository, func(t *thing) bool {
+		owner, name, _ := strings.Cut(strings.ToLower(t.name), "/")
+		return f.sees(r, caller, t) && strings.Contains(owner, ownerPart) && strings.Contains(name, namePart) &&
+			(r.FormValue("uid") == "" || r.FormValue("uid") == strconv.FormatInt(f.named(owner).id, 10))
+	})})
+}
+
+func (f *Forgejo) listTokens(w http.ResponseWriter, _ *http.Request, caller *thing) {
+	list := []object{}
+	for token, holder := range f.credentials {
+		if holder == caller {
+			list = append(list, object{"token_last_eight": token[len(token)-8:], "scopes": f.scopes[token], "repositories": nil})
+		}
+	}
+	reply(w, http.StatusOK, list)
 }
 
 // find answers for itself if there is nothing that the caller may see.
 func (f *Forgejo) find(w http.ResponseWriter, r *http.Request, caller *thing) *thing {
 	switch t, movedTo := f.subject(r); {
-	case t != nil && (t.kind == user || owns(caller, t)):
+	case t != nil && f.sees(r, caller, t):
 		return t
-	case movedTo != nil && owns(caller, movedTo):
+	case movedTo != nil && f.sees(r, caller, movedTo):
 		http.Redirect(w, r, "/api/v1/repos/"+movedTo.name+afterRepo(r), http.StatusMovedPermanently)
 	default:
 		f.notFound(w)

@@ -52,16 +52,18 @@ func (g *GitHub) show(r *http.Request, who caller) answer {
 
 func (g *GitHub) self(*http.Request, caller) answer { return ok(githubObject(g.named(Admin))) }
 
-func (g *GitHub) listOrgs(_ *http.Request, who caller) answer {
-	return ok(g.list(organisation, who.manages, githubObject))
+func githubPage(r *http.Request, list []object) []object { return pageOf(r, list, "per_page", 30, 100) }
+
+func (g *GitHub) listOrgs(r *http.Request, who caller) answer {
+	return ok(githubPage(r, g.list(organisation, who.manages, githubObject)))
 }
 
-func (g *GitHub) listRepos(_ *http.Request, who caller) answer {
+func (g *GitHub) listRepos(r *http.Request, who caller) answer {
 	repos := g.list(repository, who.manages, githubObject)
 	if who.as == asInstallation {
-		return ok(object{"total_count": len(repos), "repositories": repos})
+		return ok(object{"total_count": len(repos), "repositories": githubPage(r, repos)})
 	}
-	return ok(repos)
+	return ok(githubPage(r, repos))
 }
 
 func (g *GitHub) listRunners(r *http.Request, who caller) answer {

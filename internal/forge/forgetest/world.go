@@ -1,10 +1,12 @@
 package forgetest
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -138,6 +140,15 @@ func (w *world) list(k kind, test func(*thing) bool, render func(*thing) object)
 		}
 	}
 	return list
+}
+
+// pageOf returns the page of a list that a request asks for, given the name of its size parameter and its limits.
+func pageOf(r *http.Request, list []object, sizeParameter string, usualSize, maxSize int) []object {
+	page, _ := strconv.Atoi(r.FormValue("page"))
+	size, _ := strconv.Atoi(r.FormValue(sizeParameter))
+	size = min(cmp.Or(size, usualSize), maxSize)
+	start := min((max(page, 1)-1)*size, len(list))
+	return list[start:min(start+size, len(list))]
 }
 
 // afterRepo returns what follows /repos/OWNER/REPO in a request's path.

@@ -35,6 +35,8 @@ func (f *Forge) Now() time.Time { return f.client.Now() }
 // session is a few calls under one credential, even if the file changes between them.
 type session struct {
 	*sdk.Client // it holds the context, so it cannot be shared
+	ctx         context.Context
+	product     scope.ForgeType
 	http        *http.Client
 	url         string
 	header      http.Header
@@ -48,7 +50,7 @@ func (f *Forge) open(ctx context.Context, client *http.Client) (*session, error)
 	api, err := sdk.NewClient(f.client.URL(), sdk.SetContext(ctx), sdk.SetHTTPClient(client), sdk.SetToken(token),
 		sdk.SetUserAgent(forge.UserAgent), sdk.SetGiteaVersion("")) // or it would ask for the version first
 	header := http.Header{"Authorization": {"token " + token}, "User-Agent": {forge.UserAgent}}
-	return &session{Client: api, http: client, url: f.client.URL(), header: header}, err
+	return &session{Client: api, ctx: ctx, product: f.product, http: client, url: f.client.URL(), header: header}, err
 }
 
 // actAs makes the session's further calls in a user's name, or with "" in its own.

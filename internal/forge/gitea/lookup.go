@@ -2,9 +2,8 @@ package gitea
 
 import (
 	"context"
+	"errors"
 	"net/http"
-
-	sdk "code.gitea.io/sdk/gitea"
 
 	"runnergate.io/runnergate/internal/forge"
 	"runnergate.io/runnergate/internal/scope"
@@ -33,7 +32,7 @@ func (f *Forge) Lookup(ctx context.Context, name scope.Scope) (scope.Info, error
 func (f *Forge) repository(s *session, name scope.Scope) (scope.Info, error) {
 	repo, response, err := s.GetRepo(name.Owner, name.Repo)
 	if err != nil {
-		return scope.Info{}, s.missingOrUnknown(response, err)
+		return scope.Info{}, s.missingOrUnknown(scope.Repository, response, err)
 	}
 	return forge.Named(repo.FullName, scope.Repository, scope.Info{
 		ID: repo.ID, Created: f.client.Local(repo.Created), Archived: repo.Archived, ActionsOff: !repo.HasActions,
@@ -60,7 +59,7 @@ func (f *Forge) owner(s *session, name string) (scope.Info, error) {
 	switch {
 	case err == nil && noOrganisation:
 		f.users.Set(name, info.ID)
-	case forge.CauseOf(err) == forge.Refused && noOrganisation:
+	case errors.Is(err, forge.ErrForbidden) && noOrganisation:
 		err = forge.Errorf(forge.Refused, "no such organisation, and the credential needs read:user to look for a user")
 	}
 	return info, err
@@ -70,25 +69,9 @@ func (f *Forge) user(s *session, name string) (scope.Info, error) {
 	user, response, err := s.GetUserInfo(name)
 	if err != nil {
 		f.users.Invalidate(name)
-		return scope.Info{}, s.missingOrUnknown(response, err)
+		return scope.Info{}, s.missingOrUnknown(scope.Owner, response, err)
 	}
 	return forge.Named(user.UserName, scope.Owner, scope.Info{ID: user.ID, Created: f.client.Local(user.Created), IsUser: true})
-}
-
-// missingOrUnknown believes a 404 only if it is the API's own and the forge
-// knows the credential. /version would not show that: it answers anyone, as
-// when a proxy drops the Authorization header and all that is private is 404.
-func (s *session) missingOrUnknown(response *sdk.Response, err error) error {
-	switch {
-	case says(response, http.StatusNotFound):
-		if _, err := s.account(); err != nil {
-			return err
-		}
-		return scope.ErrMissing
-	case hasStatus(response, http.StatusNotFound):
-		return forge.ErrForeign404
-	}
-	return failure(response, err)
 }
 
 func (s *session) version() (string, error) {

@@ -3,6 +3,7 @@ package github
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,7 +18,6 @@ import (
 
 const (
 	renewBefore    = 5 * time.Minute
-	maxDiagnosed   = 5 // installations whose repositories are listed
 	clockCorrected = 30 * time.Second
 )
 
@@ -100,7 +100,7 @@ func (a *app) find(ctx context.Context, s scope.Scope) (int64, error) {
 
 func (a *app) list(ctx context.Context) ([]*gh.Installation, error) {
 	return asApp(a, func(self *session) ([]*gh.Installation, *gh.Response, error) {
-		return self.Apps.ListInstallations(ctx, &firstPage)
+		return self.Apps.ListInstallations(ctx, pageAt(forge.Cursor{}))
 	})
 }
 
@@ -151,20 +151,27 @@ func (a *app) describe(ctx context.Context) (string, error) {
 	return "signed in as the App " + forge.Word(self.GetSlug()), err
 }
 
-func (a *app) visible(ctx context.Context, level scope.Level) ([]scope.Scope, error) {
+func (a *app) listScopes(ctx context.Context, p scope.Pattern, at forge.Cursor) (scopes []scope.Scope, next forge.Cursor, err error) {
 	all, err := a.list(ctx)
-	if err != nil || level == scope.Owner {
-		return forge.Scopes(all, func(i *gh.Installation) string { return i.GetAccount().GetLogin() }), err
+	if err != nil || p.Level() == scope.Owner {
+		return forge.Scopes(all, func(i *gh.Installation) string { return i.GetAccount().GetLogin() }), next, err
 	}
-	var scopes []scope.Scope
-	for _, each := range all[:min(len(all), maxDiagnosed)] {
-		err = errors.Join(err, a.as(ctx, each.GetID(), func(s *session) error {
-			listed, response, err := s.Apps.ListRepos(ctx, &firstPage)
-			if err == nil {
-				scopes = append(scopes, forge.Scopes(listed.Repositories, (*gh.Repository).GetFullName)...)
-			}
-			return failure(response, err)
-		}))
+	all = slices.DeleteFunc(all, func(i *gh.Installation) bool {
+		owner, _ := scope.Parse(i.GetAccount().GetLogin())
+		return !p.Owner().Matches(owner)
+	})
+	if at.Installation >= len(all) {
+		return nil, next, nil
 	}
-	return scopes, err
+	err = a.as(ctx, all[at.Installation].GetID(), func(s *session) error {
+		listed, response, err := s.Apps.ListRepos(ctx, pageAt(at))
+		if err == nil {
+			scopes = forge.Scopes(listed.Repositories, (*gh.Repository).GetFullName)
+		}
+		return failure(response, err)
+	})
+	if len(scopes) < pageSize {
+		return scopes, forge.Cursor{Installation: at.Installation + 1}, err
+	}
+	return scopes, at.Next(true), err
 }

@@ -9,7 +9,11 @@ import (
 	"runnergate.io/runnergate/internal/scope"
 )
 
-var firstPage = gh.ListOptions{PerPage: 100}
+const pageSize = 100
+
+func pageAt(at forge.Cursor) *gh.ListOptions {
+	return &gh.ListOptions{Page: at.Page + 1, PerPage: pageSize}
+}
 
 // Identify implements forge.Forge.
 func (f *Forge) Identify(ctx context.Context) (forge.Identity, error) {
@@ -17,9 +21,9 @@ func (f *Forge) Identify(ctx context.Context) (forge.Identity, error) {
 	return forge.Identity{Server: "github at " + f.client.URL(), Account: account}, err
 }
 
-// Visible implements forge.Forge.
-func (f *Forge) Visible(ctx context.Context, level scope.Level) ([]scope.Scope, error) {
-	return f.credential.visible(ctx, level)
+// ListScopes implements forge.Forge.
+func (f *Forge) ListScopes(ctx context.Context, p scope.Pattern, at forge.Cursor) ([]scope.Scope, forge.Cursor, error) {
+	return f.credential.listScopes(ctx, p, at)
 }
 
 // Rights implements forge.Forge.

@@ -35,7 +35,7 @@ type credential interface {
 	with(ctx context.Context, s scope.Scope, work func(*session) error) error
 	// describe checks the credential and says whose it is.
 	describe(context.Context) (string, error)
-	visible(context.Context, scope.Level) ([]scope.Scope, error)
+	listScopes(context.Context, scope.Pattern, forge.Cursor) ([]scope.Scope, forge.Cursor, error)
 }
 
 // New returns a forge that signs in with a personal access token.

@@ -71,15 +71,15 @@ func (p *personal) describe(ctx context.Context) (string, error) {
 	return "signed in as " + forge.Word(name), err
 }
 
-func (p *personal) visible(ctx context.Context, level scope.Level) ([]scope.Scope, error) {
+func (p *personal) listScopes(ctx context.Context, pattern scope.Pattern, at forge.Cursor) ([]scope.Scope, forge.Cursor, error) {
 	s, err := p.session()
 	if err != nil {
-		return nil, err
+		return nil, at, err
 	}
-	if level == scope.Owner {
-		orgs, response, err := s.Organizations.List(ctx, "", &firstPage)
-		return forge.Scopes(orgs, (*gh.Organization).GetLogin), failure(response, err)
+	if pattern.Level() == scope.Owner {
+		orgs, response, err := s.Organizations.List(ctx, "", pageAt(at))
+		return forge.Scopes(orgs, (*gh.Organization).GetLogin), at.Next(len(orgs) == pageSize), failure(response, err)
 	}
-	repos, response, err := s.Repositories.ListByAuthenticatedUser(ctx, &gh.RepositoryListByAuthenticatedUserOptions{ListOptions: firstPage})
-	return forge.Scopes(repos, (*gh.Repository).GetFullName), failure(response, err)
+	repos, response, err := s.Repositories.ListByAuthenticatedUser(ctx, &gh.RepositoryListByAuthenticatedUserOptions{ListOptions: *pageAt(at)})
+	return forge.Scopes(repos, (*gh.Repository).GetFullName), at.Next(len(repos) == pageSize), failure(response, err)
 }

@@ -54,6 +54,10 @@ func (c *Client) URL() string { return c.base.String() }
 // Following returns an HTTP client that follows redirects under the base URL.
 func (c *Client) Following() *http.Client {
 	return &http.Client{Transport: c, CheckRedirect: func(next *http.Request, via []*http.Request) error {
+		// Gitea puts the sub-path of its ROOT_URL in a redirect, whatever address it was called at.
+		if _, rest, found := strings.Cut(next.URL.Path, "/api/v1/"); found {
+			next.URL.Path, next.URL.RawPath = c.base.Path+"/api/v1/"+rest, ""
+		}
 		if len(via) > maxRedirects || via[0].Method != http.MethodGet || !c.covers(next.URL) {
 			return http.ErrUseLastResponse
 		}

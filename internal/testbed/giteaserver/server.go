@@ -114,6 +114,18 @@ func (s *Server) command(args ...string) *exec.Cmd {
 	return cmd
 }
 
+// RestartWith restarts the server with further lines in its app.ini, which override the earlier ones. The function
+// that it returns restarts the server without them.
+func (s *Server) RestartWith(ini string) (restore func() error, err error) {
+	path := filepath.Join(s.Dir, "app.ini")
+	before, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	restart := func(text string) error { return errors.Join(os.WriteFile(path, []byte(text), 0o600), s.Restart()) }
+	return func() error { return restart(string(before)) }, restart(string(before) + "\n" + ini + "\n")
+}
+
 // Restart starts the server with its old data and URL, stopping it first if it is running.
 func (s *Server) Restart() error {
 	s.Stop()
