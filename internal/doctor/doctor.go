@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -20,8 +21,13 @@ import (
 	"runnergate.io/runnergate/internal/config"
 )
 
-// requestTimeout outlasts a round trip in which every hook hangs.
-const requestTimeout = 45 * time.Second
+const (
+	// requestTimeout outlasts a round trip in which every hook hangs.
+	requestTimeout = 45 * time.Second
+	// settleTime is how long the checks of the webhook are retried. Just after an install the CA bundle, the
+	// Service's routes and the API server's copy of the hooks each take some seconds to follow.
+	settleTime = 20 * time.Second
+)
 
 // Doctor examines one cluster.
 type Doctor struct {
@@ -56,10 +62,21 @@ func New(kube *rest.Config) (*Doctor, error) {
 // Examine runs every check. With a local configuration it checks that one's
 // forges, with local credentials, in place of the installed ones.
 func (d *Doctor) Examine(ctx context.Context, local *config.Config) Report {
-	found, report := d.findInstall(ctx)
-	if found != nil {
-		report = append(report, d.checkEndpoints(ctx, found))
-		report = append(report, d.checkCertificate(ctx, found)...)
+	var namespaces corev1.NamespaceList
+	namespacesErr := d.client.List(ctx, &namespaces)
+	var found *install
+	var report, trips, labels Report
+	var gated gatedNamespaces
+	for deadline := time.Now().Add(settleTime); ; time.Sleep(time.Second) {
+		if found, report = d.findInstall(ctx); found != nil {
+			report = append(report, d.checkEndpoints(ctx, found))
+			report = append(report, d.checkCertificate(ctx, found)...)
+		}
+		gated, labels = checkLabels(namespaces.Items, found)
+		trips = d.checkRoundTrips(ctx, gated, found, report)
+		if found == nil || report.count(Fault)+trips.count(Fault) == 0 || time.Now().After(deadline) {
+			break
+		}
 	}
 	switch {
 	case local != nil:
@@ -70,15 +87,11 @@ func (d *Doctor) Examine(ctx context.Context, local *config.Config) Report {
 		report = append(report, forgesCheck.result(Unchecked, "the server's configuration was not found").fix(useLocalConfig))
 	}
 
-	var namespaces corev1.NamespaceList
-	if err := d.client.List(ctx, &namespaces); err != nil {
-		for _, c := range []check{roundTripCheck, labelsCheck, runnersCheck} {
-			report = append(report, c.cannotRead("the namespaces", err))
+	if namespacesErr != nil {
+		for _, c := range []check{roundTripCheck, labelsCheck, quotaCheck, runnersCheck} {
+			report = append(report, c.cannotRead("the namespaces", namespacesErr))
 		}
 		return report
 	}
-	gated, labels := checkLabels(namespaces.Items, found)
-	report = append(report, d.checkRoundTrips(ctx, gated, found)...)
-	report = append(report, labels...)
-	return append(report, d.checkRunners(ctx, gated)...)
+	return slices.Concat(report, trips, labels, d.checkQuotas(ctx, gated[config.Enforce]), d.checkRunners(ctx, gated))
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -25,7 +26,8 @@ const (
 
 	// namespacesToTry bounds the search for one in which the user may create a pod.
 	namespacesToTry = 5
-	mendThePath     = "start with any fault above; else let the API server reach the server's port through firewalls and NetworkPolicies"
+	// slowTrip is how long a dry run takes, at the least, when a hook's call runs into its timeout.
+	slowTrip = 4 * time.Second
 )
 
 var ourHookFailed = regexp.MustCompile(`failed calling webhook "[^"]*` + regexp.QuoteMeta(hookSuffix) + `".*`)
@@ -50,14 +52,18 @@ func (w *warnings) take() (texts []string) {
 }
 
 // checkRoundTrips tries each mode that is in use, since each has hooks of its own.
-func (d *Doctor) checkRoundTrips(ctx context.Context, gated gatedNamespaces, found *install) (report Report) {
+func (d *Doctor) checkRoundTrips(ctx context.Context, gated gatedNamespaces, found *install, above Report) (report Report) {
 	image := "runnergate"
 	if found != nil && found.server != nil {
 		image = found.server.container.Image // one that the cluster's image policies allow
 	}
 	for _, mode := range modes {
 		if namespaces := gated[mode]; len(namespaces) > 0 {
-			report = append(report, d.roundTripInOneOf(ctx, namespaces, mode, image))
+			result := d.roundTripInOneOf(ctx, namespaces, mode, image)
+			if i := slices.IndexFunc(above, stopsCalls); i >= 0 && result.Status == Fault {
+				result = result.fix("start with the %s fault above", above[i].Check)
+			}
+			report = append(report, result)
 		}
 	}
 	if report == nil {
@@ -65,6 +71,11 @@ func (d *Doctor) checkRoundTrips(ctx context.Context, gated gatedNamespaces, fou
 			fix("kubectl label namespace NAMESPACE %s=%s", config.ModeLabel, config.Audit)}
 	}
 	return report
+}
+
+// stopsCalls reports whether a result is a fault that by itself keeps the API server from calling the hooks.
+func stopsCalls(r Result) bool {
+	return r.Status == Fault && slices.Contains([]check{serverCheck, endpointsCheck, certificateCheck, bundleCheck}, check(r.Check))
 }
 
 func (d *Doctor) roundTripInOneOf(ctx context.Context, namespaces []string, mode config.Mode, image string) (result Result) {
@@ -80,6 +91,7 @@ func (d *Doctor) roundTripInOneOf(ctx context.Context, namespaces []string, mode
 // nothing, as most hooks fail open, so each must leave its answer as a warning.
 func (d *Doctor) roundTrip(ctx context.Context, pod *corev1.Pod, mode config.Mode) Result {
 	d.warnings.take()
+	began := time.Now()
 	err := cmp.Or(d.client.Create(ctx, pod.DeepCopy(), client.DryRunAll), d.client.Create(ctx, probeWorkload(pod), client.DryRunAll))
 	answers := d.warnings.take()
 	paths := []string{"/mutate/" + string(mode), "/validate/" + string(mode)}
@@ -92,12 +104,29 @@ func (d *Doctor) roundTrip(ctx context.Context, pod *corev1.Pod, mode config.Mod
 	case len(silent) == 0:
 		return roundTripCheck.result(OK, "%s answered %s", strings.Join(paths, " and "), trip)
 	case err == nil || apierrors.IsAlreadyExists(err):
-		return roundTripCheck.result(Fault, "%s did not answer %s, and it was admitted unchecked", strings.Join(silent, " and "), trip).fix(mendThePath)
+		return roundTripCheck.result(Fault, "%s did not answer %s, and it was admitted unchecked", strings.Join(silent, " and "), trip).
+			fix("%s", fixForCall("", time.Since(began)))
 	case ourHookFailed.MatchString(err.Error()):
-		return roundTripCheck.result(Fault, "%s was refused, as runner pods will be: %s", trip, ourHookFailed.FindString(err.Error())).fix(mendThePath)
+		return roundTripCheck.result(Fault, "%s was refused, as runner pods will be: %s", trip, ourHookFailed.FindString(err.Error())).
+			fix("%s", fixForCall(err.Error(), 0))
 	}
 	return roundTripCheck.result(Unchecked, "%s was stopped before it reached the hooks: %v", trip, err).
 		fix("run doctor as a user who may create pods and ReplicaSets in a namespace labelled %s", mode)
+}
+
+// fixForCall advises on a failed call to a hook. A hook that fails open leaves no error, only the time that it took.
+func fixForCall(message string, took time.Duration) string {
+	says := func(text string) bool { return strings.Contains(strings.ToLower(message), text) }
+	switch {
+	case says("x509"), says("tls:"):
+		return "the API server does not trust the certificate that is served: wait for the caBundle to be injected, " +
+			"or restart the server if its certificate was just replaced"
+	case says("no endpoints"), says("connection refused"):
+		return "no replica is listening behind the Service: check that its pods are ready, and that kube-proxy is running"
+	case says("timeout"), says("deadline exceeded"), says("no route to host"), took >= slowTrip:
+		return "let the API server reach the server's port through firewalls and NetworkPolicies"
+	}
+	return `see the server's log, and look for "Failed calling webhook" in the API server's`
 }
 
 // probeWorkload is for the validating hook. A Deployment would be answered by a mutating one too.
