@@ -25,6 +25,9 @@ const (
 	unlabelled = ""
 )
 
+// settleTimeout is how long controllers and caches get to catch up with one change.
+const settleTimeout = 30 * time.Second
+
 // eventually has a long timeout, because the machine may be busy.
 func eventually(t *testing.T, check func(c *assert.CollectT)) {
 	t.Helper()

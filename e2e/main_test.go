@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/stretchr/testify/assert"
@@ -16,6 +18,7 @@ import (
 
 	"runnergate.io/runnergate/e2e/sandbox"
 	"runnergate.io/runnergate/internal/config"
+	"runnergate.io/runnergate/internal/scope"
 )
 
 // stack is a sandbox with helpers that fail the test.
@@ -23,7 +26,7 @@ type stack struct{ *sandbox.Sandbox }
 
 var (
 	binaryDir string
-	binary    = sync.OnceValues(func() (string, error) { return sandbox.Build(context.Background(), binaryDir) })
+	binary    = sync.OnceValues(binaryUnderTest)
 
 	stopShared  = func() error { return nil }
 	sharedStack = sync.OnceValues(startShared)
@@ -40,6 +43,14 @@ func TestMain(m *testing.M) {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
+}
+
+// binaryUnderTest builds the checkout, unless $RUNNERGATE_BINARY names another binary, such as an earlier release.
+func binaryUnderTest() (string, error) {
+	if path := os.Getenv("RUNNERGATE_BINARY"); path != "" {
+		return exec.LookPath(path)
+	}
+	return sandbox.Build(context.Background(), binaryDir)
 }
 
 // shared returns the stack for tests that keep to their own namespaces and
@@ -62,13 +73,27 @@ func startShared() (stack, error) {
 		Configure: func(s *sandbox.Sandbox) error {
 			gitea := &s.Config.Forges[0]
 			gitea.Grants = append(gitea.Grants, grant("guest-*", "guests/*"))
-			return errors.Join(s.AddGitHub(), s.AddForgejo())
+			if err := errors.Join(s.AddGitHub(), s.AddForgejo(), s.AddKubelet()); err != nil {
+				return err
+			}
+			return addFixtureScopes(s)
 		},
 	})
 	if err == nil {
 		stopShared = s.Stop
 	}
 	return stack{s}, err
+}
+
+// addFixtureScopes creates what the files in testdata expect of the forges.
+func addFixtureScopes(s *sandbox.Sandbox) error {
+	s.GitHub.Deprecate("2.111.0", scope.Deprecation{Runtime: time.Now().Add(-time.Hour)})
+	return errors.Join(
+		s.Gitea.CreateRepo("acme/fixture-archived"), s.Gitea.ArchiveRepo("acme/fixture-archived"),
+		s.Gitea.CreateRepo("acme/fixture-old-name"), s.Gitea.RenameRepo("acme/fixture-old-name", "acme/fixture-new-name"),
+		s.Gitea.CreateOrg("guests"), s.Gitea.CreateRepo("guests/fixture"),
+		s.GitHub.CreateRepo("acme/gadgets"),
+	)
 }
 
 // start returns a stack of the test's own, to configure or to break.

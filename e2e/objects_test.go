@@ -56,6 +56,24 @@ func (p template) withEnv(env ...corev1.EnvVar) template {
 	return p
 }
 
+func (p template) withImage(image string) template {
+	p = p.copy()
+	p.Spec.Containers[0].Image = image
+	return p
+}
+
+func (p template) withScript(script string) template {
+	p = p.copy()
+	p.Spec.Containers[0].Command = []string{"sh", "-c", script}
+	return p
+}
+
+func (p template) withSidecar(container corev1.Container) template {
+	p = p.copy()
+	p.Spec.Containers = append(p.Spec.Containers, container)
+	return p
+}
+
 func (p template) meta() metav1.ObjectMeta { return metav1.ObjectMeta{Name: p.Labels["app"]} }
 
 func (p template) selector() *metav1.LabelSelector {

@@ -2,18 +2,13 @@ package e2e_test
 
 import (
 	"encoding/json"
-	"errors"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"sigs.k8s.io/yaml"
-
-	"runnergate.io/runnergate/internal/scope"
 )
 
 // commonFinding has the fields that the webhook, check and scan all report.
@@ -24,19 +19,7 @@ type commonFinding struct{ Rule, Action, Kind, Name, Message string }
 func TestTheWebhookCheckAndScanGiveTheSameFindings(t *testing.T) {
 	t.Parallel()
 	s := shared(t)
-	s.GitHub.Deprecate("2.111.0", scope.Deprecation{Runtime: time.Now().Add(-time.Hour)})
-	require.NoError(t, errors.Join(
-		s.Gitea.CreateRepo("acme/fixture-archived"), s.Gitea.ArchiveRepo("acme/fixture-archived"),
-		s.Gitea.CreateRepo("acme/fixture-old-name"), s.Gitea.RenameRepo("acme/fixture-old-name", "acme/fixture-new-name"),
-		s.Gitea.CreateOrg("guests"), s.Gitea.CreateRepo("guests/fixture"),
-	))
-
-	rules := s.Run(t.Context(), "", s.Binary, "explain")
-	require.NoError(t, rules.Err)
-	lines := strings.Split(strings.TrimSpace(rules.Stdout), "\n")[1:]
-	require.NotEmpty(t, lines)
-	for _, line := range lines {
-		rule := strings.Fields(line)[0]
+	for _, rule := range s.ruleIDs(t) {
 		t.Run(rule, func(t *testing.T) {
 			t.Parallel()
 			s.compareCallers(t, rule)
@@ -44,17 +27,22 @@ func TestTheWebhookCheckAndScanGiveTheSameFindings(t *testing.T) {
 	}
 }
 
-var namespacePrefix = regexp.MustCompile(`# Namespace prefix: (\w+)`)
+// ruleIDs returns the rules that the binary lists.
+func (s stack) ruleIDs(t *testing.T) (ids []string) {
+	t.Helper()
+	rules := s.Run(t.Context(), "", s.Binary, "explain")
+	require.NoError(t, rules.Err)
+	for _, line := range strings.Split(strings.TrimSpace(rules.Stdout), "\n")[1:] {
+		ids = append(ids, strings.Fields(line)[0])
+	}
+	require.NotEmpty(t, ids)
+	return ids
+}
 
 func (s stack) compareCallers(t *testing.T, rule string) {
-	fixture, prefix := checkoutFile(t, "e2e/testdata/rules/"+rule+".yaml"), "ci"
+	ns, fixture := s.namespaceFor(t, "rules/"+rule+".yaml", audit)
 	require.Regexp(t, `name: passing\b`, fixture)
-	if m := namespacePrefix.FindStringSubmatch(fixture); m != nil {
-		prefix = m[1]
-	}
-	ns := s.namespace(t, prefix, audit)
-	fixture = strings.ReplaceAll(fixture, "NAMESPACE", ns.name)
-	ns.applyFixture(fixture)
+	ns.replay(fixture)
 
 	// One that fails for a rule at admission may be broken in a live cluster as well.
 	atAdmission := func(all []commonFinding) []commonFinding {
@@ -73,23 +61,6 @@ func (s stack) compareCallers(t *testing.T, rule string) {
 		assert.ElementsMatch(c, atAdmission(scanned), checked)
 		assert.ElementsMatch(c, checked, ns.webhookFindings(c, fixture))
 	})
-}
-
-// applyFixture applies a fixture, and then the status of each object that has one.
-func (ns space) applyFixture(fixture string) {
-	require.NoError(ns.t, ns.applyYAML(fixture).Err)
-	for document := range strings.SplitSeq(fixture, "---\n") {
-		var object struct {
-			Kind     string
-			Metadata struct{ Name string }
-			Status   json.RawMessage
-		}
-		require.NoError(ns.t, yaml.Unmarshal([]byte(document), &object))
-		if object.Status != nil {
-			require.NoError(ns.t, ns.kubectl("patch", object.Kind, object.Metadata.Name,
-				"--subresource=status", "--type=merge", "-p", `{"status":`+string(object.Status)+`}`).Err)
-		}
-	}
 }
 
 // ages differ between two callers, by the time between their calls.

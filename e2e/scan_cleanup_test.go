@@ -52,16 +52,21 @@ func TestScanListsWhatAnOrphanLeavesBehind(t *testing.T) {
 		listed = append(listed, strings.Join(strings.Fields(command)[4:6], "/"))
 	}
 	assert.Equal(t, []string{
-		"statefulset/runner", "pvc/cache", "pvc/state-runner-0", "pvc/state-runner-7",
+		"statefulset/runner", "pvc/state-runner-0",
 		"externalsecret.external-secrets.io/own", "externalsecret.external-secrets.io/source", "secret/own", "secret/renamed",
 	}, listed, remedy)
+	for _, unproved := range []string{"cache", "state-runner-7"} { // one is not mounted, and one is past the replicas
+		assert.Contains(t, remedy, "PersistentVolumeClaim "+unproved)
+	}
 
 	ns.watchedIn(audit)
 	assert.Contains(t, ns.awaitEvent("runner", "scope-missing"), "scope-missing: ")
-	ns.awaitServerLog(`delete externalsecret.external-secrets.io source`)
+	ns.awaitServerLog(ns.name + " delete pvc state-runner-0")
 
 	ns.paste(remedy, "To remove")
-	assert.ElementsMatch(t, []string{"artifacts", "state-runner-up-0", "shared", "shared", "registry", "nightly"},
+	assert.ElementsMatch(t, []string{
+		"artifacts", "cache", "state-runner-7", "state-runner-up-0", "shared", "shared", "registry", "nightly",
+	},
 		strings.Fields(ns.get("statefulsets,pvc,secrets,externalsecrets,cronjobs", ".items[*].metadata.name")))
 }
 

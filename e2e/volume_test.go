@@ -107,9 +107,10 @@ func TestIncidentStrandedVolumes(t *testing.T) {
 	t.Run("the controller's own claim is refused, and the Event has the commands", func(t *testing.T) {
 		t.Parallel()
 		ns := s.namespace(t, "ci", enforce)
-		database := plainPod("runner") // not a runner, so only its claim is judged
-		old := ns.removeStatefulSet(database, corev1.PersistentVolumeReclaimRetain)
-		assertAdmitted(t, ns.apply(database.statefulSet()))
+		assertAdmitted(t, ns.apply(runner.statefulSet()))
+		old := ns.provision(runnerClaim, corev1.PersistentVolumeReclaimRetain)
+		// The claim goes once its pod has gone, and the controller then makes both again.
+		require.NoError(t, ns.kubectl("delete", "pvc/"+runnerClaim, "pod/"+ns.pod("runner").Name).Err)
 		denial := ns.awaitEvent("runner", "Rebind")
 		ns.paste(denial, "Rebind")
 		ns.paste(denial, "Then end the StatefulSet's back-off")

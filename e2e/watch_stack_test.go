@@ -3,10 +3,7 @@ package e2e_test
 import (
 	"context"
 	"errors"
-	"io"
-	"net"
 	"net/http"
-	"net/http/httptest"
 	"slices"
 	"strings"
 	"sync"
@@ -28,8 +25,6 @@ var watched struct {
 	sync.Mutex
 	users   int
 	sandbox *sandbox.Sandbox
-	kubelet *httptest.Server
-	logs    sync.Map // by the path that the API server asks a kubelet for
 }
 
 // watchedStack makes the test parallel, and returns a stack that scans every
@@ -44,7 +39,6 @@ func watchedStack(t *testing.T) stack {
 		defer watched.Unlock()
 		if watched.users--; watched.users == 0 && watched.sandbox != nil {
 			assert.NoError(t, watched.sandbox.Stop())
-			watched.kubelet.Close()
 			watched.sandbox = nil
 		}
 	})
@@ -59,7 +53,11 @@ func watchedStack(t *testing.T) stack {
 		require.NoError(t, err)
 		watched.sandbox, err = sandbox.Start(context.Background(), sandbox.Options{
 			Binary: program, Manifest: manifest, RunnerCRDs: true,
-			Configure: func(s *sandbox.Sandbox) error { return errors.Join(s.AddGitHub(), s.AddForgejo(), startKubelet(s)) },
+			Configure: func(s *sandbox.Sandbox) error {
+				gitea := &s.Config.Forges[0]
+				gitea.Grants = append(gitea.Grants, grant("kube-system", "acme/*"), grant(sandbox.Namespace, "acme/*"))
+				return errors.Join(s.AddGitHub(), s.AddForgejo(), s.AddKubelet())
+			},
 		})
 		require.NoError(t, err)
 	}
@@ -141,50 +139,19 @@ func serviceUnavailable(w http.ResponseWriter, _ *http.Request, _ http.Handler) 
 
 // Log lines of the real runners, each beside something that must not get out.
 const (
-	logSecret       = "s3cr3t-from-a-log"
+	logSecret       = sandbox.LogSecret
 	logUnregistered = logSecret + " Error: unknown: rpc error: code = Unauthenticated desc = unregistered runner " +
 		logSecret
 	logRejected = logSecret + " Error: Failed to register runner: unknown: runner registration token not found " +
 		logSecret
 	logDeprecated = logSecret + " Runner version v2.321.0 is deprecated and cannot receive messages. " + logSecret
-
-	logLongAgo  = "an hour ago: " // starts a log that has had no recent line
-	kubeletNode = "node"
 )
-
-// startKubelet adds a node whose kubelet does nothing but serve logs.
-func startKubelet(s *sandbox.Sandbox) error {
-	watched.kubelet = httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch log, found := watched.logs.Load(r.URL.Path + r.URL.Query().Get("previous")); {
-		case !found:
-			http.Error(w, logSecret, http.StatusBadRequest)
-		case !r.URL.Query().Has("sinceSeconds") || !strings.HasPrefix(log.(string), logLongAgo):
-			_, _ = io.WriteString(w, log.(string))
-		}
-	}))
-	address := watched.kubelet.Listener.Addr().(*net.TCPAddr)
-	s.Services.Route(address.String(), address.String())
-	return s.Client.Create(context.Background(), &corev1.Node{ObjectMeta: metav1.ObjectMeta{
-		Name: kubeletNode,
-	}, Status: corev1.NodeStatus{
-		Addresses:       []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: address.IP.String()}},
-		DaemonEndpoints: corev1.NodeDaemonEndpoints{KubeletEndpoint: corev1.DaemonEndpoint{Port: int32(address.Port)}},
-	}})
-}
 
 // setLog sets what a pod's runner has logged: in this run or, while it waits to restart, in the one before.
 func (ns space) setLog(pod *corev1.Pod, status corev1.ContainerStatus, log string) {
 	ns.t.Helper()
-	if pod.Spec.NodeName == "" {
-		binding := &corev1.Binding{Target: corev1.ObjectReference{Kind: "Node", Name: kubeletNode}}
-		binding.Name = pod.Name
-		require.NoError(ns.t, ns.Client.SubResource("binding").Create(ns.t.Context(), pod, binding))
-	}
-	key := "/containerLogs/" + ns.name + "/" + pod.Name + "/runner"
-	if status.State.Waiting != nil {
-		key += "true"
-	}
-	watched.logs.Store(key, log)
+	require.NoError(ns.t, ns.Kubelet.Bind(ns.t.Context(), pod))
+	ns.Kubelet.SetLog(pod, "runner", status.State.Waiting != nil, log)
 	ns.setStatus(pod, status)
 }
 

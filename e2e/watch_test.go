@@ -125,7 +125,7 @@ func TestScanFindsGiteaRunnersThatFailAndStayReady(t *testing.T) {
 	for name, log := range map[string]string{
 		"deleted":   logUnregistered,
 		"retrying":  logRejected + "\nWaiting to retry ...",
-		"recovered": logLongAgo + logUnregistered,
+		"recovered": sandbox.OldLogPrefix + logUnregistered,
 	} {
 		ns.createAll(giteaRunner(name, "acme/widgets").pod())
 		ns.setLog(ns.pod(name), runningFor(time.Hour), log)

@@ -44,6 +44,8 @@ type Sandbox struct {
 	// GitHub and Forgejo are nil until Options.Configure adds them.
 	GitHub  *forgetest.GitHub
 	Forgejo *forgetest.Forgejo
+	// Kubelet is nil until Options.Configure adds it.
+	Kubelet *Kubelet
 	// Config starts as the installed one, but with Gitea as its one forge: "gitea", also
 	// known as https://forge.example.com. Namespaces ci and ci-* are granted all of it.
 	Config config.Config
