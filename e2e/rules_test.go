@@ -57,6 +57,10 @@ func (s stack) compareCallers(t *testing.T, rule string) {
 			return strings.HasPrefix(f.Name, "passing")
 		}), "%+v", scanned)
 
+		alone := ns.findingsOf(c, "", "scan", ns.configWithOnly(rule))
+		ofOtherRules := func(f commonFinding) bool { return f.Rule != rule }
+		assert.ElementsMatch(c, slices.DeleteFunc(slices.Clone(scanned), ofOtherRules), alone, "with all other rules off")
+
 		checked := ns.findingsOf(c, fixture, "check", "--cluster", "-f", "-")
 		assert.ElementsMatch(c, atAdmission(scanned), checked)
 		assert.ElementsMatch(c, checked, ns.webhookFindings(c, fixture))
@@ -68,7 +72,7 @@ var ages = regexp.MustCompile(`Released for \w+|let go just now`)
 
 func (ns space) findingsOf(c *assert.CollectT, stdin string, args ...string) []commonFinding {
 	result := ns.Run(ns.t.Context(), stdin, ns.Binary,
-		append(args, "-n", ns.name, "--config", ns.ConfigFile, "-o", "json")...)
+		slices.Insert(args, 1, "-n", ns.name, "--config", ns.ConfigFile, "-o", "json")...)
 	var report struct{ Findings []commonFinding }
 	require.NoError(c, json.Unmarshal([]byte(result.Stdout), &report), result.Stderr)
 	for i, f := range report.Findings {

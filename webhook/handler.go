@@ -22,9 +22,9 @@ import (
 
 	"runnergate.io/runnergate/internal/config"
 	"runnergate.io/runnergate/internal/event"
+	"runnergate.io/runnergate/internal/object"
 	"runnergate.io/runnergate/internal/policy"
 	"runnergate.io/runnergate/internal/runner"
-	"runnergate.io/runnergate/internal/scope"
 )
 
 // deadline leaves time to answer inside the hooks' timeout of 10 s.
@@ -36,21 +36,15 @@ const ProbeName = "runnergate-doctor"
 // ProbeAnswer is the warning that a path gives to the probe.
 func ProbeAnswer(path string) string { return "runnergate answered on " + path }
 
-// Tokens writes a namespace's key before a pod that refers to it is admitted.
-type Tokens interface {
-	Ensure(ctx context.Context, namespace string, target scope.Target) error
-}
-
 // Workloads reads the object behind a Scale, which carries nothing but a count.
 type Workloads interface {
-	Get(ctx context.Context, resource schema.GroupVersionResource, namespace, name string) (*runner.Object, error)
+	Get(ctx context.Context, resource schema.GroupVersionResource, namespace, name string) (*object.Object, error)
 }
 
 // Options are what the handlers work with.
 type Options struct {
 	Policy     *policy.Policy
 	Namespaces *Namespaces
-	Tokens     Tokens
 	Workloads  Workloads
 	Events     *event.Recorder
 	Metrics    *Metrics
@@ -160,10 +154,9 @@ func (h *handler) review(ctx context.Context, req *request) (response *admission
 	if err != nil {
 		return nil, err
 	}
-	var verdict policy.Verdict
+	var verdict policy.Evaluation
 	if judged.Workload != nil {
 		verdict = h.Policy.Admit(ctx, judged)
-		verdict = h.supplyToken(ctx, judged, verdict)
 	}
 	return h.answer(req, verdict)
 }
@@ -183,20 +176,9 @@ func (h *handler) toJudge(ctx context.Context, req *request) (policy.Request, er
 			return judged, fmt.Errorf("the workload being scaled could not be read: %w", err)
 		}
 		replicas := ptr.Deref(req.Object.Spec.Replicas, 0)
-		change := runner.Change{Grows: replicas > scaled.Capacity()}
+		change := object.Change{Grows: replicas > scaled.Capacity()}
 		scaled.Spec.Replicas = &replicas
-		judged.Workload, judged.Change = runner.Read(scaled), func() (runner.Change, error) { return change, nil }
+		judged.Workload, judged.Change = runner.Read(scaled), func() (object.Change, error) { return change, nil }
 	}
 	return judged, nil
-}
-
-// supplyToken writes the key that a pod will refer to. If it cannot, the pod is admitted all the same.
-func (h *handler) supplyToken(ctx context.Context, r policy.Request, v policy.Verdict) policy.Verdict {
-	if r.Stage != policy.Mutating || r.Mode != config.Enforce || r.DryRun || !h.Policy.GivesToken(v) {
-		return v
-	}
-	if err := h.Tokens.Ensure(ctx, r.Metadata.Namespace, v.Subject.Binding.Target()); err != nil {
-		return h.Policy.WithoutKey(v, err)
-	}
-	return v
 }

@@ -21,9 +21,8 @@ import (
 
 	"runnergate.io/runnergate/internal/config"
 	"runnergate.io/runnergate/internal/event"
+	"runnergate.io/runnergate/internal/object"
 	"runnergate.io/runnergate/internal/policy"
-	"runnergate.io/runnergate/internal/rule"
-	"runnergate.io/runnergate/internal/runner"
 	"runnergate.io/runnergate/internal/scope"
 	"runnergate.io/runnergate/webhook"
 )
@@ -44,8 +43,8 @@ func newAlone(t testing.TB) *alone {
 	a.cached, a.live = newNamespaces(), newNamespaces()
 	webhook.Register(server, webhook.Options{
 		Namespaces: webhook.NewNamespaces(policy.Modes{OwnNamespace: "gate"}, a.cached, a.live),
-		Policy:     &policy.Policy{Config: cfg, Forges: a, Claims: a, Preflight: rule.Preflight{Image: cfg.PreflightImage}},
-		Tokens:     a, Workloads: a, Events: event.NewRecorder(a.events, "Admit"), Metrics: webhook.NewMetrics(prometheus.NewRegistry()),
+		Policy:     &policy.Policy{Config: cfg, Sources: policy.Sources{Forges: a, Claims: a, Tokens: a}},
+		Workloads:  a, Events: event.NewRecorder(a.events, "Admit"), Metrics: webhook.NewMetrics(prometheus.NewRegistry()),
 	})
 	a.Handler = server.WebhookMux()
 	return a
@@ -70,7 +69,7 @@ func (a *alone) Ensure(context.Context, string, scope.Target) error {
 	return nil
 }
 
-func (*alone) Get(context.Context, schema.GroupVersionResource, string, string) (*runner.Object, error) {
+func (*alone) Get(context.Context, schema.GroupVersionResource, string, string) (*object.Object, error) {
 	return nil, errors.New("it is down")
 }
 

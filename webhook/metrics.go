@@ -4,8 +4,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
+	"runnergate.io/runnergate/internal/object"
 	"runnergate.io/runnergate/internal/rule"
-	"runnergate.io/runnergate/internal/runner"
 )
 
 // outcome is how a review ended.
@@ -38,7 +38,7 @@ func NewMetrics(registry prometheus.Registerer) *Metrics {
 
 func (m *Metrics) countAdmission(h *handler, req *request, result outcome) {
 	kind := "Other"
-	if o := &req.Object; o.IsClaim() || o.Kind == "Scale" || runner.KindOf(o.APIVersion, o.Kind) != nil {
+	if o := &req.Object; o.IsClaim() || o.Kind == "Scale" || object.KindOf(o.APIVersion, o.Kind) != nil {
 		kind = o.Kind
 	}
 	m.admissions.WithLabelValues(string(h.mode), string(h.stage), kind, string(result)).Inc()

@@ -14,7 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"runnergate.io/runnergate/internal/rule"
+	"runnergate.io/runnergate/internal/runner"
 )
 
 const slotVariable = "GITEA_RUNNER_REGISTRATION_TOKEN"
@@ -88,7 +88,7 @@ func mutate[T any](t *testing.T, a *alone, object *T) (patched *T, text string) 
 
 // withoutSlot returns the slot's entries, and removes them and the preflight container.
 func withoutSlot(pod *corev1.PodSpec) (slot []corev1.EnvVar) {
-	pod.InitContainers = append([]corev1.Container(nil), slices.DeleteFunc(pod.InitContainers, func(c corev1.Container) bool { return c.Name == rule.PreflightContainer })...)
+	pod.InitContainers = append([]corev1.Container(nil), slices.DeleteFunc(pod.InitContainers, func(c corev1.Container) bool { return c.Name == runner.PreflightContainer })...)
 	for _, list := range [][]corev1.Container{pod.InitContainers, pod.Containers} {
 		if i := slices.IndexFunc(list, func(c corev1.Container) bool { return c.Name == "runner" }); i >= 0 {
 			var others []corev1.EnvVar
@@ -120,7 +120,7 @@ func TestAnyPatchAppliesIsIdempotentAndChangesNothingElse(t *testing.T) {
 		pod := &corev1.Pod{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}, ObjectMeta: template.ObjectMeta, Spec: template.Spec}
 		injected, input := mutate(t, a, pod)
 		_, wantsPreflight := pod.Annotations["runnergate.io/state-file"]
-		require.Equal(t, wantsPreflight, len(injected.Spec.InitContainers) > 0 && injected.Spec.InitContainers[0].Name == rule.PreflightContainer, input)
+		require.Equal(t, wantsPreflight, len(injected.Spec.InitContainers) > 0 && injected.Spec.InitContainers[0].Name == runner.PreflightContainer, input)
 		was, now := withoutSlot(&pod.Spec), withoutSlot(&injected.Spec)
 		require.Equal(t, pod, injected, input)
 		require.Len(t, now, max(len(was), 1), input)

@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"runnergate.io/runnergate/internal/runner"
+	"runnergate.io/runnergate/internal/object"
 )
 
 var reviewType = metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: "AdmissionReview"}
@@ -36,8 +36,8 @@ type request struct {
 	Name        string                      `json:"name"`
 	Operation   admissionv1.Operation       `json:"operation"`
 	DryRun      bool                        `json:"dryRun"`
-	Object      runner.Object               `json:"object"`
-	OldObject   runner.Unread               `json:"oldObject"`
+	Object      object.Object               `json:"object"`
+	OldObject   object.Unread               `json:"oldObject"`
 
 	body       []byte
 	unreadable error // why the request has only a uid and a namespace
@@ -55,9 +55,9 @@ func decodeRequest(body []byte) (*request, error) {
 	var whole review[request]
 	if err := json.Unmarshal(body, &whole, decoding); err != nil {
 		if !jsontext.Value(body).IsValid(decoding) {
-			return nil, invalidReview(runner.DecodeError(err))
+			return nil, invalidReview(object.DecodeError(err))
 		}
-		return unreadableRequest(body, runner.DecodeError(err))
+		return unreadableRequest(body, object.DecodeError(err))
 	}
 	switch {
 	case whole.APIVersion != reviewType.APIVersion || whole.Kind != reviewType.Kind:
@@ -88,13 +88,13 @@ func invalidReview(cause error) error {
 }
 
 // change compares the old object with the new.
-func (r *request) change() (runner.Change, error) {
+func (r *request) change() (object.Change, error) {
 	var both review[struct {
 		Object    jsontext.Value `json:"object"`
 		OldObject jsontext.Value `json:"oldObject"`
 	}]
 	if err := json.Unmarshal(r.body, &both, decoding); err != nil {
-		return runner.Change{}, err
+		return object.Change{}, err
 	}
-	return runner.Compare(both.Request.OldObject, both.Request.Object)
+	return object.Compare(both.Request.OldObject, both.Request.Object)
 }

@@ -24,12 +24,12 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	ctrlwebhook "sigs.k8s.io/controller-runtime/pkg/webhook"
 
-	"runnergate.io/runnergate/internal/cluster"
 	"runnergate.io/runnergate/internal/config"
 	"runnergate.io/runnergate/internal/event"
 	"runnergate.io/runnergate/internal/forge/connect"
 	"runnergate.io/runnergate/internal/forge/forgetest"
 	"runnergate.io/runnergate/internal/policy"
+	"runnergate.io/runnergate/internal/source/cluster"
 	"runnergate.io/runnergate/internal/testbed/controlplane"
 	"runnergate.io/runnergate/internal/token"
 	"runnergate.io/runnergate/webhook"
@@ -126,9 +126,10 @@ func (s *suite) serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	keeper := token.NewKeeper(token.Options{Cached: mgr.GetCache(), Live: live, Forges: forges, Directory: cfg.Directory})
+	sources := policy.Sources{Forges: forges, Claims: storage, Volumes: storage, Tokens: keeper}
 	webhook.Register(mgr.GetWebhookServer(), webhook.Options{
-		Policy:     &policy.Policy{Config: cfg, Forges: forges, Claims: storage, Volumes: storage},
-		Tokens:     token.NewKeeper(token.Options{Cached: mgr.GetCache(), Live: live, Forges: forges, Directory: cfg.Directory}),
+		Policy:     &policy.Policy{Config: cfg, Sources: sources},
 		Workloads:  api,
 		Namespaces: webhook.NewNamespaces(policy.Modes{}, mgr.GetCache(), live),
 		Events:     event.NewRecorder(mgr.GetEventRecorder("runnergate"), "Admit"),

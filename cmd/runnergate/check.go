@@ -8,8 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"runnergate.io/runnergate/internal/check"
-	"runnergate.io/runnergate/internal/cluster"
 	"runnergate.io/runnergate/internal/report"
+	"runnergate.io/runnergate/internal/source/cluster"
 	"runnergate.io/runnergate/internal/source/files"
 )
 

@@ -8,7 +8,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"runnergate.io/runnergate/internal/cluster"
+	"runnergate.io/runnergate/internal/source/cluster"
 )
 
 // kubeFlags find a cluster as kubectl does: the flag, $KUBECONFIG, ~/.kube/config, or the pod's own identity.

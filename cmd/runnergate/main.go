@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"runnergate.io/runnergate/internal/phrase"
 	"runnergate.io/runnergate/internal/report"
 )
 
@@ -32,7 +33,7 @@ func run(root *cobra.Command) int {
 	}
 	prefix := "error: "
 	for line := range strings.SplitSeq(strings.TrimSpace(err.Error()), "\n") {
-		fmt.Fprintln(root.ErrOrStderr(), prefix+report.Line(strings.TrimSpace(line)))
+		fmt.Fprintln(root.ErrOrStderr(), prefix+phrase.Line(strings.TrimSpace(line)))
 		prefix = "  "
 	}
 	return report.ExitIncomplete

@@ -11,7 +11,6 @@ import (
 	"runnergate.io/runnergate/internal/forge/connect"
 	"runnergate.io/runnergate/internal/forge/transport"
 	"runnergate.io/runnergate/internal/policy"
-	"runnergate.io/runnergate/internal/rule"
 )
 
 // maxCABytes keeps a CA well under what one environment variable can hold.
@@ -30,7 +29,7 @@ func loadPolicy(file string) (policy.Policy, *forge.Set, error) {
 	if err = errors.Join(policy.CheckOverrides(cfg), err); err != nil {
 		return policy.Policy{}, nil, fmt.Errorf("config %s: %w", file, err)
 	}
-	return policy.Policy{Config: cfg, Forges: forges, Preflight: rule.Preflight{Image: cfg.PreflightImage}, ForgeCA: forgeCAs(cfg.Forges)}, forges, nil
+	return policy.Policy{Config: cfg, Sources: policy.Sources{Forges: forges, ForgeCA: forgeCAs(cfg.Forges)}}, forges, nil
 }
 
 // forgeCAs reads a forge's caFile at each call, so that a new pod gets the CA of the day.

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"runnergate.io/runnergate/internal/scan"
+	"runnergate.io/runnergate/internal/source/cluster"
 )
 
 func newScanCommand() *cobra.Command {
@@ -42,13 +43,13 @@ Exit codes: 0 clean or only advice, 1 something is broken, 2 could not check.`,
 		if isTerminal(cmd.ErrOrStderr()) {
 			scanner.Progress, erase = showProgress(cmd.ErrOrStderr())
 		}
-		selection := scan.Selection{All: *all, Namespaces: []string{cmp.Or(*namespace, usual)}}
+		selection := cluster.Selection{All: *all, Namespaces: []string{cmp.Or(*namespace, usual)}}
 		result, err := scanner.Take(cmd.Context(), selection)
 		erase()
 		if err != nil {
 			return err
 		}
-		return output.print(cmd, result.Report(selection, p.Config != nil), true)
+		return output.print(cmd, result.Report(selection), true)
 	}
 	return cmd
 }

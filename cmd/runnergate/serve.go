@@ -29,11 +29,12 @@ import (
 	ctrlwebhook "sigs.k8s.io/controller-runtime/pkg/webhook"
 
 	"runnergate.io/runnergate/certs"
-	"runnergate.io/runnergate/internal/cluster"
 	"runnergate.io/runnergate/internal/event"
 	"runnergate.io/runnergate/internal/leader"
 	"runnergate.io/runnergate/internal/policy"
 	"runnergate.io/runnergate/internal/scan"
+	"runnergate.io/runnergate/internal/source/cluster"
+	"runnergate.io/runnergate/internal/source/logs"
 	"runnergate.io/runnergate/internal/token"
 	"runnergate.io/runnergate/internal/watch"
 	"runnergate.io/runnergate/webhook"
@@ -115,14 +116,15 @@ func (o *serveOptions) serve(ctx context.Context, log logr.Logger) error {
 		Cached: mgr.GetCache(), Pods: cluster.PodsIn(mgr.GetCache()), Live: live,
 		Forges: forges, Directory: p.Config.Directory, ModeOf: modes.Of, Log: log.WithName("token"),
 	})
+	p.Tokens = keeper
 	webhook.Register(mgr.GetWebhookServer(), webhook.Options{
-		Policy: &p, Tokens: keeper, Workloads: api, Leaving: ctx.Done(),
+		Policy: &p, Workloads: api, Leaving: ctx.Done(),
 		Namespaces: webhook.NewNamespaces(modes, mgr.GetCache(), live),
 		Events:     event.NewRecorder(events, "Admit"), Metrics: webhook.NewMetrics(metrics.Registry), Log: log.WithName("webhook"),
 	})
 	watcher := watch.New(watch.Options{
 		Config: p.Config, Namespaces: mgr.GetCache(), OwnNamespace: modes.OwnNamespace, Delete: api.Delete,
-		Scan:   scan.Scanner{API: api, Policy: p, Storage: storage, KeyProblem: keeper.Problem}.Take,
+		Scan:   scan.Scanner{API: api, Policy: p, Storage: storage, KeyProblem: keeper.Problem, Rotation: &logs.Rotation{}}.Take,
 		Events: event.NewRecorder(events, "Watch"), Registry: metrics.Registry, Log: log.WithName("watch"),
 	})
 	metrics.Registry.MustRegister(certificate, forges, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))

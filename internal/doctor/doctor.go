@@ -17,8 +17,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"runnergate.io/runnergate/certs"
-	"runnergate.io/runnergate/internal/cluster"
 	"runnergate.io/runnergate/internal/config"
+	"runnergate.io/runnergate/internal/source/cluster"
 )
 
 const (

@@ -8,9 +8,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"runnergate.io/runnergate/internal/config"
+	"runnergate.io/runnergate/internal/object"
+	"runnergate.io/runnergate/internal/phrase"
 	"runnergate.io/runnergate/internal/policy"
-	"runnergate.io/runnergate/internal/rule"
-	"runnergate.io/runnergate/internal/runner"
 )
 
 const labelsCheck check = "labels"
@@ -73,7 +73,7 @@ func mislabelled(namespace *corev1.Namespace) Report {
 
 func nearModeLabel(set map[string]string) string {
 	for _, key := range slices.Sorted(maps.Keys(set)) {
-		if runner.MeantForUs(key) || rule.Nearest(key, []string{config.ModeLabel}) != "" ||
+		if object.MeantForUs(key) || phrase.Nearest(key, []string{config.ModeLabel}) != "" ||
 			strings.Contains(strings.ToLower(key), "runnergate") && isMode(set[key]) {
 			return key
 		}
@@ -85,7 +85,7 @@ func isMode(value string) bool { return slices.Contains(modes, config.Mode(strin
 
 // intendedMode falls back on audit, which can do no harm.
 func intendedMode(value string) config.Mode {
-	if rule.Nearest(value, []string{string(config.Enforce)}) != "" {
+	if phrase.Nearest(value, []string{string(config.Enforce)}) != "" {
 		return config.Enforce
 	}
 	return config.Audit

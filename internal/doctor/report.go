@@ -6,6 +6,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"runnergate.io/runnergate/internal/phrase"
 	"runnergate.io/runnergate/internal/report"
 )
 
@@ -72,9 +73,9 @@ func (r Report) ExitCode() int {
 func (r Report) Print(out io.Writer) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	for _, result := range r {
-		fmt.Fprintf(table, "%s\t%s\t%s\n", result.Status, result.Check, report.Line(result.Detail))
+		fmt.Fprintf(table, "%s\t%s\t%s\n", result.Status, result.Check, phrase.Line(result.Detail))
 		if result.Status != OK && result.Fix != "" {
-			fmt.Fprintf(table, "\t\tfix: %s\n", report.Line(result.Fix))
+			fmt.Fprintf(table, "\t\tfix: %s\n", phrase.Line(result.Fix))
 		}
 	}
 	fmt.Fprintf(table, "\n%d ok, %d failed, %d with advice, %d unchecked\n",

@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"runnergate.io/runnergate/internal/config"
-	"runnergate.io/runnergate/internal/runner"
+	"runnergate.io/runnergate/internal/object"
 	"runnergate.io/runnergate/webhook"
 )
 
@@ -144,7 +144,7 @@ func probeWorkload(pod *corev1.Pod) *appsv1.ReplicaSet {
 // probePod is for the mutating hook. It meets the restricted Pod Security level.
 func probePod(namespace, image string) *corev1.Pod {
 	return &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: webhook.ProbeName, Annotations: map[string]string{runner.ScopeAnnotation: webhook.ProbeName}},
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: webhook.ProbeName, Annotations: map[string]string{object.ScopeAnnotation: webhook.ProbeName}},
 		Spec: corev1.PodSpec{
 			AutomountServiceAccountToken: new(false),
 			Containers: []corev1.Container{{

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"runnergate.io/runnergate/internal/config"
+	"runnergate.io/runnergate/internal/object"
 	"runnergate.io/runnergate/internal/runner"
 )
 
@@ -18,13 +19,13 @@ func (d *Doctor) checkRunners(ctx context.Context, gated gatedNamespaces) (repor
 	inside, outside := 0, map[string][]*runner.Workload{}
 	var unread []string
 	var reason error
-	for i := range runner.Kinds {
-		kind := &runner.Kinds[i]
+	for i := range object.Kinds {
+		kind := &object.Kinds[i]
 		if kind.Inner {
 			continue
 		}
-		err := d.api.Each(ctx, kind, "", func(object *runner.Stored) {
-			switch w := runner.Read(&object.Object); {
+		err := d.api.Each(ctx, kind, "", func(stored *object.Stored) {
+			switch w := runner.Read(&stored.Object); {
 			case !w.IsRunner() || w.IsChild():
 			case gated.contains(w.Metadata.Namespace):
 				inside++
@@ -50,7 +51,7 @@ func (d *Doctor) checkRunners(ctx context.Context, gated gatedNamespaces) (repor
 
 // serves tells a kind that is hidden from one whose CRD is not installed, since
 // RBAC refuses both alike.
-func (d *Doctor) serves(kind *runner.Kind) bool {
+func (d *Doctor) serves(kind *object.Kind) bool {
 	_, err := d.client.RESTMapper().RESTMapping(kind.GroupKind(), kind.Version)
 	return !meta.IsNoMatchError(err)
 }

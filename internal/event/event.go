@@ -1,4 +1,4 @@
-// Package event tells people about findings through Kubernetes Events.
+// Package event reports findings as Kubernetes Events.
 package event
 
 import (
@@ -7,6 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/events"
+
+	"runnergate.io/runnergate/internal/phrase"
 )
 
 // MaxNoteBytes is the longest note that the API server takes.
@@ -41,7 +43,7 @@ func (r *Recorder) Repaired(about, child corev1.ObjectReference, repair, message
 func (r *Recorder) record(about corev1.ObjectReference, related runtime.Object, eventType, ruleID, message string) {
 	note := ruleID + ": " + message
 	if len(note) > MaxNoteBytes {
-		note = strings.ToValidUTF8(note[:MaxNoteBytes-len("...")], "") + "..."
+		note = phrase.Truncate(note, MaxNoteBytes-len("..."))
 	}
 	r.events.Eventf(&about, related, eventType, reason(ruleID), r.action, "%s", note)
 }

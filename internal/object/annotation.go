@@ -24,6 +24,9 @@ const (
 	HelmReleaseAnnotation    = "meta.helm.sh/release-name"
 )
 
+// PodAnnotations are those that runnergate reads from pods.
+var PodAnnotations = []string{ScopeAnnotation, ForgeAnnotation, TokenEnvAnnotation, StateFileAnnotation}
+
 // Annotations holds those above, and any that looks meant for runnergate.
 type Annotations map[string]string
 

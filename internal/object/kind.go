@@ -17,6 +17,8 @@ const (
 	KindReplicaSet      = "ReplicaSet"
 	KindJob             = "Job"
 	KindClaim           = "PersistentVolumeClaim"
+	KindVolume          = "PersistentVolume"
+	KindSecret          = "Secret"
 	KindScaleSet        = "AutoscalingRunnerSet"
 	KindEphemeralRunner = "EphemeralRunner"
 )

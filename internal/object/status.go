@@ -126,3 +126,8 @@ func (o *Object) Readiness(st *Status) *Readiness {
 	}
 	return nil
 }
+
+// Completed reports whether the container has ended with exit code 0, and has not been restarted.
+func (c ContainerStatus) Completed() bool {
+	return c.State.Terminated != nil && c.State.Terminated.ExitCode == 0
+}

@@ -6,6 +6,9 @@ import (
 	"time"
 
 	"runnergate.io/runnergate/internal/config"
+	"runnergate.io/runnergate/internal/facts"
+	"runnergate.io/runnergate/internal/inject"
+	"runnergate.io/runnergate/internal/object"
 	"runnergate.io/runnergate/internal/rule"
 	"runnergate.io/runnergate/internal/runner"
 )
@@ -19,9 +22,10 @@ const (
 	Validating Stage = "validate"
 )
 
+// A request whose denials are all transient is judged again, at this interval, for this long.
 const (
-	holdTime = 5 * time.Second
-	holdStep = 250 * time.Millisecond
+	retryInterval = 250 * time.Millisecond
+	retryTime     = 5 * time.Second
 )
 
 // Request is an object that is about to be written.
@@ -30,143 +34,102 @@ type Request struct {
 	Stage  Stage
 	Mode   config.Mode
 	DryRun bool
-	// Change is nil on a create. It is only called when a denial hangs on it.
-	Change func() (runner.Change, error)
-}
-
-// Verdict is what to do with a request. In audit mode it is what would have been done.
-type Verdict struct {
-	Subject  *rule.Subject
-	Findings []rule.Finding
-}
-
-// Has reports whether any finding has the action.
-func (v Verdict) Has(action rule.Action) bool {
-	return slices.ContainsFunc(v.Findings, func(f rule.Finding) bool { return f.Action == action })
+	// Change is nil on a create. It is only called when a denial depends on it.
+	Change func() (object.Change, error)
 }
 
 var (
-	strategyRules = []*rule.Rule{rule.RecreateStrategy, rule.ShortGracePeriod}
-	// tokenRules give a pod its token, or say why it gets none.
-	tokenRules = []*rule.Rule{
-		rule.InvalidAnnotation, rule.ForgeUnknown, rule.ScopeMismatch, rule.ScopeNotGranted, rule.TokenSlotUnknown, rule.RegistrationToken,
-	}
+	admissionRules  = rulesWhere(func(r *rule.Rule) bool { return r.Needs&facts.Status == 0 })
+	podRules        = rulesWhere(func(r *rule.Rule) bool { return r.Stage == rule.PodCreation })
+	deploymentRules = rulesWhere(func(r *rule.Rule) bool { return r.Stage == rule.DeploymentMutation })
 )
 
-// Admit judges a request.
-func (p *Policy) Admit(ctx context.Context, r Request) Verdict {
+// Admit judges a request. In audit mode, the findings say what would have been done.
+func (p *Policy) Admit(ctx context.Context, r Request) Evaluation {
 	rules := r.rules()
 	if len(rules) == 0 {
-		return Verdict{}
+		return Evaluation{}
 	}
-	s := p.Subject(r.Workload)
-	s.Exists = r.Change != nil
-	v := Verdict{Subject: s, Findings: p.run(ctx, s, rules)}
-	if v.Has(rule.Deny) && s.WorthHolding() && r.Mode == config.Enforce && !r.DryRun {
-		v.Findings = p.hold(ctx, s, rules)
+	s := p.Resolve(r.Workload)
+	if s.Exists = r.Change != nil; r.IsChild() {
+		s.Absent |= facts.Forge // its parent was checked, and writing its key asks the forge anyway
 	}
-	if v.Has(rule.Deny) {
-		r.spare(v.Findings)
+	if p.ForgeCA != nil && inject.WantsPreflight(s) {
+		s.PreflightCA = p.ForgeCA(s.Binding.Forge.Name)
 	}
-	v.Findings = dropIdleAdvice(r.forStage(v))
-	return v
+	e := r.except(p.Evaluate(ctx, s, rules))
+	if r.Mode != config.Enforce || r.DryRun {
+		return e
+	}
+	for end := time.Now().Add(retryTime); onlyTransient(e) && time.Now().Before(end) && ctx.Err() == nil; {
+		time.Sleep(retryInterval)
+		p.gather(ctx, s, facts.Volumes)
+		e = r.except(judge(s, rules))
+	}
+	if r.Stage == Mutating && rule.NeedsKey(s) && !e.Has(rule.Deny) {
+		if s.KeyError = p.Tokens.Ensure(ctx, s.Metadata.Namespace, s.Binding.Target()); s.KeyError != nil {
+			e = r.except(judge(s, rules))
+		}
+	}
+	return e
 }
 
-// rules picks the rules so that each finding is told once. A pod costs one call: the
-// mutator judges those that ask for a token, and the validator any other bare pod.
-// Of a workload, the mutator only sets the strategy, and the validator tells the rest.
+func onlyTransient(e Evaluation) bool {
+	return e.Has(rule.Deny) && !e.hasFinding(func(f *rule.Finding) bool { return f.Action == rule.Deny && !f.Transient })
+}
+
+// rules picks the rules so that each finding is reported once. A pod costs one call: the
+// mutating hook judges those that ask for a token, and the validating hook any other bare pod.
 func (r Request) rules() []*rule.Rule {
-	isPod := r.Kind == runner.KindPod
+	isPod := r.Kind == object.KindPod
 	switch {
 	case r.Change != nil && (isPod || r.IsClaim()):
-		return nil
 	case r.IsChild():
 		if r.Stage == Mutating && isPod && !r.Flavor.IsARC() {
-			return tokenRules
+			return podRules
 		}
-		return nil
 	case r.Stage == Validating, isPod:
-		return rule.All
-	case r.Kind == runner.KindDeployment && r.Mode == config.Enforce && r.Metadata.Deleted.IsZero():
-		return strategyRules
+		return admissionRules
+	case r.Kind == object.KindDeployment && r.Mode == config.Enforce && r.Metadata.Deleted.IsZero():
+		return deploymentRules
 	}
 	return nil
 }
 
-// hold gives a provisioner a moment to delete the volumes that are in a claim's way.
-func (p *Policy) hold(ctx context.Context, s *rule.Subject, rules []*rule.Rule) []rule.Finding {
-	for end := time.Now().Add(holdTime); s.WorthHolding() && time.Now().Before(end) && ctx.Err() == nil; {
-		time.Sleep(holdStep)
-		if p.gatherVolumes(ctx, s) != nil {
-			break
-		}
-	}
-	return p.run(ctx, s, rules)
-}
-
-// spare turns into warnings the denials that would block a way out or a controller.
-func (r Request) spare(findings []rule.Finding) {
-	change := r.harm()
-	for i, f := range findings {
-		// Only new pods make new claims.
-		harmless := !change.Grows && (!change.Rewrites || f.Rule == rule.ClaimReuse.ID)
-		if f.Action == rule.Deny && harmless {
-			findings[i] = onlyWarn(f)
-		}
-	}
-}
-
-// harm returns the part of the change that can be held against the request.
-func (r Request) harm() runner.Change {
-	switch {
-	case r.IsChild():
-		return runner.Change{}
-	case r.Change == nil:
-		return runner.Change{Rewrites: true, Grows: true}
-	case !r.Metadata.Deleted.IsZero(), r.Capacity() == 0:
-		return runner.Change{}
-	}
-	change, err := r.Change()
-	if err != nil {
-		return runner.Change{}
-	}
-	return change
-}
-
-func (r Request) forStage(v Verdict) []rule.Finding {
-	switch {
-	case r.Stage == Validating && r.Mode == config.Enforce:
-		for i, f := range v.Findings {
-			if f.Action == rule.Mutate { // too late to patch
-				v.Findings[i] = onlyWarn(f)
+// except keeps the results from blocking a way out or a controller, and fits them to the stage.
+func (r Request) except(e Evaluation) Evaluation {
+	if e.Has(rule.Deny) {
+		change := r.countedChange()
+		for _, result := range e.Results {
+			if !change.Grows && (!change.Rewrites || result.Rule.Spared == rule.UnlessGrown) {
+				warnInstead(result, rule.Deny)
 			}
 		}
-	case r.Mode == config.Audit:
-	case v.Has(rule.Deny):
-		return slices.DeleteFunc(v.Findings, func(f rule.Finding) bool { return f.Action == rule.Mutate })
-	case r.Kind == runner.KindDeployment:
-		// The validator tells the rest, but cannot see that the strategy was switched.
-		return slices.DeleteFunc(v.Findings, func(f rule.Finding) bool {
-			return f.Action != rule.Mutate && f.Rule != rule.ShortGracePeriod.ID
-		})
 	}
-	return v.Findings
+	switch {
+	case r.Mode != config.Enforce:
+	case r.Stage == Validating: // it is too late to patch
+		for _, result := range e.Results {
+			warnInstead(result, rule.Mutate)
+		}
+	case e.Has(rule.Deny): // a refused object is not patched
+		e.Results = slices.DeleteFunc(e.Results, func(result rule.Result) bool { return result.Rule.Action == rule.Mutate })
+	case r.Kind == object.KindDeployment && !e.Has(rule.Mutate):
+		e.Results = nil // the validating hook sees the same object next
+	}
+	return e
 }
 
-// GivesToken reports whether the verdict lets a pod refer to a key. That includes
-// a pod that has the reference already, as a restored or copied one does.
-func (p *Policy) GivesToken(v Verdict) bool {
-	s := v.Subject
-	return s != nil && s.Kind == runner.KindPod && s.WantsToken() && !v.Has(rule.Deny) && !s.TokensOff
-}
-
-// WithoutKey revises the verdict on a pod whose key could not be written.
-func (p *Policy) WithoutKey(v Verdict, cause error) Verdict {
-	v.Subject.KeyError = cause
-	v.Findings = slices.DeleteFunc(v.Findings, func(f rule.Finding) bool { return f.Action == rule.Mutate })
-	v.Findings = append(v.Findings, rule.RegistrationToken.Check(v.Subject)...)
-	if p.Override(rule.TokenUnavailable) != config.Off {
-		v.Findings = append(v.Findings, rule.NoTokenYet(v.Subject))
+// countedChange returns the part of the change that can lead to a denial.
+func (r Request) countedChange() object.Change {
+	switch {
+	case r.IsChild():
+	case r.Change == nil:
+		return object.Change{Rewrites: true, Grows: true}
+	case r.Metadata.Deleted.IsZero() && r.Capacity() > 0:
+		if change, err := r.Change(); err == nil {
+			return change
+		}
 	}
-	return v
+	return object.Change{}
 }

@@ -24,7 +24,8 @@ func TestOnlyUpdatesThatMakeThingsWorseAreRefused(t *testing.T) {
 	const goneURL = `githubConfigUrl: "https://github.com/acme/gone", `
 	cronJob := func(spec string) string {
 		return `{apiVersion: batch/v1, kind: CronJob, spec: {` + spec + `,
-			jobTemplate: {spec: {template: {metadata: {annotations: {` + gone + `}}, spec: {containers: [` + giteaContainer + `]}}}}}}`
+			jobTemplate: {spec: {template: {metadata: {annotations: {` + gone + `}}, spec: {containers: [` + giteaContainer +
+			`]}}}}}}`
 	}
 	for name, c := range map[string]struct{ before, after, want string }{
 		"unchanged":                  {before, before, warned},
@@ -49,7 +50,8 @@ func TestOnlyUpdatesThatMakeThingsWorseAreRefused(t *testing.T) {
 
 func TestChildrenAreNeverRefused(t *testing.T) {
 	owned := func(apiVersion, kind string) string {
-		manifest := strings.Replace(deployment(gone, giteaContainer, ""), "Deployment, metadata: {", "ReplicaSet, metadata: {"+ownedBy(apiVersion, kind)+", ", 1)
+		manifest := strings.Replace(deployment(gone, giteaContainer, ""), "Deployment, metadata: {",
+			"ReplicaSet, metadata: {"+ownedBy(apiVersion, kind)+", ", 1)
 		return outcome(newWorld(t, "").Admit(t.Context(), create(t, manifest)))
 	}
 	assert.Empty(t, owned("apps/v1", "Deployment"))
@@ -57,7 +59,8 @@ func TestChildrenAreNeverRefused(t *testing.T) {
 
 	w := newWorld(t, "")
 	child := func(annotations string) string {
-		manifest := pod(ownedBy("apps/v1", "ReplicaSet")+", annotations: {"+annotations+"}", "containers: ["+giteaContainer+"]")
+		manifest := pod(ownedBy("apps/v1", "ReplicaSet")+", annotations: {"+annotations+"}", "containers: ["+giteaContainer+
+			"]")
 		return outcome(w.Admit(t.Context(), mutating(create(t, manifest))))
 	}
 	assert.Equal(t, "mutate registration-token", child(gone))
@@ -67,18 +70,21 @@ func TestChildrenAreNeverRefused(t *testing.T) {
 
 func TestABarePodThatIsRefusedGetsNoToken(t *testing.T) {
 	w := newWorld(t, "")
-	for annotations, want := range map[string]bool{widgets: true, gone: false, widgets + ", runnergate.io/typo: x": false} {
-		verdict := w.Admit(t.Context(), mutating(create(t, pod("annotations: {"+annotations+"}", "containers: ["+giteaContainer+"]"))))
-		assert.Equal(t, want, w.GivesToken(verdict), annotations)
+	for annotations, want := range map[string]bool{widgets: true, gone: false,
+		widgets + ", runnergate.io/typo: x": false} {
+		w.keyWrites = 0
+		w.Admit(t.Context(), mutating(create(t, pod("annotations: {"+annotations+"}", "containers: ["+giteaContainer+"]"))))
+		assert.Equal(t, want, w.keyWrites > 0, annotations)
 	}
 }
 
 func TestOverridesRelaxARuleButNeverTheGrants(t *testing.T) {
 	judge := func(rules, annotations string) (string, bool) {
 		w := newWorld(t, "rules: {"+rules+"}")
-		manifest := pod(ownedBy("apps/v1", "ReplicaSet")+", annotations: {"+annotations+"}", "containers: ["+giteaContainer+"]")
+		manifest := pod(ownedBy("apps/v1", "ReplicaSet")+", annotations: {"+annotations+"}", "containers: ["+giteaContainer+
+			"]")
 		verdict := w.Admit(t.Context(), mutating(create(t, manifest)))
-		return outcome(verdict), w.GivesToken(verdict)
+		return outcome(verdict), w.keyWrites > 0
 	}
 	for _, c := range []struct{ rules, annotations, want string }{
 		{"registration-token: warn", widgets, "warn registration-token"},
@@ -100,7 +106,8 @@ func TestAnOverrideOfNoRuleIsRefused(t *testing.T) {
 }
 
 func onClaim(claim, mounts, strategy string) string {
-	return `{apiVersion: apps/v1, kind: Deployment, spec: {strategy: {` + strategy + `}, template: {metadata: {annotations: {` + widgets + `}}, spec: {
+	return `{apiVersion: apps/v1, kind: Deployment, spec: {strategy: {` + strategy +
+		`}, template: {metadata: {annotations: {` + widgets + `}}, spec: {
 		containers: [` + giteaContainer + `, {name: side, image: docker, ` + mounts + `}],
 		volumes: [{name: v, persistentVolumeClaim: {claimName: ` + claim + `}}]}}}}`
 }
@@ -122,7 +129,8 @@ func TestRecreateIsForcedOnlyWhereARolloutCouldStall(t *testing.T) {
 		{"ReadWriteOnce+ReadWriteMany", mounted, "", ""},
 		{"ReadWriteOnce+ReadOnlyMany, readOnly: true", mounted, "", ""},
 	} {
-		assert.Equal(t, c.want, outcome(newWorld(t, "").Admit(t.Context(), mutating(create(t, onClaim(c.claim, c.mounts, c.strategy))))), "%+v", c)
+		assert.Equal(t, c.want, outcome(newWorld(t, "").Admit(t.Context(),
+			mutating(create(t, onClaim(c.claim, c.mounts, c.strategy))))), "%+v", c)
 	}
 }
 
@@ -131,24 +139,27 @@ func TestALeftoverRollingUpdateIsRemovedWhateverTheClaims(t *testing.T) {
 	w := newWorld(t, "")
 	w.apiBroken = true
 	for _, manifest := range []string{
-		onClaim("ReadWriteOnce", mounted, leftover), onClaim("ReadWriteMany", mounted, leftover), deployment(widgets, giteaContainer, "strategy: {"+leftover+"}"),
+		onClaim("ReadWriteOnce", mounted, leftover), onClaim("ReadWriteMany", mounted, leftover),
+		deployment(widgets, giteaContainer, "strategy: {"+leftover+"}"),
 	} {
 		verdict := w.Admit(t.Context(), mutating(create(t, manifest)))
 		require.Equal(t, "mutate recreate-strategy", outcome(verdict), manifest)
-		assert.Contains(t, verdict.Findings[0].Message, "both type Recreate and rollingUpdate")
-		patch, err := json.Marshal(verdict.Findings[0].Patch)
+		assert.Contains(t, verdict.Findings()[0].Message, "both type Recreate and rollingUpdate")
+		patch, err := json.Marshal(verdict.Findings()[0].Patch)
 		require.NoError(t, err)
 		assert.JSONEq(t, `[{"op": "add", "path": "/spec/strategy", "value": {"type": "Recreate"}}]`, string(patch))
 	}
-	assert.Empty(t, outcome(w.Admit(t.Context(), mutating(create(t, deployment("", "{name: web, image: nginx}", "strategy: {"+leftover+"}"))))))
+	assert.Empty(t, outcome(w.Admit(t.Context(),
+		mutating(create(t, deployment("", "{name: web, image: nginx}", "strategy: {"+leftover+"}"))))))
 }
 
-func TestAStrategyThatWasNotSwitchedIsToldOnce(t *testing.T) {
+func TestAStrategyThatWasNotSwitchedIsReportedOnce(t *testing.T) {
 	request := create(t, onClaim("ReadWriteOnce", mounted, ""))
 	both := func(w *world, r policy.Request) []string {
 		return []string{outcome(w.Admit(t.Context(), mutating(r))), outcome(w.Admit(t.Context(), r))}
 	}
-	assert.Equal(t, []string{"", "warn recreate-strategy"}, both(newWorld(t, "rules: {recreate-strategy: warn}"), request))
+	assert.Equal(t, []string{"", "warn recreate-strategy, warn short-grace-period"},
+		both(newWorld(t, "rules: {recreate-strategy: warn}"), request))
 
 	blind := newWorld(t, "")
 	blind.apiBroken = true
@@ -159,15 +170,17 @@ func TestAStrategyThatWasNotSwitchedIsToldOnce(t *testing.T) {
 }
 
 func TestPreflightRunsFirstAsTheRunnerDoes(t *testing.T) {
-	manifest := pod("annotations: {"+widgets+", runnergate.io/state-file: /data/.runner}", `securityContext: {runAsUser: 1234},
-		initContainers: [{name: join, image: gitea/act_runner, command: [act_runner, register, --token, $(T)], resources: {limits: {cpu: "1"}},
+	manifest := pod("annotations: {"+widgets+", runnergate.io/state-file: /data/.runner}",
+		`securityContext: {runAsUser: 1234},
+		initContainers: [{name: join, image: gitea/act_runner, command: [act_runner, register, --token, $(T)], `+
+			`resources: {limits: {cpu: "1"}},
 			env: [{name: POD, valueFrom: {fieldRef: {fieldPath: metadata.name}}}, {name: OTHER, value: x}],
 			volumeMounts: [{name: state, mountPath: /data, subPathExpr: $(POD)}]}],
 		containers: [{name: runner, image: gitea/act_runner, command: [act_runner, daemon]}]`)
 	w := newWorld(t, "")
 	verdict := w.Admit(t.Context(), mutating(create(t, manifest)))
 	require.Equal(t, "mutate registration-token", outcome(verdict))
-	operations, err := json.Marshal(verdict.Findings[0].Patch)
+	operations, err := json.Marshal(verdict.Findings()[0].Patch)
 	require.NoError(t, err)
 	patch, err := jsonpatch.DecodePatch(operations)
 	require.NoError(t, err)
@@ -179,7 +192,8 @@ func TestPreflightRunsFirstAsTheRunnerDoes(t *testing.T) {
 	preflight, join := patched.Spec.InitContainers[0], patched.Spec.InitContainers[1]
 	assert.Equal(t, "T", join.Env[0].Name)
 	assert.Equal(t, []string{
-		"preflight", "--state-file", "/data/.runner", "--forge-url", "https://forge.example.com/git", "--forge-url", "https://gitea.gitea.svc:3000",
+		"preflight", "--state-file", "/data/.runner", "--forge-url", "https://forge.example.com/git", "--forge-url",
+		"https://gitea.gitea.svc:3000",
 	}, preflight.Args)
 	assert.Equal(t, join.VolumeMounts, preflight.VolumeMounts)
 	assert.Equal(t, join.Env[1:2], preflight.Env)
@@ -200,8 +214,32 @@ func TestTheCAIsReadOnlyForAPodThatGetsPreflight(t *testing.T) {
 
 	verdict := w.Admit(t.Context(), mutating(create(t, pod("annotations: {"+healed+"}", "containers: ["+container+"]"))))
 	require.Equal(t, "mutate registration-token", outcome(verdict))
-	patch, err := json.Marshal(verdict.Findings[0].Patch)
+	patch, err := json.Marshal(verdict.Findings()[0].Patch)
 	require.NoError(t, err)
 	assert.Contains(t, string(patch), `{"name":"RUNNERGATE_FORGE_CA","value":"the CA"}`)
 	assert.Equal(t, []string{"home"}, read)
+}
+
+func TestAPodThatCanBeGivenNoKeyWaitsOnlyIfItCouldNotStart(t *testing.T) {
+	const onClaim = "volumes: [{name: v, persistentVolumeClaim: {claimName: v}}]"
+	const stateMount = "volumeMounts: [{name: v, mountPath: /data}]"
+	for name, c := range map[string]struct{ container, volumes, want, says string }{
+		"its own token":  {"env: [{name: GITEA_RUNNER_REGISTRATION_TOKEN, valueFrom: {}}]", "", "", "keeps its own token"},
+		"its own file":   {"env: [{name: GITEA_RUNNER_REGISTRATION_TOKEN_FILE, value: /t}]", "", "", "keeps its own token"},
+		"envFrom":        {"envFrom: [{secretRef: {name: own}}]", "", "optional", "starts without waiting"},
+		"lasting state":  {stateMount, onClaim, "optional", "starts without waiting"},
+		"state it loses": {stateMount, "volumes: [{name: v, emptyDir: {}}]", "required", "is waiting"},
+		"only a cache":   {"volumeMounts: [{name: v, mountPath: /cache}]", onClaim, "required", "is waiting"},
+	} {
+		w := newWorld(t, "")
+		w.keyError = errDown
+		findings := w.Admit(t.Context(),
+			mutating(create(t, pod(ownedBy("apps/v1", "ReplicaSet")+", annotations: {"+widgets+"}",
+				"containers: [{name: runner, image: gitea/act_runner, "+c.container+"}], "+c.volumes)))).Findings()
+		patch, err := json.Marshal(findings[0].Patch)
+		require.NoError(t, err)
+		assert.Equal(t, c.want != "", strings.Contains(string(patch), "runnergate-tokens"), name)
+		assert.Equal(t, c.want == "optional", strings.Contains(string(patch), `"optional":true`), name)
+		assert.Contains(t, findings[len(findings)-1].Message, c.says, name)
+	}
 }

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"runnergate.io/runnergate/internal/config"
+	"runnergate.io/runnergate/internal/facts"
 	"runnergate.io/runnergate/internal/policy"
 	"runnergate.io/runnergate/internal/rule"
 )
@@ -24,12 +25,15 @@ const (
 )
 
 func claim(metadata, spec string) string {
-	return `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data-runner-2, ` + metadata + `}, spec: {` + spec + `}}`
+	return `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data-runner-2, ` + metadata + `}, spec: {` +
+		spec + `}}`
 }
 
 func statefulSet(container, spec string) string {
-	return `{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: runner}, spec: {volumeClaimTemplates: [{metadata: {name: data}}],
-		template: {metadata: {annotations: {runnergate.io/token-env: none}}, spec: {containers: [` + container + `]}}, ` + spec + `}}`
+	return `{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: runner}, spec: {volumeClaimTemplates: ` +
+		`[{metadata: {name: data}}],
+		template: {metadata: {annotations: {runnergate.io/token-env: none}}, spec: {containers: [` + container + `]}}, ` +
+		spec + `}}`
 }
 
 func TestWhatMayTakeTheNameOfAStrandedVolume(t *testing.T) {
@@ -73,7 +77,7 @@ func TestTheDenialNamesEachVolumeAndOffersRebindOnlyForRetain(t *testing.T) {
 	w.strand("data-runner-2", retain, longAgo)
 	w.strand("data-runner-2", reclaim, longAgo)
 	w.strand("data-runner-2", retain, longAgo).Abandoned = true
-	findings := w.Admit(t.Context(), create(t, claim("", ""))).Findings
+	findings := w.Admit(t.Context(), create(t, claim("", ""))).Findings()
 	require.Len(t, findings, 2)
 	assert.Contains(t, findings[0].Message, "pv-0 (1Gi, policy Retain, Released for 70d)")
 	assert.Contains(t, findings[0].Remedy, "Rebind")
@@ -92,7 +96,8 @@ func TestAClaimIsHeldOnlyWhileItsPredecessorMayGo(t *testing.T) {
 		"still Bound": {func(w *world, _ *policy.Request) {
 			w.volumes[0].Phase, w.volumes[0].PhaseSince = corev1.VolumeBound, time.Time{}
 		}, reused, 5 * time.Second},
-		"stuck":     {func(w *world, _ *policy.Request) { w.volumes[0].PhaseSince = time.Now().Add(-3 * time.Minute) }, reused, 0},
+		"stuck": {func(w *world, _ *policy.Request) { w.volumes[0].PhaseSince = time.Now().Add(-3 * time.Minute) },
+			reused, 0},
 		"retained":  {func(w *world, _ *policy.Request) { w.volumes[0].Policy = retain }, reused, 0},
 		"dry run":   {func(_ *world, r *policy.Request) { r.DryRun = true }, reused, 0},
 		"audit":     {func(_ *world, r *policy.Request) { r.Mode = config.Audit }, reused, 0},
@@ -111,10 +116,11 @@ func TestAClaimIsHeldOnlyWhileItsPredecessorMayGo(t *testing.T) {
 
 func TestAbandonedTakesAVolumesNameOnAClaim(t *testing.T) {
 	const annotated = `annotations: {runnergate.io/abandoned: " True"}`
-	for _, manifest := range []string{claim(annotated, ""), strings.Replace(statefulSet(giteaContainer, ""), "{name: data}", "{name: data, "+annotated+"}", 1)} {
+	for _, manifest := range []string{claim(annotated, ""), strings.Replace(statefulSet(giteaContainer, ""),
+		"{name: data}", "{name: data, "+annotated+"}", 1)} {
 		verdict := newWorld(t, "").Admit(t.Context(), create(t, manifest))
 		require.Equal(t, "warn invalid-annotation", outcome(verdict), manifest)
-		assert.Contains(t, verdict.Findings[0].Message, "takes the volume's name")
+		assert.Contains(t, verdict.Findings()[0].Message, "takes the volume's name")
 	}
 }
 
@@ -129,7 +135,7 @@ func TestTheDenialOffersAWayOnFromWithinTheNamespace(t *testing.T) {
 		claim("annotations: {runnergate.io/abandoned: pv-0}", ""): claim("annotations: {"+annotation+"}", ""),
 		set: strings.Replace(set, "{name: data}", "{name: data, annotations: {"+annotation+"}}", 1),
 	} {
-		findings := w.Admit(t.Context(), create(t, refused)).Findings
+		findings := w.Admit(t.Context(), create(t, refused)).Findings()
 		require.NotEmpty(t, findings)
 		_, abandon, _ := strings.Cut(findings[0].Remedy, "\nAbandon")
 		assert.Contains(t, abandon, "\n  metadata:\n    annotations:\n      "+annotation)
@@ -141,15 +147,15 @@ func TestOnlyARunnersOrAnUnexplainedClaimIsRefused(t *testing.T) {
 	operator := ownedBy("postgresql.cnpg.io/v1", "Cluster")
 	for name, c := range map[string]struct {
 		metadata string
-		users    rule.ClaimUsers
+		users    facts.Users
 		want     string
 	}{
-		"nothing explains it":              {"", rule.ClaimUsers{}, reused},
-		"a runner uses it":                 {"", rule.ClaimUsers{Runner: true, Other: "Pod backup"}, reused},
-		"only a database uses it":          {"", rule.ClaimUsers{Other: "StatefulSet postgres"}, onlyWarns},
-		"an operator owns it":              {operator, rule.ClaimUsers{}, onlyWarns},
-		"an operator owns it for a runner": {operator, rule.ClaimUsers{Runner: true}, reused},
-		"Velero restores a runner's":       {"labels: {velero.io/restore-name: a}", rule.ClaimUsers{Runner: true}, onlyWarns},
+		"nothing explains it":              {"", facts.Users{}, reused},
+		"a runner uses it":                 {"", facts.Users{Runner: true, Other: "Pod backup"}, reused},
+		"only a database uses it":          {"", facts.Users{Other: "StatefulSet postgres"}, onlyWarns},
+		"an operator owns it":              {operator, facts.Users{}, onlyWarns},
+		"an operator owns it for a runner": {operator, facts.Users{Runner: true}, reused},
+		"Velero restores a runner's":       {"labels: {velero.io/restore-name: a}", facts.Users{Runner: true}, onlyWarns},
 	} {
 		w := newWorld(t, "")
 		w.users = c.users
@@ -163,7 +169,7 @@ func TestManyVolumesOfOneNameCostFewReads(t *testing.T) {
 	for range 2000 {
 		w.strand("data-runner-2", retain, longAgo)
 	}
-	findings := w.Admit(t.Context(), create(t, claim("", ""))).Findings
+	findings := w.Admit(t.Context(), create(t, claim("", ""))).Findings()
 	require.Len(t, findings, 10)
 	assert.Equal(t, rule.Deny, findings[9].Action)
 	assert.Contains(t, findings[9].Remedy, "1990 more such volumes")

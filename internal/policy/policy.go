@@ -1,8 +1,9 @@
-// Package policy runs the rules. It gathers what they need, and applies the
-// overrides and the promises that keep a verdict from doing harm.
+// Package policy is the pipeline that every caller runs. It resolves an object's
+// scope, gathers the facts that the rules declare, judges, and applies the overrides.
 package policy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,48 +11,48 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"runnergate.io/runnergate/internal/config"
+	"runnergate.io/runnergate/internal/facts"
 	"runnergate.io/runnergate/internal/rule"
 	"runnergate.io/runnergate/internal/runner"
-	"runnergate.io/runnergate/internal/scope"
 )
 
-// Forges answers for every configured forge.
-type Forges interface {
-	// Lookup returns scope.ErrMissing on the forge's own word. Any other error means "unknown".
-	Lookup(ctx context.Context, target scope.Target) (scope.Info, error)
-	// Deprecation returns GitHub's dates for a version of its runner.
-	Deprecation(ctx context.Context, target scope.Target, version string) (scope.Deprecation, error)
-}
-
-// Claims knows the claims that pods can mount.
-type Claims interface {
-	AccessModes(ctx context.Context, namespace, claim string) (modes []corev1.PersistentVolumeAccessMode, exists bool, err error)
-}
-
-// Volumes knows which volumes have outlived their claims.
-type Volumes interface {
-	// Naming returns the volumes that refer to a claim, as last seen.
-	Naming(namespace, claim string) []*rule.Volume
-	// Current returns a volume as it is now, or nil if it is gone.
-	Current(ctx context.Context, seen *rule.Volume) (*rule.Volume, error)
-	ClaimExists(ctx context.Context, namespace, claim string) (bool, error)
-	// VacantOrdinals lists the names, made of the prefix and a number, that a volume holds and no claim seems to have.
-	VacantOrdinals(namespace, prefix string) []string
-	ClaimUsers(ctx context.Context, namespace, claim string) (rule.ClaimUsers, error)
-}
-
-// Policy judges objects. A nil source switches off the rules that need it.
+// Policy judges objects.
 type Policy struct {
-	Config    *config.Config
-	Forges    Forges
-	Claims    Claims
-	Volumes   Volumes
-	Preflight rule.Preflight
-	// ForgeCA returns the private CA that a forge has now, as PEM, or "".
-	ForgeCA func(forge string) string
+	Config *config.Config // nil if there is none
+	Sources
+	// Placeholders is set for objects from files, in which a ${...} is still to be filled in.
+	Placeholders bool
+}
+
+// Evaluation is an object with the result of each rule.
+type Evaluation struct {
+	Subject *facts.Subject
+	Results []rule.Result
+}
+
+// Findings returns the findings of all the results.
+func (e Evaluation) Findings() (all []rule.Finding) {
+	for i := range e.Results {
+		all = append(all, e.Results[i].Findings...)
+	}
+	return all
+}
+
+// Has reports whether any finding has the action.
+func (e Evaluation) Has(action rule.Action) bool {
+	return e.hasFinding(func(f *rule.Finding) bool { return f.Action == action })
+}
+
+func (e Evaluation) hasFinding(test func(*rule.Finding) bool) bool {
+	for i := range e.Results {
+		for j := range e.Results[i].Findings {
+			if test(&e.Results[i].Findings[j]) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // CheckOverrides refuses an override of a rule that does not exist.
@@ -65,82 +66,59 @@ func CheckOverrides(cfg *config.Config) error {
 	return errors.Join(problems...)
 }
 
-// Absent returns the sources that this policy lacks for objects that are not live.
-func (p *Policy) Absent() rule.Facts {
-	absent := rule.Cluster | rule.Pods | rule.Logs | rule.Keys
-	if p.Config == nil {
-		absent |= rule.Config | rule.Forge | rule.Versions
-	}
-	if p.Claims == nil {
-		absent |= rule.Claims
-	}
-	if p.Volumes == nil {
-		absent |= rule.Volumes
-	}
-	return absent
-}
+var noConfig = &config.Config{}
 
-// Subject resolves an object's scope against the configuration, with no I/O.
-func (p *Policy) Subject(w *runner.Workload) *rule.Subject {
-	s := &rule.Subject{Workload: w, Now: time.Now(), Preflight: p.Preflight, Absent: p.Absent()}
-	s.TokensOff = p.Override(rule.RegistrationToken) != ""
-	if p.Config != nil {
-		s.Directory = p.Config.Directory
+// Resolve works out an object's scope and forge, with no I/O. The workload is nil for a volume.
+func (p *Policy) Resolve(w *runner.Workload) *facts.Subject {
+	s := &facts.Subject{Workload: w, Now: time.Now(), Config: cmp.Or(p.Config, noConfig), Absent: p.absent()}
+	if w != nil {
+		if s.Binding = facts.Bind(w, s.Config.Directory); p.Placeholders {
+			s.MarkPlaceholders()
+		}
 	}
-	s.Binding = rule.Bind(w, s.Directory)
 	return s
 }
 
-// Inspect returns what every rule finds, for callers that report and do not admit.
-func (p *Policy) Inspect(ctx context.Context, s *rule.Subject) []rule.Finding {
-	return dropIdleAdvice(p.run(ctx, s, rule.All))
-}
+// Wanted returns the facts that the rules which are switched on read, so that a caller lists no others.
+func (p *Policy) Wanted() facts.Kinds { return wanted(cmp.Or(p.Config, noConfig), rule.All, 0) }
 
-// run gathers what the rules need, and applies them with their overrides.
-func (p *Policy) run(ctx context.Context, s *rule.Subject, rules []*rule.Rule) []rule.Finding {
-	var needs rule.Facts
+func wanted(cfg *config.Config, rules []*rule.Rule, absent facts.Kinds) (kinds facts.Kinds) {
 	for _, r := range rules {
-		if p.applies(r, s) {
-			needs |= r.Needs
+		if r.Missing(absent) == 0 && cfg.Rules[r.ID] != config.Off {
+			kinds |= r.Facts()
 		}
 	}
-	p.gather(ctx, s, needs&^s.Absent)
-	var findings []rule.Finding
-	for _, r := range rules {
-		if !p.applies(r, s) {
-			continue
-		}
-		for _, f := range r.Check(s) {
-			if p.Override(r) == config.Warn {
-				f = onlyWarn(f)
-			}
-			findings = append(findings, f)
+	return kinds &^ absent
+}
+
+// Evaluate gathers what the rules read, and judges the subject by them.
+func (p *Policy) Evaluate(ctx context.Context, s *facts.Subject, rules []*rule.Rule) Evaluation {
+	p.gather(ctx, s, wanted(s.Config, rules, s.Absent))
+	return judge(s, rules)
+}
+
+// judge applies the rules, with their overrides, to the facts that have been gathered.
+func judge(s *facts.Subject, rules []*rule.Rule) Evaluation {
+	e := Evaluation{Subject: s, Results: make([]rule.Result, len(rules))}
+	for i, r := range rules {
+		switch s.Config.Rules[r.ID] {
+		case config.Off:
+			e.Results[i] = rule.Result{Rule: r, Outcome: rule.Skipped, Reason: "the configuration switches it off"}
+		case config.Warn:
+			e.Results[i] = r.Judge(s)
+			warnInstead(e.Results[i], rule.Deny, rule.Mutate, rule.Report, rule.Warn)
+		default:
+			e.Results[i] = r.Judge(s)
 		}
 	}
-	return findings
+	return e
 }
 
-func (p *Policy) applies(r *rule.Rule, s *rule.Subject) bool {
-	return r.CanApply(s.Absent) && p.Override(r) != config.Off
-}
-
-// Override returns how the configuration relaxes a rule, or "".
-func (p *Policy) Override(r *rule.Rule) config.Override {
-	if p.Config == nil {
-		return ""
+// warnInstead turns a result's findings with those actions into warnings, which change and repair nothing.
+func warnInstead(result rule.Result, actions ...rule.Action) {
+	for i := range result.Findings {
+		if f := &result.Findings[i]; slices.Contains(actions, f.Action) {
+			f.Action, f.Patch, f.Replace = rule.Warn, nil, nil
+		}
 	}
-	return p.Config.Rules[r.ID]
-}
-
-func onlyWarn(f rule.Finding) rule.Finding {
-	f.Action, f.Patch, f.Replace = rule.Warn, nil, nil
-	return f
-}
-
-// dropIdleAdvice leaves out the cost of a switch to Recreate that does not happen.
-func dropIdleAdvice(findings []rule.Finding) []rule.Finding {
-	switched := slices.ContainsFunc(findings, func(f rule.Finding) bool {
-		return f.Rule == rule.RecreateStrategy.ID && f.Action == rule.Mutate
-	})
-	return slices.DeleteFunc(findings, func(f rule.Finding) bool { return !switched && f.Rule == rule.ShortGracePeriod.ID })
 }

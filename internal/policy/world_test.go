@@ -16,9 +16,10 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"runnergate.io/runnergate/internal/config"
+	"runnergate.io/runnergate/internal/facts"
 	"runnergate.io/runnergate/internal/forge"
+	"runnergate.io/runnergate/internal/object"
 	"runnergate.io/runnergate/internal/policy"
-	"runnergate.io/runnergate/internal/rule"
 	"runnergate.io/runnergate/internal/runner"
 	"runnergate.io/runnergate/internal/scope"
 )
@@ -55,20 +56,22 @@ forges:
 type world struct {
 	policy.Policy
 	asked     []string
-	volumes   []*rule.Volume
+	volumes   []*facts.Volume
 	goneAt    time.Time // when the volumes are deleted, if ever
 	apiBroken bool
 	setLists  int
 
-	users       rule.ClaimUsers
+	users       facts.Users
 	volumeReads int
+	keyWrites   int
+	keyError    error
 }
 
 func newWorld(t *testing.T, moreSettings string) *world {
 	cfg, err := config.Parse([]byte(settings + moreSettings))
 	require.NoError(t, err)
 	w := &world{}
-	w.Policy = policy.Policy{Config: cfg, Forges: w, Claims: w, Volumes: w, Preflight: rule.Preflight{Image: cfg.PreflightImage}}
+	w.Policy = policy.Policy{Config: cfg, Sources: policy.Sources{Forges: w, Claims: w, Volumes: w, Tokens: w}}
 	return w
 }
 
@@ -92,7 +95,8 @@ func (w *world) Lookup(_ context.Context, t scope.Target) (scope.Info, error) {
 }
 
 func (*world) Deprecation(_ context.Context, _ scope.Target, version string) (scope.Deprecation, error) {
-	if cause, fails := map[string]forge.Cause{"2.403.0": forge.Refused, "2.404.0": forge.WrongType, "2.429.0": forge.Limited}[version]; fails {
+	if cause, fails := map[string]forge.Cause{"2.403.0": forge.Refused, "2.404.0": forge.WrongType,
+		"2.429.0": forge.Limited}[version]; fails {
 		return scope.Deprecation{}, forge.Errorf(cause, "no dates")
 	}
 	days := map[string]int{"2.300.0": -1, "2.310.0": 3, "2.320.0": 60}[version]
@@ -103,7 +107,8 @@ func (*world) Deprecation(_ context.Context, _ scope.Target, version string) (sc
 }
 
 // AccessModes goes by the claim's name, such as ReadWriteOnce+ReadOnlyMany.
-func (w *world) AccessModes(_ context.Context, _, claim string) (modes []corev1.PersistentVolumeAccessMode, exists bool, err error) {
+func (w *world) AccessModes(_ context.Context, _, claim string) (modes []corev1.PersistentVolumeAccessMode,
+	exists bool, err error) {
 	if w.apiBroken {
 		return nil, false, errDown
 	}
@@ -113,11 +118,11 @@ func (w *world) AccessModes(_ context.Context, _, claim string) (modes []corev1.
 	return modes, claim != "absent", nil
 }
 
-func (w *world) Naming(_, claim string) []*rule.Volume {
-	return slices.DeleteFunc(slices.Clone(w.volumes), func(v *rule.Volume) bool { return v.Claim.Name != claim })
+func (w *world) Naming(_, claim string) []*facts.Volume {
+	return slices.DeleteFunc(slices.Clone(w.volumes), func(v *facts.Volume) bool { return v.Claim.Name != claim })
 }
 
-func (w *world) Current(_ context.Context, v *rule.Volume) (*rule.Volume, error) {
+func (w *world) Current(_ context.Context, v *facts.Volume) (*facts.Volume, error) {
 	if w.volumeReads++; w.apiBroken {
 		return nil, errDown
 	}
@@ -138,13 +143,18 @@ func (w *world) VacantOrdinals(_, prefix string) (names []string) {
 	return names
 }
 
-func (w *world) ClaimUsers(context.Context, string, string) (rule.ClaimUsers, error) {
+func (w *world) ClaimUsers(context.Context, string, string) (facts.Users, error) {
 	w.setLists++
 	return w.users, nil
 }
 
-func (w *world) strand(claim string, reclaim corev1.PersistentVolumeReclaimPolicy, ago time.Duration) *rule.Volume {
-	v := &rule.Volume{
+func (w *world) Ensure(context.Context, string, scope.Target) error {
+	w.keyWrites++
+	return w.keyError
+}
+
+func (w *world) strand(claim string, reclaim corev1.PersistentVolumeReclaimPolicy, ago time.Duration) *facts.Volume {
+	v := &facts.Volume{
 		Claim: types.NamespacedName{Namespace: "ci", Name: claim}, ClaimUID: "old",
 		Policy: reclaim, Size: "1Gi", Phase: corev1.VolumeReleased, PhaseSince: time.Now().Add(-ago),
 	}
@@ -161,15 +171,15 @@ func toJSON(t *testing.T, manifest string) []byte {
 
 // create is a request to the validator, in enforce mode.
 func create(t *testing.T, manifest string) policy.Request {
-	object := &runner.Object{}
-	require.NoError(t, json.Unmarshal(toJSON(t, manifest), object))
-	object.Metadata.Namespace = "ci"
-	return policy.Request{Workload: runner.Read(object), Stage: policy.Validating, Mode: config.Enforce}
+	o := &object.Object{}
+	require.NoError(t, json.Unmarshal(toJSON(t, manifest), o))
+	o.Metadata.Namespace = "ci"
+	return policy.Request{Workload: runner.Read(o), Stage: policy.Validating, Mode: config.Enforce}
 }
 
 func update(t *testing.T, before, after string) policy.Request {
 	r := create(t, after)
-	r.Change = func() (runner.Change, error) { return runner.Compare(toJSON(t, before), toJSON(t, after)) }
+	r.Change = func() (object.Change, error) { return object.Compare(toJSON(t, before), toJSON(t, after)) }
 	return r
 }
 
@@ -179,9 +189,9 @@ func mutating(r policy.Request) policy.Request {
 }
 
 // outcome lists the findings, as in "deny scope-missing, warn token-literal".
-func outcome(v policy.Verdict) string {
+func outcome(v policy.Evaluation) string {
 	var each []string
-	for _, f := range v.Findings {
+	for _, f := range v.Findings() {
 		each = append(each, string(f.Action)+" "+f.Rule)
 	}
 	return strings.Join(each, ", ")
@@ -204,7 +214,8 @@ func githubFor(url string) string {
 // deployment takes the pod's annotations and container, and more of its own spec.
 func deployment(annotations, container, spec string) string {
 	return `{apiVersion: apps/v1, kind: Deployment, metadata: {name: runner},
-		spec: {template: {metadata: {annotations: {` + annotations + `}}, spec: {containers: [` + container + `]}}, ` + spec + `}}`
+		spec: {template: {metadata: {annotations: {` + annotations + `}}, spec: {containers: [` + container + `]}}, ` +
+		spec + `}}`
 }
 
 func pod(metadata, spec string) string {

@@ -5,11 +5,11 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"unicode"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"runnergate.io/runnergate/internal/event"
+	"runnergate.io/runnergate/internal/phrase"
 	"runnergate.io/runnergate/internal/rule"
 )
 
@@ -33,7 +33,7 @@ func Denial(findings []rule.Finding) string {
 	var text strings.Builder
 	text.WriteString("runnergate, which guards this cluster's CI runners, refused " + Name(refusals[0].Object) + ":\n")
 	for _, f := range refusals[:min(len(refusals), maxListed)] {
-		text.WriteString("\n[" + f.Rule + "] " + Line(f.Field) + "\n" + body(f) + "\n")
+		text.WriteString("\n[" + f.Rule + "] " + phrase.Line(f.Field) + "\n" + body(f) + "\n")
 	}
 	if more := len(refusals) - maxListed; more > 0 {
 		text.WriteString("\nand " + strconv.Itoa(more) + " more\n")
@@ -45,15 +45,16 @@ func Denial(findings []rule.Finding) string {
 func body(f rule.Finding) string {
 	text := "  " + sentence(f.Message)
 	for line := range strings.SplitSeq(f.Remedy, "\n") {
-		text += "\n  " + Line(line)
+		text += "\n  " + phrase.Line(line)
 	}
 	return text
 }
 
 // sentence capitalises a message, unless it opens with an annotation's key.
 func sentence(message string) string {
-	message = Line(message)
-	if first, _, _ := strings.Cut(message, " "); first != "" && 'a' <= first[0] && first[0] <= 'z' && !strings.Contains(first, "/") {
+	message = phrase.Line(message)
+	first, _, _ := strings.Cut(message, " ")
+	if first != "" && 'a' <= first[0] && first[0] <= 'z' && !strings.Contains(first, "/") {
 		message = strings.ToUpper(message[:1]) + message[1:]
 	}
 	return message + "."
@@ -61,11 +62,7 @@ func sentence(message string) string {
 
 // Warning is a finding as one line that starts with its rule ID.
 func Warning(f rule.Finding, audit bool) string {
-	line := f.Rule + ": " + Note(f, audit)
-	if len(line) > maxWarningBytes {
-		return strings.ToValidUTF8(line[:maxWarningBytes], "") + "..."
-	}
-	return line
+	return phrase.Truncate(f.Rule+": "+Note(f, audit), maxWarningBytes)
 }
 
 // Note says on one line what happened to the object, why, and what to do.
@@ -96,29 +93,13 @@ func EventNote(f rule.Finding) string {
 // Brief is a finding's message and the first line of its remedy.
 func Brief(f rule.Finding) string {
 	remedy, _, _ := strings.Cut(f.Remedy, "\n")
-	return Line(f.Message + ". " + remedy)
+	return phrase.Line(f.Message + ". " + remedy)
 }
 
 // Name returns "Kind namespace/name".
 func Name(object corev1.ObjectReference) string {
 	if object.Namespace == "" {
-		return Line(object.Kind + " " + object.Name)
+		return phrase.Line(object.Kind + " " + object.Name)
 	}
-	return Line(object.Kind + " " + object.Namespace + "/" + object.Name)
-}
-
-// Line escapes what could break a line or steer a terminal.
-func Line(text string) string {
-	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
-		return text
-	}
-	var safe strings.Builder
-	for _, r := range text {
-		if unicode.IsPrint(r) {
-			safe.WriteRune(r)
-		} else {
-			safe.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-	}
-	return safe.String()
+	return phrase.Line(object.Kind + " " + object.Namespace + "/" + object.Name)
 }

@@ -33,12 +33,14 @@ func TestADenialListsEveryRefusal(t *testing.T) {
 [scope-missing] spec.some.field
   runnergate.io/scope is wrong.
   Do that.`, report.Denial([]rule.Finding{
-		refusal("builder", "the first is wrong", "Do this.\n  kubectl get it"), advice, refusal("builder", "runnergate.io/scope is wrong", "Do that."),
+		refusal("builder", "the first is wrong", "Do this.\n  kubectl get it"), advice,
+		refusal("builder", "runnergate.io/scope is wrong", "Do that."),
 	}))
 }
 
 func TestADenialNeverSaysImmutableAndItsCommandsStillWork(t *testing.T) {
-	denial := report.Denial([]rule.Finding{refusal("is-immutable", "field is IMMUTABLE", "Run:\n  echo is-immutable 'an immutable field'")})
+	denial := report.Denial([]rule.Finding{refusal("is-immutable", "field is IMMUTABLE",
+		"Run:\n  echo is-immutable 'an immutable field'")})
 	assert.NotContains(t, strings.ToLower(denial), "immutable")
 	printed, err := exec.CommandContext(t.Context(), "sh", "-c", denial[strings.LastIndex(denial, "\n"):]).Output()
 	require.NoError(t, err)

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"runnergate.io/runnergate/internal/facts"
 	"runnergate.io/runnergate/internal/rule"
 )
 
@@ -24,16 +25,18 @@ func RuleList() string {
 
 // Explanation is one rule's entry of the reference, for a terminal.
 func Explanation(r *rule.Rule) string {
-	return fmt.Sprintf("%s (%s)\n%s\n\nWhy\n%s\n\n%s\n  %s\n\nFix\n%s\n",
-		r.ID, r.Action, wrap(r.Summary), wrap(r.Why), exampleTitle(r), strings.ReplaceAll(r.Example, "\n", "\n  "), wrap(r.Fix))
+	return fmt.Sprintf("%s (%s)\n%s\n\nWhy\n%s\n\n%s\n  %s\n\nFix\n%s\n", r.ID, r.Action, wrap(r.Summary), wrap(r.Why),
+		exampleTitle(r), strings.ReplaceAll(r.Example, "\n", "\n  "), wrap(r.Fix))
 }
 
 func exampleTitle(r *rule.Rule) string {
-	if r.Needs&rule.Pods != 0 || r.Action == rule.Report {
+	if (r.Needs|r.Uses)&facts.Status != 0 {
 		return "What you see"
 	}
 	return "Example"
 }
+
+func oneLine(paragraph string) string { return strings.ReplaceAll(paragraph, "\n", " ") }
 
 func wrap(paragraph string) string {
 	lines := []string{" "}

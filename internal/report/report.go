@@ -5,7 +5,11 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
+	"runnergate.io/runnergate/internal/facts"
+	"runnergate.io/runnergate/internal/phrase"
+	"runnergate.io/runnergate/internal/policy"
 	"runnergate.io/runnergate/internal/rule"
 )
 
@@ -18,6 +22,8 @@ type Report struct {
 	Incomplete bool `json:"-"`
 	// Notes say what was not checked, a line each.
 	Notes []string `json:"-"`
+
+	skipped map[*rule.Rule]facts.Kinds
 }
 
 // Runner is an object that was recognised as one.
@@ -59,12 +65,14 @@ type Source interface {
 }
 
 // New returns an empty report.
-func New() *Report { return &Report{Runners: []Runner{}, Findings: []Finding{}} }
+func New() *Report {
+	return &Report{Runners: []Runner{}, Findings: []Finding{}, skipped: map[*rule.Rule]facts.Kinds{}}
+}
 
-// Add records an object and its findings. The source is nil for a live object.
-func (r *Report) Add(s *rule.Subject, findings []rule.Finding, source Source) {
-	about := s.Reference()
-	for _, f := range findings {
+// Add records an object and its results. The source is nil for a live object.
+func (r *Report) Add(e policy.Evaluation, source Source) {
+	about := e.Subject.Reference()
+	for _, f := range e.Findings() {
 		entry := Finding{
 			Rule: f.Rule, Action: f.Action, Kind: about.Kind, Namespace: about.Namespace, Name: about.Name,
 			Field: f.Field, Message: f.Message, Remedy: f.Remedy, source: f,
@@ -74,28 +82,61 @@ func (r *Report) Add(s *rule.Subject, findings []rule.Finding, source Source) {
 		}
 		r.Findings = append(r.Findings, entry)
 	}
-	r.Incomplete = r.Incomplete || s.Answer.Unknown()
-	if s.IsRunner() {
-		r.Runners = append(r.Runners, runnerOf(s, findings))
+	var unfilled string
+	for _, result := range e.Results {
+		switch {
+		case result.Outcome == rule.Skipped:
+			r.skipped[result.Rule] |= result.Missing
+		case result.Outcome == rule.Unknown && result.Missing&facts.Values != 0:
+			unfilled = result.Reason
+		case result.Outcome == rule.Unknown && result.Missing&facts.Forge != 0:
+			r.Incomplete = true
+		}
+	}
+	if unfilled != "" {
+		r.Notes = append(r.Notes, "Not checked, as "+unfilled+" of "+Name(about)+" in "+phrase.Line(source.File())+".")
+	}
+	if e.Subject.IsRunner() {
+		r.Runners = append(r.Runners, runnerOf(e))
 	}
 }
 
-func runnerOf(s *rule.Subject, findings []rule.Finding) Runner {
-	about := s.Reference()
-	r := Runner{Kind: about.Kind, Namespace: about.Namespace, Name: about.Name, Flavor: string(s.Flavor), Scope: s.Binding.Scope.String()}
+func runnerOf(e policy.Evaluation) Runner {
+	s, about := e.Subject, e.Subject.Reference()
+	r := Runner{Kind: about.Kind, Namespace: about.Namespace, Name: about.Name, Flavor: string(s.Flavor)}
+	r.Scope = s.Binding.Scope.String()
 	if slot := s.Registration.Slot; slot.Found() {
 		r.TokenContainer, r.TokenEnv = slot.Name, slot.Env
 	}
-	if s.Live != nil {
-		if readiness := s.Readiness(s.Live.Status); readiness != nil {
+	if s.Status != nil {
+		if readiness := s.Readiness(s.Status); readiness != nil {
 			r.Ready, r.replicas = &readiness.Ready, fmt.Sprintf("%d/%d", readiness.Have, readiness.Want)
 		}
 	}
-	for _, f := range findings {
-		r.rules = append(r.rules, f.Rule)
+	for _, result := range e.Results {
+		if len(result.Findings) > 0 {
+			r.rules = append(r.rules, result.Rule.ID)
+		}
 	}
-	r.rules = slices.Compact(r.rules)
 	return r
+}
+
+// Fail notes something that could not be checked, and so makes the exit code 2.
+func (r *Report) Fail(problem string) {
+	r.Incomplete, r.Notes = true, append(r.Notes, "error: "+phrase.Line(problem))
+}
+
+// NoteSkipped names the rules that were skipped for lack of facts which a flag would supply.
+func (r *Report) NoteSkipped(supplied facts.Kinds, flag string) {
+	var ids []string
+	for _, each := range rule.All {
+		if r.skipped[each]&supplied != 0 {
+			ids = append(ids, each.ID)
+		}
+	}
+	if len(ids) > 0 {
+		r.Notes = append(r.Notes, "Not applied without "+flag+": "+strings.Join(ids, ", ")+".")
+	}
 }
 
 // The exit codes, the same in every format.
@@ -105,7 +146,7 @@ const (
 	ExitIncomplete = 2
 )
 
-// ExitCode tells "wrong" from "could not check". Advice and mutations are clean.
+// ExitCode distinguishes "wrong" from "could not check". Advice and mutations are clean.
 func (r *Report) ExitCode() int {
 	switch {
 	case r.Incomplete:

@@ -9,10 +9,11 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"runnergate.io/runnergate/internal/phrase"
 	"runnergate.io/runnergate/internal/rule"
 )
 
-// Style is how text is set.
+// Style is how text is formatted.
 type Style struct {
 	Colour bool
 	Table  bool // start with a table of the runners
@@ -43,9 +44,10 @@ func (r *Report) WriteText(w io.Writer, style Style) error {
 	}
 	for _, f := range r.Findings {
 		if f.File != "" {
-			fmt.Fprint(out, style.paint(bold, Line(f.File)+":"+strconv.Itoa(f.Line)+":"), " ")
+			fmt.Fprint(out, style.paint(bold, phrase.Line(f.File)+":"+strconv.Itoa(f.Line)+":"), " ")
 		}
-		fmt.Fprintf(out, "%s [%s] %s\n%s\n\n", style.paint(actionColours[f.Action], string(f.Action)), f.Rule, Name(f.source.Object), body(f.source))
+		action := style.paint(actionColours[f.Action], string(f.Action))
+		fmt.Fprintf(out, "%s [%s] %s\n%s\n\n", action, f.Rule, Name(f.source.Object), body(f.source))
 	}
 	fmt.Fprintln(out, r.summary())
 	return out.Flush()
@@ -55,7 +57,8 @@ func (r *Report) writeTable(out *bufio.Writer) {
 	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
 	fmt.Fprintln(table, "NAMESPACE\tKIND\tNAME\tSCOPE\tREADY\tFINDINGS")
 	for _, runner := range r.Runners {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", Line(runner.Namespace), runner.Kind, Line(runner.Name),
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n",
+			phrase.Line(runner.Namespace), runner.Kind, phrase.Line(runner.Name),
 			cmp.Or(runner.Scope, "<unknown>"), runner.readiness(), cmp.Or(strings.Join(runner.rules, ","), "<none>"))
 	}
 	fmt.Fprintln(table)
@@ -83,7 +86,7 @@ func (r *Report) summary() string {
 			parts = append(parts, strconv.Itoa(counts[action])+" "+string(action))
 		}
 	}
-	summary := rule.Count(len(r.Runners), "runner") + ", " + rule.Count(len(r.Findings), "finding")
+	summary := phrase.Count(len(r.Runners), "runner") + ", " + phrase.Count(len(r.Findings), "finding")
 	if len(parts) > 0 {
 		summary += " (" + strings.Join(parts, ", ") + ")"
 	}

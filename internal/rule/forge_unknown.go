@@ -3,7 +3,9 @@ package rule
 import (
 	"strings"
 
-	"runnergate.io/runnergate/internal/runner"
+	"runnergate.io/runnergate/internal/facts"
+	"runnergate.io/runnergate/internal/object"
+	"runnergate.io/runnergate/internal/remedy"
 	"runnergate.io/runnergate/internal/scope"
 )
 
@@ -11,40 +13,41 @@ import (
 var ForgeUnknown = &Rule{
 	ID:      "forge-unknown",
 	Action:  Deny,
-	Needs:   Config,
+	Stage:   PodCreation,
+	Needs:   facts.Config | facts.Values,
 	Summary: "The runner declares a scope, but no one configured forge fits it.",
-	Why: "runnergate has to know which forge to ask for a token. It never dials an address from a manifest, " +
-		"and it does not hand one forge's token to a runner that points somewhere else.",
+	Why: `runnergate has to know which forge to ask for a token. It never dials an address from a manifest. It does
+not give one forge's token to a runner that points somewhere else, nor a GitHub token to a Gitea or Forgejo runner, or
+the reverse.`,
 	Example: `annotations:
   runnergate.io/scope: acme/widgets
 env:
   - name: GITEA_INSTANCE_URL
     value: http://gitea-http.gitea.svc:3000   # neither a forge's url nor one of its aliases`,
-	Fix:   "Add the address to the forge's aliases, name the forge with runnergate.io/forge, or add the forge to the configuration.",
+	Fix: `Add the address to the forge's aliases, name the forge with runnergate.io/forge, or add the forge to the
+configuration.`,
 	check: checkForgeKnown,
 }
 
-func checkForgeKnown(s *Subject) []Finding {
-	p := s.Binding.noForge
+func checkForgeKnown(s *facts.Subject) []Finding {
+	p := s.Binding.NoForge
 	if p == nil || !s.Binding.Declared {
 		return nil
 	}
-	remedy := "Add the forge to runnergate's configuration, or remove " + runner.ScopeAnnotation + " and supply a token yourself."
-	fitting := s.Directory.Where(func(f *scope.Forge) bool {
-		return fitsFlavor(s.Workload, f) && f.Allows(s.Metadata.Namespace, s.Binding.Scope)
+	advice := "Add the forge to runnergate's configuration, or remove " + object.ScopeAnnotation +
+		" and supply a token yourself."
+	fitting := s.Config.Directory.Where(func(f *scope.Forge) bool {
+		return facts.FitsFlavor(s.Workload, f) && f.Allows(s.Metadata.Namespace, s.Binding.Scope)
 	})
-	switch {
-	case len(fitting) == 0, s.scopeIsForeignURL():
-	case !p.address.IsZero():
-		// Naming a forge would send its token to this address, so that is not offered for pasting.
-		remedy = lines(remedy, "If this address is another name for forge "+strings.Join(fitting.Names(), " or ")+
-			", add it to that forge's aliases instead.")
+	switch names := strings.Join(fitting.Names(), " or "); {
+	case len(fitting) == 0, s.Binding.IsUnknownURL():
+	case !p.Address.IsZero(): // naming a forge would send its token to this address, so that is not offered
+		advice += "\nIf this address is another name for forge " + names + ", add it to that forge's aliases instead."
 	default:
-		remedy = "Name the forge that the runner connects to in " + runner.ForgeAnnotation + ": " +
-			strings.Join(fitting.Names(), " or ") + "."
-		if len(fitting) == 1 && bindAs(s.Workload, s.Directory, runner.ForgeAnnotation, fitting[0].Name).Granted {
-			remedy = lines(remedy, annotationYAML(s, runner.ForgeAnnotation, fitting[0].Name))
+		advice = "Name the forge that the runner connects to in " + object.ForgeAnnotation + ": " + names + "."
+		if len(fitting) == 1 && s.Forge.Address.IsZero() && s.BindWith(object.ForgeAnnotation, names).Granted {
+			advice += "\n" + remedy.Annotation(s, object.ForgeAnnotation, names)
 		}
 	}
-	return []Finding{{Field: p.field, Message: p.text + ", so the runner cannot be given a token", Remedy: remedy}}
+	return finding(p.Field, p.Text+", so the runner cannot be given a token", advice)
 }

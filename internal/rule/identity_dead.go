@@ -1,9 +1,11 @@
 package rule
 
 import (
-	"cmp"
 	"slices"
 
+	"runnergate.io/runnergate/internal/facts"
+	"runnergate.io/runnergate/internal/object"
+	"runnergate.io/runnergate/internal/remedy"
 	"runnergate.io/runnergate/internal/runner"
 )
 
@@ -11,72 +13,72 @@ import (
 var IdentityDead = &Rule{
 	ID:      "identity-dead",
 	Action:  Report,
-	Needs:   Forge | Pods | Logs,
+	Needs:   facts.Status,
+	Uses:    facts.Forge | facts.Logs,
 	Summary: "The forge no longer knows the identity in the runner's state file.",
-	Why: "Deleting a repository, or the runner's record, kills the identity in .runner. The images register only when that file is missing, " +
-		"so a fresh token does not help. A runner that was up at the time stays Ready and gets no jobs: runnergate finds it because its scope is younger than it is.",
+	Why: `Deleting a repository, or the runner's record, invalidates the identity in .runner. The images register only
+when that file is missing, so a fresh token does not help. A runner that was up at the time stays Ready and gets no
+jobs: runnergate finds it because its scope is younger than it is.`,
 	Example: `Error: rpc error: code = Unauthenticated desc = unregistered runner`,
-	Fix: "Set runnergate.io/state-file on the pod template, and each new pod moves a dead file aside and registers again. " +
-		"The stuck-runner-pods repair supplies that new pod.",
+	Fix: `Set runnergate.io/state-file on the pod template, and each new pod moves a dead file aside and registers
+again. The stuck-runner-pods repair supplies that new pod.`,
 	check: checkIdentity,
 }
 
-func checkIdentity(s *Subject) []Finding {
-	pods := s.podsWhere(func(p *Pod) bool { return p.Cause == DeadIdentity || s.outlivedScope(p) })
+func checkIdentity(s *facts.Subject) []Finding {
+	pods := s.PodsWhere(func(p *facts.Pod) bool { return p.Cause == facts.DeadIdentity || olderThanScope(s, p) })
 	if len(pods) == 0 {
 		return nil
 	}
-	f := Finding{Field: "status", Message: somePods(pods) + " is refused by the forge as an unregistered runner", Remedy: identityRemedy(s, pods[0])}
-	if s.outlivedScope(pods[0]) {
-		f.Message = somePods(pods) + " is Ready but gets no jobs from " + s.Binding.Scope.Describe() + ", which was re-created after it started"
+	what := " is refused by the forge as an unregistered runner"
+	if olderThanScope(s, pods[0]) {
+		what = " is Ready but gets no jobs from " + s.Binding.Scope.Describe() + ", which was re-created after it started"
 	}
-	if s.newPodsGetToken() && s.newPodsRegister() {
-		// A runner that is up may hold a job, so its log and its scope's age must agree. A job can write
+	found := finding("status", facts.DescribePods(pods)+what, identityRemedy(s, pods[0]))
+	if newPodsGetToken(s) && newPodsRegister(s) {
+		// A running runner may hold a job, so its log and its scope's age must agree. A job can write
 		// to the log, and the runner may serve an owner, or the repository that had the name before.
-		f.Replace = s.disposable(pods, func(p *Pod) bool { return p.Cause == DeadIdentity && (!p.running() || s.outlivedScope(p)) })
+		found[0].Replace = remedy.Replaceable(s, pods, func(p *facts.Pod) bool {
+			return p.Cause == facts.DeadIdentity && (!p.Running() || olderThanScope(s, p))
+		})
 	}
-	return []Finding{f}
+	return found
 }
 
-func (s *Subject) outlivedScope(p *Pod) bool {
+func olderThanScope(s *facts.Subject, p *facts.Pod) bool {
 	registersThere := s.Binding.Declared || !s.Written.Polled
-	return p.Ready && registersThere && s.Visible() && p.RunningBefore(s.Answer.Created)
+	return p.Ready && registersThere && s.ScopeVisible() && p.RunningBefore(s.Answer.Created)
 }
 
 // newPodsRegister reports whether a new pod would start without the dead file.
-func (s *Subject) newPodsRegister() bool {
-	if _, err := annotatedStateVolume(s); err == nil && s.Preflight.Image != "" && !s.TokensOff {
-		return true
-	}
-	return !slices.ContainsFunc(s.RunnerContainers(), func(c runner.Placed) bool {
-		file := s.StateFile(c.Container)
-		mount := c.MountOf(file)
-		return file == "" || mount != nil && !s.IsScratch(mount.Name)
-	})
+func newPodsRegister(s *facts.Subject) bool {
+	_, err := s.AnnotatedStateMount()
+	isHidden := func(c object.Placed) bool { return s.StateFile(c.Container) == "" }
+	hidden := slices.ContainsFunc(s.RunnerContainers(), isHidden)
+	return err == nil && preflightAvailable(s) || !hidden && s.LastingStateFile() == ""
 }
 
-func identityRemedy(s *Subject, p *Pod) string {
-	_, healed := s.Annotations[runner.StateFileAnnotation]
+func preflightAvailable(s *facts.Subject) bool {
+	return !tokensOff(s) && (s.Config.PreflightImage != "" || s.Absent&facts.Config != 0)
+}
+
+func identityRemedy(s *facts.Subject, p *facts.Pod) string {
 	switch {
-	case s.Answer.missing():
-		return scopeComesFirst
-	case s.Kind == runner.KindScaleSet && s.outlivedScope(p):
+	case s.ScopeMissing():
+		return remedy.ScopeFirst
+	case s.Kind == object.KindScaleSet && olderThanScope(s, p):
 		return "Delete the scale set and apply it again, so that ARC registers it anew."
 	case s.Registration.Need == runner.NeedsNone && !s.Flavor.ForGitHub():
 		return "Create a new runner on the forge, and give this one its identity."
-	case s.Flavor.ForGitHub(), healed && !s.TokensOff, s.newPodsRegister():
-		return s.replacePod("Replace the pod, so that it registers again.", p)
-	case s.TokensOff:
+	case s.Flavor.ForGitHub(), newPodsRegister(s):
+		return remedy.ReplacePod(s, "Replace the pod, so that it registers again.", p)
+	case tokensOff(s):
 		return "Remove the dead .runner file, give the runner a current token, and replace the pod."
 	}
-	file := "/data/.runner"
-	if containers := s.RunnerContainers(); len(containers) > 0 {
-		file = cmp.Or(s.StateFile(containers[0].Container), file)
-	}
 	const byHand = "Remove the dead .runner file and replace the pod"
-	if _, err := stateVolume(s, file); err != nil || !s.WantsToken() || s.Preflight.Image == "" && s.Absent&Config == 0 {
+	if _, err := s.StateMountOf(s.LastingStateFile()); err != nil || !preflightAvailable(s) {
 		return byHand + "."
 	}
-	return lines(byHand+", or let runnergate do it by setting "+runner.StateFileAnnotation+".",
-		annotationYAML(s, runner.StateFileAnnotation, file))
+	return byHand + ", or let runnergate do it by setting " + object.StateFileAnnotation + ".\n" +
+		remedy.Annotation(s, object.StateFileAnnotation, s.LastingStateFile())
 }

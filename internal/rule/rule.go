@@ -1,12 +1,15 @@
 // Package rule holds runnergate's rules, one to a file. A rule is a pure
-// function of a Subject: it does no I/O and does not know the mode.
+// function of a facts.Subject: it does no I/O and does not know the mode.
 package rule
 
 import (
-	"errors"
-	"slices"
+	"cmp"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"runnergate.io/runnergate/internal/facts"
+	"runnergate.io/runnergate/internal/inject"
+	"runnergate.io/runnergate/internal/phrase"
 )
 
 // Action is what a finding leads to.
@@ -20,35 +23,45 @@ const (
 	Report Action = "report" // found in a live cluster only
 )
 
-// Facts is a set of things that a rule needs beyond the object itself.
-type Facts uint16
+// Stage says where a rule is judged, besides the validating hook, check and scan.
+type Stage uint8
 
-// The sources of facts.
+// The stages.
 const (
-	Config   Facts = 1 << iota // the configured forges and grants
-	Forge                      // the forge's answer about the scope
-	Versions                   // GitHub's dates for the runner's version
-	Claims                     // access modes of the claims that a pod mounts
-	Volumes                    // volumes left behind by earlier claims
-	Cluster                    // the object itself is live
-	Pods                       // a live runner's pods
-	Logs                       // why those pods fail
-	Keys                       // the state of their keys in the token Secret
+	PodCreation        Stage = iota + 1 // for each pod that a controller makes and that asks for a token
+	DeploymentMutation                  // in the mutating hook for Deployments
 )
 
-// Rule is a check together with its documentation, which feeds the rule
-// reference, the explain command and SARIF.
+// Spared says for which updates a rule's denial becomes a warning.
+type Spared uint8
+
+// The updates that can be spared.
+const (
+	UnlessChangedOrGrown Spared = iota // one that neither changes the pod template or scope nor adds pods
+	UnlessGrown                        // one that adds no pods
+)
+
+// Rule is a check together with its documentation, which feeds the rule reference, explain and SARIF.
 type Rule struct {
-	ID      string
-	Action  Action
-	Needs   Facts
+	ID     string
+	Action Action
+	Stage  Stage
+	Spared Spared
+	// Needs are the facts without which the rule is skipped. Uses are those that count if the caller has them.
+	// RemedyUses only change the advice. The policy gathers no others for the rule.
+	Needs, Uses, RemedyUses facts.Kinds
+	// Requested marks a patch that the object asks for, so that it is not warned about.
+	Requested bool
+
 	Effect  string // what a mutating rule does to an object, as in "was switched to Recreate"
 	Summary string // one line
 	Why     string
 	Example string // YAML that fails, or the symptom in a live cluster
 	Fix     string
 
-	check func(*Subject) []Finding
+	check func(*facts.Subject) []Finding
+	// ifUnknown, if set, gives the warning for when the rule finds nothing but lacks a fact.
+	ifUnknown func(*facts.Subject) []Finding
 }
 
 // Finding is one thing that is wrong with one object.
@@ -61,71 +74,65 @@ type Finding struct {
 	Message string
 	// Remedy starts with one line that can stand alone. Any further lines hold commands or YAML.
 	Remedy string
-	Patch  []Operation
+	Patch  []inject.Operation
 	// Replace lists objects that their controller would replace with working ones if they were deleted.
 	Replace []corev1.ObjectReference
+	// Transient marks a denial that may go away by itself within seconds.
+	Transient bool
 }
 
-// Operation is one step of a JSON patch.
-type Operation struct {
-	Op    string `json:"op"`
-	Path  string `json:"path"`
-	Value any    `json:"value"`
+// Outcome is how a rule judged an object.
+type Outcome uint8
+
+// The outcomes.
+const (
+	Pass    Outcome = iota
+	Fail            // there are findings
+	Unknown         // a source gave no answer
+	Skipped         // the rule is off, or the caller has no source for it
+)
+
+// Result is the outcome of one rule for one object.
+type Result struct {
+	Rule     *Rule
+	Outcome  Outcome
+	Missing  facts.Kinds // the facts for lack of which it is unknown or skipped
+	Reason   string      // why it is unknown or skipped
+	Findings []Finding   // an unknown result may have a warning
 }
 
-// CanApply reports whether the rule can run without the absent sources. It needs
-// its configuration, claims and volumes. Of the others, any one lets it say something.
-func (r *Rule) CanApply(absent Facts) bool {
-	const essential = Config | Claims | Volumes
-	return r.Needs&essential&absent == 0 && (r.Needs == 0 || r.Needs&^absent != 0) && (r.Action != Report || absent&Cluster == 0)
+// Facts returns everything that the rule reads.
+func (r *Rule) Facts() facts.Kinds { return r.Needs | r.Uses | r.RemedyUses }
+
+// Missing returns the absent facts that keep the rule from being applied, if any do.
+func (r *Rule) Missing(absent facts.Kinds) facts.Kinds {
+	if r.Needs == 0 && r.Uses&^absent == 0 {
+		return r.Uses
+	}
+	return r.Needs & absent
 }
 
-// Check applies the rule. A finding has the rule's action unless the rule chose a milder one.
-func (r *Rule) Check(s *Subject) []Finding {
-	findings := r.check(s)
-	for i := range findings {
-		f := &findings[i]
-		f.Rule, f.Object = r.ID, s.Reference()
-		if f.Action == "" {
-			f.Action = r.Action
+// Judge applies the rule. A finding has the rule's action unless the rule chose another.
+func (r *Rule) Judge(s *facts.Subject) Result {
+	if missing := r.Missing(s.Absent); missing != 0 {
+		return Result{Rule: r, Outcome: Skipped, Missing: missing, Reason: "there is no source for a fact that it needs"}
+	}
+	result, action := Result{Rule: r, Findings: r.check(s)}, r.Action
+	if len(result.Findings) > 0 {
+		result.Outcome = Fail
+	} else if result.Missing, result.Reason = s.Unknown(r.Needs | r.Uses); result.Missing != 0 {
+		if result.Outcome, action = Unknown, Warn; r.ifUnknown != nil {
+			result.Findings = r.ifUnknown(s)
 		}
 	}
-	return findings
+	for i := range result.Findings {
+		f := &result.Findings[i]
+		f.Rule, f.Object, f.Action = r.ID, s.Reference(), cmp.Or(f.Action, action)
+	}
+	return result
 }
 
-// All lists every rule, in the order in which findings are shown.
-var All = []*Rule{
-	InvalidAnnotation, ForgeUnknown, ScopeMismatch, ScopeNotGranted, ScopeMissing, TokenSlotUnknown, ClaimReuse,
-	RecreateStrategy, RegistrationToken,
-	ScopeUnverified, ScopeRenamed, ScopeInactive, ScopeUndeclared,
-	TokenLiteral, TokenExpires, SharedState, EphemeralRestart, ShortGracePeriod, RunnerVersionDeprecated,
-	RolloutStalled, VolumeStranded, IdentityDead, TokenRejected, TokenUnavailable, EphemeralRunnerFailed,
-}
-
-// Named returns the rule with that ID, or nil.
-func Named(id string) *Rule {
-	if i := slices.IndexFunc(All, func(r *Rule) bool { return r.ID == id }); i >= 0 {
-		return All[i]
-	}
-	return nil
-}
-
-// Find is Named for an ID that a person typed.
-func Find(id string) (*Rule, error) {
-	if r := Named(id); r != nil {
-		return r, nil
-	}
-	if meant := Nearest(id, IDs()); meant != "" {
-		return nil, errors.New("there is no such rule: did you mean " + meant + "?")
-	}
-	return nil, errors.New("there is no such rule: runnergate explain lists them")
-}
-
-// IDs returns the ID of every rule.
-func IDs() []string {
-	ids := make([]string, len(All))
-	for i, r := range All {
-		ids[i] = r.ID
-	}
-	return ids
+// finding returns the one finding of a rule.
+func finding(field, message string, advice ...string) []Finding {
+	return []Finding{{Field: field, Message: message, Remedy: phrase.Lines(advice...)}}
 }

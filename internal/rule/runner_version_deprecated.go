@@ -5,41 +5,37 @@ import (
 	"slices"
 	"time"
 
-	"runnergate.io/runnergate/internal/runner"
+	"runnergate.io/runnergate/internal/facts"
+	"runnergate.io/runnergate/internal/object"
 )
 
-// RunnerVersionDeprecated points out a runner that GitHub no longer serves.
+// RunnerVersionDeprecated warns about a runner that GitHub no longer serves.
 var RunnerVersionDeprecated = &Rule{
 	ID:      "runner-version-deprecated",
 	Action:  Warn,
-	Needs:   Forge | Versions | Pods | Logs,
+	Uses:    facts.Forge | facts.Versions | facts.Status | facts.Logs,
 	Summary: "GitHub no longer accepts this version of its runner.",
-	Why: "GitHub stops sending jobs to old runners, and those in containers do not update themselves. " +
-		"Replacing the pods does not help, and ARC shuts the scale set down until its spec changes. " +
-		"The dates come from GitHub's deprecation API, for the version in the image's tag, and the warning starts two weeks before the first of them. " +
-		"In a live cluster, ARC's Outdated phase and the runner's log count too.",
+	Why: `GitHub stops sending jobs to old runners, and those in containers do not update themselves. Replacing the
+pods does not help, and ARC shuts the scale set down until its spec changes. The dates come from GitHub's deprecation
+API, for the version in the image's tag, and the warning starts two weeks before the first of them. In a live cluster,
+ARC's Outdated phase and the runner's log count too.`,
 	Example: `Runner version v2.321.0 is deprecated and cannot receive messages.`,
 	Fix:     "Use a current runner image.",
 	check:   checkVersion,
 }
 
-const (
-	outdatedPhase = "Outdated"
-	// notice is how long before GitHub's own date the warning starts.
-	notice = 14 * 24 * time.Hour
-)
-
-func checkVersion(s *Subject) []Finding {
+func checkVersion(s *facts.Subject) []Finding {
 	version, field := s.GitHubVersion()
-	message := cmp.Or(refusedVersion(s),
-		deadline(s, s.Deprecation.Runtime, "sending jobs to", version), deadline(s, s.Deprecation.Registration, "registering", version))
+	message := cmp.Or(refusedVersion(s), deadline(s, s.Deprecation.Runtime, "sending jobs to", version),
+		deadline(s, s.Deprecation.Registration, "registering", version))
 	if message == "" {
 		return nil
 	}
-	return []Finding{{Field: field, Message: message, Remedy: "Use a current runner image."}}
+	return finding(field, message, "Use a current runner image.")
 }
 
-func deadline(s *Subject, date time.Time, what, version string) string {
+func deadline(s *facts.Subject, date time.Time, what, version string) string {
+	const notice = 14 * 24 * time.Hour
 	if date.IsZero() || date.Sub(s.Now) > notice {
 		return ""
 	}
@@ -50,16 +46,13 @@ func deadline(s *Subject, date time.Time, what, version string) string {
 	return "GitHub " + verb + what + " runner version " + version + " on " + date.UTC().Format(time.DateOnly)
 }
 
-func refusedVersion(s *Subject) string {
-	if s.Live == nil {
-		return ""
-	}
-	outdated := func(r *runner.Stored) bool { return r.Status.Phase == outdatedPhase }
-	if s.Flavor.IsARC() && (s.Live.Status.Phase == outdatedPhase || slices.ContainsFunc(s.Live.EphemeralRunners, outdated)) {
+func refusedVersion(s *facts.Subject) string {
+	outdated := func(r *object.Stored) bool { return r.Status.Phase == "Outdated" }
+	if s.Status != nil && s.Status.Phase == "Outdated" || slices.ContainsFunc(s.EphemeralRunners, outdated) {
 		return "ARC reports the runner as Outdated: GitHub no longer accepts its version"
 	}
-	if pods := s.podsWhere(func(p *Pod) bool { return p.Cause == OldVersion }); len(pods) > 0 {
-		return somePods(pods) + " is refused by GitHub because its runner version is deprecated"
+	if pods := s.PodsWhere(func(p *facts.Pod) bool { return p.Cause == facts.OldVersion }); len(pods) > 0 {
+		return facts.DescribePods(pods) + " is refused by GitHub because its runner version is deprecated"
 	}
 	return ""
 }

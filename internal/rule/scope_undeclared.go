@@ -3,15 +3,18 @@ package rule
 import (
 	"cmp"
 
-	"runnergate.io/runnergate/internal/runner"
+	"runnergate.io/runnergate/internal/facts"
+	"runnergate.io/runnergate/internal/object"
+	"runnergate.io/runnergate/internal/remedy"
 )
 
-// ScopeUndeclared points out a runner that runnergate could look after but cannot.
+// ScopeUndeclared warns about a runner that could be given a token if its scope were known.
 var ScopeUndeclared = &Rule{
 	ID:      "scope-undeclared",
 	Action:  Warn,
 	Summary: "The runner registers with a token, but names no scope.",
-	Why:     "A Gitea or Forgejo runner's scope is hidden in its token. Until it is declared, runnergate can neither check that it exists nor supply a token.",
+	Why: `A Gitea or Forgejo runner's scope is hidden in its token. Until it is declared, runnergate can neither check
+that it exists nor supply a token.`,
 	Example: `# no runnergate.io/scope on the pod template
 containers:
   - name: runner
@@ -20,18 +23,15 @@ containers:
 	check: checkDeclared,
 }
 
-func checkDeclared(s *Subject) []Finding {
-	_, misplaced := s.Metadata.Annotations[runner.ScopeAnnotation]
+func checkDeclared(s *facts.Subject) []Finding {
+	_, misplaced := s.Metadata.Annotations[object.ScopeAnnotation]
 	if job := s.Spec.JobTemplate; job != nil && !misplaced {
-		_, misplaced = job.Metadata.Annotations[runner.ScopeAnnotation]
+		_, misplaced = job.Metadata.Annotations[object.ScopeAnnotation]
 	}
-	if !s.Registration.Slot.Found() || s.Binding.Field != "" || misplaced || s.hasNoForges() {
+	if !s.Registration.Slot.Found() || s.Binding.Field != "" || misplaced || s.HasNoForges() {
 		return nil
 	}
-	return []Finding{{
-		Field:   s.AnnotationsField(),
-		Message: "the runner names no scope, so it is not checked and gets no fresh token",
-		Remedy: cmp.Or(scopeAdvice(s, "Add the annotation "+runner.ScopeAnnotation+" to its pods."),
-			"Add its forge, or its address as an alias, to runnergate's configuration. Then declare its scope."),
-	}}
+	return finding(s.AnnotationsField(), "the runner names no scope, so it is not checked and gets no fresh token", cmp.Or(
+		remedy.DeclareScope(s, "Add the annotation "+object.ScopeAnnotation+" to its pods."),
+		"Add its forge, or its address as an alias, to runnergate's configuration. Then declare its scope."))
 }

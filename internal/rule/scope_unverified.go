@@ -1,36 +1,45 @@
 package rule
 
+import (
+	"runnergate.io/runnergate/internal/facts"
+	"runnergate.io/runnergate/internal/phrase"
+)
+
 // ScopeUnverified says that a runner was admitted without its scope being checked.
 var ScopeUnverified = &Rule{
 	ID:      "scope-unverified",
 	Action:  Warn,
-	Needs:   Config,
+	Needs:   facts.Config | facts.Values | facts.Forge,
 	Summary: "runnergate could not find out whether the scope exists.",
-	Why: "A forge that is down, slow, rate-limiting or refusing the credential, and a proxy's 404, say nothing about a repository, so the runner is admitted. " +
-		"The same goes for a scope that is only read from the manifest and is malformed, on an unknown forge or outside the namespace's grants: the forge is then not asked.",
+	Why: `A forge that is down, slow, rate-limiting or refusing the credential, and a proxy's 404, say nothing about a
+repository, so the runner is admitted. The same goes for a scope that is only read from the manifest and is malformed,
+on an unknown forge or outside the namespace's grants: the forge is then not asked.`,
 	Example: `# the forge is unreachable
 annotations:
   runnergate.io/scope: acme/widgets`,
-	Fix:   "Run runnergate doctor to check the forge and its credential, or add the forge or grant that the message names.",
+	Fix:   "Check the forge and credential with runnergate doctor, or add the forge or grant that the message names.",
 	check: checkVerified,
+	ifUnknown: func(s *facts.Subject) []Finding {
+		if !s.Lacks(facts.Forge) {
+			return nil
+		}
+		return finding(s.Binding.Field, s.Binding.Describe()+" could not be checked: "+s.Answer.Err.Error(),
+			"If this lasts, run runnergate doctor.")
+	},
 }
 
-func checkVerified(s *Subject) []Finding {
-	b := &s.Binding
-	unverified := func(message, remedy string) []Finding {
-		return []Finding{{Field: b.Field, Message: message, Remedy: remedy}}
-	}
-	switch {
-	case s.Answer.Unknown():
-		return unverified(b.where()+" could not be checked: "+s.Answer.Err.Error(), "If this lasts, run runnergate doctor.")
-	case b.Declared, b.Field == "", s.hasNoForges(), b.twoForges != nil:
-		return nil // other rules speak, or there is nothing to check
-	case b.noForge != nil:
-		return unverified("the scope was not checked: "+b.noForge.text, "Add the forge to runnergate's configuration, or name it in runnergate.io/forge.")
-	case b.unreadable != nil:
-		return unverified("the scope in "+b.Field+" was not checked: "+b.unreadable.Error(), "Correct that field.")
-	case !b.Granted || s.movedOutOfGrants():
-		return unverified(b.where()+" was not checked: it is outside the grants of namespace "+word(s.Metadata.Namespace),
+func checkVerified(s *facts.Subject) []Finding {
+	switch b := &s.Binding; {
+	case b.Declared, b.Field == "", s.HasNoForges(), b.TwoForges != nil, s.Lacks(facts.Values):
+		// Other rules report these, or there is nothing to check.
+	case b.NoForge != nil:
+		return finding(b.Field, "the scope was not checked: "+b.NoForge.Text,
+			"Add the forge to runnergate's configuration, or name it in runnergate.io/forge.")
+	case b.Malformed != nil:
+		return finding(b.Field, "the scope in "+b.Field+" was not checked: "+b.Malformed.Error(), "Correct that field.")
+	case !b.Granted || s.MovedOutOfGrants():
+		return finding(b.Field,
+			b.Describe()+" was not checked: it is outside the grants of namespace "+phrase.Word(s.Metadata.Namespace),
 			"Add a grant to runnergate's configuration.")
 	}
 	return nil

@@ -1,26 +1,25 @@
 package rule
 
-// TokenLiteral points out a credential that is written into the manifest.
+import "runnergate.io/runnergate/internal/facts"
+
+// TokenLiteral warns about a credential that is written into the manifest.
 var TokenLiteral = &Rule{
 	ID:      "token-literal",
 	Action:  Warn,
 	Summary: "A token is written into the manifest.",
-	Why:     "Anyone who can read the workload, or the Git history, can register a runner and receive the scope's jobs and secrets.",
+	Why: `Anyone who can read the workload, or the Git history, can register a runner and receive the scope's jobs and
+secrets.`,
 	Example: `env:
   - name: GITEA_RUNNER_REGISTRATION_TOKEN
     value: the-token-itself`,
-	Fix:   "Remove the value and reset the token on the forge. Declare runnergate.io/scope to have one injected, or use a secretKeyRef.",
-	check: checkLiteral,
-}
-
-func checkLiteral(s *Subject) []Finding {
-	field := s.LiteralToken()
-	if field == "" {
-		return nil
-	}
-	return []Finding{{
-		Field:   field,
-		Message: "a token is written out in " + field + ", where anyone who can read the " + s.Kind + " can use it",
-		Remedy:  "Reset it on the forge, and take it from a Secret or let runnergate.io/scope supply one.",
-	}}
+	Fix: `Remove the value and reset the token on the forge. Declare runnergate.io/scope to have one injected, or use a
+secretKeyRef.`,
+	check: func(s *facts.Subject) []Finding {
+		field := s.LiteralToken()
+		if field == "" {
+			return nil
+		}
+		return finding(field, "a token is written out in "+field+", where anyone who can read the "+s.Kind+" can use it",
+			"Reset it on the forge, and take it from a Secret or let runnergate.io/scope supply one.")
+	},
 }

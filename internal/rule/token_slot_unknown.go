@@ -1,8 +1,10 @@
 package rule
 
 import (
-	"strings"
-
+	"runnergate.io/runnergate/internal/facts"
+	"runnergate.io/runnergate/internal/object"
+	"runnergate.io/runnergate/internal/phrase"
+	"runnergate.io/runnergate/internal/remedy"
 	"runnergate.io/runnergate/internal/runner"
 )
 
@@ -10,11 +12,12 @@ import (
 var TokenSlotUnknown = &Rule{
 	ID:      "token-slot-unknown",
 	Action:  Deny,
+	Stage:   PodCreation,
 	Summary: "The runner declares a scope, but the pod does not show which variable takes the token.",
-	Why: "runnergate reads the variable from the register command or from the image. It does not guess from names like RUNNER_TOKEN, " +
-		"which are as often a permanent secret: replacing one of those breaks a working runner. " +
-		"Only one container gets a token, so a pod in which two main containers register has to say which. " +
-		"Where runnergate had to infer the variable, or that the runner needs none, it only warns.",
+	Why: `runnergate reads the variable from the register command or from the image. It does not guess from names like
+RUNNER_TOKEN, which are as often a permanent secret: replacing one of those breaks a working runner. Only one container
+gets a token, so a pod in which two main containers register has to say which. Where runnergate had to infer the
+variable, or that the runner needs none, it only warns.`,
 	Example: `annotations:
   runnergate.io/scope: acme/widgets
 containers:
@@ -25,18 +28,13 @@ containers:
 	check: checkSlotKnown,
 }
 
-const maxCandidates = 8
-
-func checkSlotKnown(s *Subject) []Finding {
-	r := s.Registration
+func checkSlotKnown(s *facts.Subject) []Finding {
+	r := &s.Registration
 	decided := r.Need == runner.NeedsNone || r.Slot.Found()
 	if !s.Binding.Declared || r.Invalid != nil || decided && r.Reason == "" {
 		return nil
 	}
 	f := Finding{Field: s.Binding.Field, Message: r.Reason}
-	// Only none is safe to paste. A guessed variable may hold a permanent secret or a personal access token.
-	remedy, value := "If the runner registers with a token, name the variable that takes it in "+
-		runner.TokenEnvAnnotation+", as CONTAINER/VARIABLE.\nTo have the scope checked and the pod left as it is:", "none"
 	candidates := s.Candidates()
 	switch {
 	case len(r.Ambiguous) > 0:
@@ -46,16 +44,25 @@ func checkSlotKnown(s *Subject) []Finding {
 	case decided:
 		f.Action, f.Message = Warn, "the runner gets no token: "+r.Reason
 	}
-	if len(candidates) > 0 {
-		var names []string
-		for _, slot := range candidates[:min(len(candidates), maxCandidates)] {
-			names = append(names, quote(slot.String()))
-		}
-		f.Message += " (candidates: " + list(names) + ")"
-	}
-	f.Remedy = lines(remedy, annotationYAML(s, runner.TokenEnvAnnotation, value))
-	if _, needsToken := s.Annotations[runner.StateFileAnnotation]; needsToken {
-		f.Remedy, _, _ = strings.Cut(remedy, "\n")
+	f.Message += listCandidates(candidates)
+	f.Remedy = "If the runner registers with a token, name the variable that takes it in " + object.TokenEnvAnnotation +
+		", as CONTAINER/VARIABLE."
+	// Only none is safe to paste, since a guessed variable may hold a permanent secret. But state-file needs a token.
+	if _, needsToken := s.Annotations[object.StateFileAnnotation]; !needsToken {
+		f.Remedy += "\nTo have the scope checked and the pod left as it is:\n" +
+			remedy.Annotation(s, object.TokenEnvAnnotation, "none")
 	}
 	return []Finding{f}
+}
+
+func listCandidates(slots []runner.Slot) string {
+	const maxCandidates = 8
+	var names []string
+	for _, slot := range slots[:min(len(slots), maxCandidates)] {
+		names = append(names, phrase.Quote(slot.String()))
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	return " (candidates: " + phrase.List(names) + ")"
 }

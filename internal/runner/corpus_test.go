@@ -56,20 +56,23 @@ func label(t *testing.T, file string) labels {
 	workloads := slices.DeleteFunc(slices.Clone(set.Objects), func(o *files.Object) bool { return o.IsClaim() })
 	require.Len(t, workloads, 1)
 	w := workloads[0].Workload
-	p := policy.Policy{Claims: set.Claims(nil)}
+	p := policy.Policy{Sources: policy.Sources{Claims: set.Claims(nil)}}
+	findings := func(w *runner.Workload) []rule.Finding {
+		return p.Evaluate(t.Context(), p.Resolve(w), rule.All).Findings()
+	}
 	if !w.IsRunner() {
-		assert.Empty(t, p.Inspect(t.Context(), p.Subject(w)), "what is no runner is left alone")
+		assert.Empty(t, findings(w), "what is no runner is left alone")
 	}
 
 	asRunner := *w
 	asRunner.Flavor = cmp.Or(w.Flavor, runner.Custom)
-	recreates := slices.ContainsFunc(p.Inspect(t.Context(), p.Subject(&asRunner)), func(f rule.Finding) bool {
+	recreates := slices.ContainsFunc(findings(&asRunner), func(f rule.Finding) bool {
 		return f.Rule == rule.RecreateStrategy.ID
 	})
 	word := map[bool]string{true: "yes", false: "no"}
 	got := labels{
 		kind: w.Kind, name: w.Metadata.Name, isRunner: word[w.IsRunner()], flavor: cmp.Or(string(w.Flavor), "-"),
-		needsRecreate: word[recreates], tokenContainer: "-", tokenSlot: "none", scope: cmp.Or(p.Subject(w).Binding.Scope.String(), "-"),
+		needsRecreate: word[recreates], tokenContainer: "-", tokenSlot: "none", scope: cmp.Or(p.Resolve(w).Binding.Scope.String(), "-"),
 	}
 	if slot := w.Registration.Slot; slot.Found() {
 		got.tokenContainer, got.tokenSlot = slot.Name, "env:"+slot.Env

@@ -41,7 +41,7 @@ func running(image, env, script string) object.Container {
 	return c
 }
 
-func podOf(containers ...Container) *object.Object {
+func podOf(containers ...object.Container) *object.Object {
 	return &object.Object{APIVersion: "v1", Kind: object.KindPod, Spec: object.Spec{Containers: containers}}
 }
 

@@ -32,6 +32,14 @@ type Slot struct {
 // Found reports whether there is a slot.
 func (s Slot) Found() bool { return s.Container != nil }
 
+// SecretKey returns the key of a Secret that the variable reads, if it does.
+func (s Slot) SecretKey() object.SecretKey {
+	if !s.Found() || !s.Sets(s.Env) {
+		return object.SecretKey{}
+	}
+	return s.Container.Env[s.EnvIndex(s.Env)].SecretKey()
+}
+
 // String returns the form that the token-env annotation takes.
 func (s Slot) String() string { return s.Name + "/" + s.Env }
 

@@ -100,7 +100,7 @@ func TestTheAnnotationNamesTheSlot(t *testing.T) {
 		"CODE": "invalid", "ci/": "invalid", "ci/A B": "invalid", "other/CODE": "invalid",
 	} {
 		pod := podOf(running(giteaImage, giteaTokenEnv, ""))
-		pod.Metadata.Annotations = object.Annotations{TokenEnvAnnotation: text}
+		pod.Metadata.Annotations = object.Annotations{object.TokenEnvAnnotation: text}
 		if r := Read(pod).Registration; r.Invalid != nil {
 			assert.Equal(t, "invalid", want, text)
 		} else {

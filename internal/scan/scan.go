@@ -1,208 +1,127 @@
-// Package scan reads a live cluster and applies the rules to what it finds. It writes nothing.
+// Package scan runs the pipeline on a live cluster. It writes nothing.
 package scan
 
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"maps"
-	"runtime/debug"
 	"slices"
-	"sync"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/types"
 
-	"runnergate.io/runnergate/internal/cluster"
-	"runnergate.io/runnergate/internal/memo"
+	"runnergate.io/runnergate/internal/facts"
+	"runnergate.io/runnergate/internal/object"
+	"runnergate.io/runnergate/internal/phrase"
 	"runnergate.io/runnergate/internal/policy"
-	"runnergate.io/runnergate/internal/rule"
-	"runnergate.io/runnergate/internal/scope"
+	"runnergate.io/runnergate/internal/report"
+	"runnergate.io/runnergate/internal/source/cluster"
+	"runnergate.io/runnergate/internal/source/logs"
 )
-
-// inFlight bounds the calls to forges and kubelets that run at once.
-const inFlight = 8
 
 // Scanner scans one cluster.
 type Scanner struct {
 	API    *cluster.API
 	Policy policy.Policy
-
-	// Storage, if set, spares listing the claims and volumes.
-	Storage *cluster.Storage
-	// KeyProblem, if set, says why a key of the token Secret is not being served.
-	KeyProblem func(namespace, key string) error
-	// SearchEverything searches every kind, and not only workloads, for other users of an orphaned runner's objects.
+	// These are optional, and are passed on to the cluster.Snapshot and the logs.Reader.
+	Storage          *cluster.Storage
+	KeyProblem       func(namespace, key string) error
 	SearchEverything bool
-	// Progress, if set, is told of each step.
+	Rotation         *logs.Rotation
+	// Progress, if set, is called at each step.
 	Progress func(step string)
-}
-
-// Selection says what to scan.
-type Selection struct {
-	All        bool
-	Namespaces []string
-	// Homeless adds the volumes whose claim's namespace is gone. All includes them.
-	Homeless bool
-	// Suspects are runners whose logs are read however many others there are.
-	Suspects map[types.UID]bool
-}
-
-func (s Selection) has(namespace string) bool {
-	return s.All || slices.Contains(s.Namespaces, namespace)
-}
-
-// lists returns the namespaces to list in, where "" is all of them.
-func (s Selection) lists() []string {
-	const fewNamespaces = 10 // beyond this, one wide list is cheaper than many narrow ones
-	if s.All || len(s.Namespaces) > fewNamespaces {
-		return []string{""}
-	}
-	return s.Namespaces
 }
 
 // Result is what one scan found.
 type Result struct {
-	// Subjects are the runners, the stranded volumes and other objects with our annotations, in a stable order.
-	Subjects []*rule.Subject
-	// Findings has the findings of each subject.
-	Findings [][]rule.Finding
-	// Unseen says what could not be read, a line each.
-	Unseen []string
-	// UnseenKinds are the kinds that could not be listed.
-	UnseenKinds map[string]bool
+	// Evaluations are of the runners, the stranded volumes and other objects with our annotations, in a stable order.
+	Evaluations []policy.Evaluation
+	// Unread says what could not be read, a line each.
+	Unread []string
+	// Forbidden reports whether a kind could not be listed.
+	Forbidden func(kind string) bool
 }
 
-// pass is the state of one scan.
-type pass struct {
-	Scanner
-	selection Selection
-	groups    map[string]string
-	inventory inventory
-	listened  int
-
-	mu          sync.Mutex
-	unseen      map[string]bool
-	unseenKinds map[string]bool
-
-	keys            memo.Map[string, map[string]bool]
-	references      memo.Map[string, *cluster.References]
-	claims          memo.Map[string, *corev1.PersistentVolumeClaimList]
-	externalSecrets memo.Map[string, []externalSecret]
-}
-
-// Take scans. What the caller has no right to see is noted and passed over; any other failure to list is an error.
-func (s Scanner) Take(ctx context.Context, selection Selection) (*Result, error) {
-	p := &pass{Scanner: s, selection: selection, inventory: newInventory(), unseen: map[string]bool{}, unseenKinds: map[string]bool{}}
-	var err error
-	if p.groups, err = s.API.Groups(ctx); err != nil {
-		return nil, fmt.Errorf("reach the cluster: %w", err)
+// Take scans. What the caller has no right to see is noted and left out. Any other failure to list is an error.
+func (s Scanner) Take(ctx context.Context, selection cluster.Selection) (*Result, error) {
+	if s.Progress == nil {
+		s.Progress = func(string) {}
 	}
-	lists, listCtx := errgroup.WithContext(ctx)
-	lists.Go(recovering(func() error { return p.listStorage(listCtx) }))
-	lists.Go(recovering(func() error { return p.listWorkloads(listCtx) }))
-	if err := lists.Wait(); err != nil {
+	snapshot := &cluster.Snapshot{
+		API: s.API, Selection: selection, Storage: s.Storage, KeyProblem: s.KeyProblem, SearchEverything: s.SearchEverything,
+	}
+	var roots []*cluster.Root
+	var lists errgroup.Group
+	lists.Go(policy.Recovering(func() (err error) {
+		roots, err = snapshot.ListWorkloads(ctx, s.Progress)
+		return err
+	}))
+	storageErr := snapshot.ListStorage(ctx, s.Policy.Wanted())
+	if err := cmp.Or(lists.Wait(), storageErr); err != nil {
 		return nil, err
 	}
-	p.connectPolicy()
-	subjects := append(p.workloadSubjects(), p.volumeSubjects(ctx)...)
-	result, err := p.judge(ctx, subjects)
-	return result, cmp.Or(err, ctx.Err())
-}
-
-// recovering turns a panic into an error. In a goroutine of its own, it would end the server.
-func recovering(work func() error) func() error {
-	return func() (err error) {
-		defer func() {
-			if cause := recover(); cause != nil {
-				err = fmt.Errorf("panic in the scan: %v\n%s", cause, debug.Stack())
-			}
-		}()
-		return work()
+	s.connect(snapshot)
+	subjects := s.subjects(ctx, snapshot, roots)
+	if s.Rotation != nil {
+		s.Rotation.Plan(subjects)
 	}
-}
-
-func (p *pass) step(format string, args ...any) {
-	if p.Progress != nil {
-		p.Progress(fmt.Sprintf(format, args...))
-	}
-}
-
-// note records what could not be read. The error's own text is left out: a kubelet's may quote a log.
-func (p *pass) note(what string, err error) {
-	why := "the request failed"
-	if apierrors.IsForbidden(err) {
-		why = "not permitted"
-	}
-	p.noteBecause(what, why)
-}
-
-func (p *pass) noteBecause(what, why string) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.unseen[what+" ("+why+")"] = true
-}
-
-// listed notes a kind that may not be listed, and passes on any other error.
-func (p *pass) listed(kind, resource string, err error) error {
-	if err == nil {
-		return nil
-	}
-	if !apierrors.IsForbidden(err) {
-		return fmt.Errorf("list %s: %w", resource, err)
-	}
-	p.note(resource, err)
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.unseenKinds[kind] = true
-	return nil
-}
-
-func (p *pass) judge(ctx context.Context, subjects []*rule.Subject) (*Result, error) {
-	slices.SortFunc(subjects, func(a, b *rule.Subject) int {
-		return cmp.Or(cmp.Compare(a.Metadata.Namespace, b.Metadata.Namespace), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Metadata.Name, b.Metadata.Name))
+	evaluations, err := s.Policy.Inspect(ctx, subjects, func(i int) {
+		s.Progress(fmt.Sprintf("checking %d of %d", i+1, len(subjects)))
 	})
-	found := make([][]rule.Finding, len(subjects))
-	var workers errgroup.Group
-	workers.SetLimit(inFlight)
-	for i, s := range subjects {
-		p.step("checking %d of %d", i+1, len(subjects))
-		listen := p.listensTo(s) // in order, so that each scan picks the same runners
-		workers.Go(recovering(func() error {
-			found[i] = p.examine(ctx, s, listen)
-			return nil
-		}))
-	}
-	err := workers.Wait()
-	return &Result{Subjects: subjects, Findings: found, Unseen: slices.Sorted(maps.Keys(p.unseen)), UnseenKinds: p.unseenKinds}, err
+	return &Result{Evaluations: evaluations, Unread: snapshot.Unread(), Forbidden: snapshot.Forbidden}, err
 }
 
-// examine adds the facts that are only worth fetching for some runners, and applies the rules.
-func (p *pass) examine(ctx context.Context, s *rule.Subject, listen bool) []rule.Finding {
-	var info scope.Info
-	var err error
-	if s.Binding.Granted {
-		info, err = p.Policy.Forges.Lookup(ctx, s.Binding.Target())
-	}
-	if errors.Is(err, scope.ErrMissing) {
-		p.findBelongings(ctx, s)
-	}
-	pods := diagnosis{pass: p, subject: s, scopeCreated: info.Created, listen: listen}
-	pods.run(ctx)
-	return p.Policy.Inspect(ctx, s)
-}
-
-// connectPolicy points the policy at what was listed.
-func (p *pass) connectPolicy() {
-	p.Policy.Claims, p.Policy.Volumes = nil, nil
-	if !p.unseenKinds[kindClaim] {
-		p.Policy.Claims = p.Storage
-		if !p.unseenKinds[kindVolume] {
-			p.Policy.Volumes = p.Storage
+// connect gives the policy the sources that could be listed.
+func (s *Scanner) connect(snapshot *cluster.Snapshot) {
+	p := &s.Policy
+	p.Cluster, p.Logs = snapshot, &logs.Reader{Pods: s.API.CoreV1(), Note: snapshot.Note, Rotation: s.Rotation}
+	if p.Claims, p.Volumes = nil, nil; !snapshot.Forbidden(object.KindClaim) {
+		if p.Claims = snapshot.Storage; !snapshot.Forbidden(object.KindVolume) {
+			p.Volumes = snapshot.Storage
 		}
 	}
-	p.Policy.Forges = policy.AskOnce(p.Policy.Forges)
+}
+
+func (s *Scanner) subjects(ctx context.Context, snapshot *cluster.Snapshot, roots []*cluster.Root) []*facts.Subject {
+	var subjects []*facts.Subject
+	for _, root := range roots {
+		subject := s.Policy.Resolve(root.Workload)
+		subject.Live, subject.Exists = root.Live, true
+		if snapshot.Forbidden(object.KindPod) ||
+			root.Kind == object.KindScaleSet && snapshot.Forbidden(object.KindEphemeralRunner) {
+			subject.MarkUnknown(facts.Status, "its pods could not be listed")
+		}
+		subjects = append(subjects, subject)
+	}
+	if s.Policy.Volumes != nil && s.Policy.Wanted()&facts.Stranded != 0 {
+		snapshot.EachStranded(ctx, func(v *facts.StrandedVolume, unknown error) {
+			subject := s.Policy.Resolve(nil)
+			if subject.Volume = v; unknown != nil {
+				subject.MarkUnknown(facts.Stranded, unknown.Error())
+			}
+			subjects = append(subjects, subject)
+		})
+	}
+	slices.SortFunc(subjects, func(a, b *facts.Subject) int {
+		x, y := a.Reference(), b.Reference()
+		return cmp.Or(cmp.Compare(x.Namespace, y.Namespace), cmp.Compare(x.Kind, y.Kind), cmp.Compare(x.Name, y.Name))
+	})
+	return subjects
+}
+
+// Report lays the result out for a person, with notes on what the scan did not cover.
+func (r *Result) Report(selection cluster.Selection) *report.Report {
+	out := report.New()
+	for _, e := range r.Evaluations {
+		out.Add(e, nil)
+	}
+	if len(r.Unread) > 0 {
+		out.Notes = append(out.Notes, "Could not see: "+strings.Join(r.Unread, ", ")+".")
+	}
+	if len(out.Runners) == 0 && !selection.All {
+		where := phrase.Line(strings.Join(selection.Namespaces, ", "))
+		out.Notes = append(out.Notes, "No runners in namespace "+where+". Use -A to scan all of them.")
+	}
+	out.NoteSkipped(facts.Config|facts.Forge, "--config")
+	return out
 }

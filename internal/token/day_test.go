@@ -17,14 +17,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"runnergate.io/runnergate/internal/config"
+	"runnergate.io/runnergate/internal/facts"
 	"runnergate.io/runnergate/internal/scope"
+	"runnergate.io/runnergate/internal/source/cluster"
 	"runnergate.io/runnergate/internal/token"
 )
 
 // memory is a cluster of one namespace, for runs in virtual time, which no real API server can follow.
 type memory struct {
 	client.Client
-	pods   []*token.Pod
+	pods   []*facts.Pod
 	secret atomic.Pointer[corev1.Secret]
 }
 
@@ -87,11 +89,11 @@ func simulate(t *testing.T, off time.Duration, hours int) {
 	for i := range 200 {
 		target := repo("github", fmt.Sprint("r", i))
 		require.NoError(t, f.github.CreateRepo(target.Scope.String()))
-		targets[target.Key()], m.pods = target, append(m.pods, token.PodOf(podFor("ci", target)))
+		targets[target.Key()], m.pods = target, append(m.pods, cluster.KeyUserOf(podFor("ci", target)))
 	}
 	options := f.options(t, time.Now, "acme/*")
 	options.Cached, options.Live = m, m
-	options.Pods = func(context.Context, string) ([]*token.Pod, error) { return m.pods, nil }
+	options.Pods = func(context.Context, string) ([]*facts.Pod, error) { return m.pods, nil }
 	go func() { assert.NoError(t, token.NewKeeper(options).Start(t.Context())) }()
 
 	time.Sleep(2 * time.Minute) // so many first tokens are paced

@@ -19,24 +19,26 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"runnergate.io/runnergate/internal/config"
+	"runnergate.io/runnergate/internal/facts"
 	"runnergate.io/runnergate/internal/forge"
 	"runnergate.io/runnergate/internal/forge/forgetest"
 	"runnergate.io/runnergate/internal/forge/gitea"
 	"runnergate.io/runnergate/internal/forge/github"
 	"runnergate.io/runnergate/internal/forge/transport"
+	"runnergate.io/runnergate/internal/object"
 	"runnergate.io/runnergate/internal/policy"
-	"runnergate.io/runnergate/internal/runner"
 	"runnergate.io/runnergate/internal/scope"
+	"runnergate.io/runnergate/internal/source/cluster"
 	"runnergate.io/runnergate/internal/testbed/controlplane"
 	"runnergate.io/runnergate/internal/token"
 )
 
-var cluster *controlplane.ControlPlane
+var apiServer *controlplane.ControlPlane
 
 // startCluster is lazy, since the simulations and benchmarks need none.
 var startCluster = sync.OnceFunc(func() {
 	var err error
-	if cluster, err = controlplane.Start(controlplane.Options{}); err != nil {
+	if apiServer, err = controlplane.Start(controlplane.Options{}); err != nil {
 		log.Fatal(err)
 	}
 })
@@ -44,8 +46,8 @@ var startCluster = sync.OnceFunc(func() {
 func TestMain(m *testing.M) {
 	ctrllog.SetLogger(logr.Discard())
 	m.Run()
-	if cluster != nil {
-		_ = cluster.Stop()
+	if apiServer != nil {
+		_ = apiServer.Stop()
 	}
 }
 
@@ -119,10 +121,10 @@ type rig struct {
 func newRig(t *testing.T, mode config.Mode) *rig {
 	startCluster()
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "ci-", Labels: map[string]string{config.ModeLabel: string(mode)}}}
-	require.NoError(t, cluster.Client.Create(t.Context(), namespace))
+	require.NoError(t, apiServer.Client.Create(t.Context(), namespace))
 	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace.Name, Name: "default"}}
-	require.NoError(t, client.IgnoreAlreadyExists(cluster.Client.Create(t.Context(), account)))
-	return &rig{forges: newForges(t), Client: cluster.Client, t: t, namespace: namespace.Name, began: time.Now()}
+	require.NoError(t, client.IgnoreAlreadyExists(apiServer.Client.Create(t.Context(), account)))
+	return &rig{forges: newForges(t), Client: apiServer.Client, t: t, namespace: namespace.Name, began: time.Now()}
 }
 
 func (r *rig) now() time.Time { return r.began.Add(time.Duration(r.passed.Load())) }
@@ -162,11 +164,13 @@ func (r *rig) List(ctx context.Context, list client.ObjectList, options ...clien
 	return err
 }
 
-func (r *rig) pods(ctx context.Context, _ string) (pods []*token.Pod, err error) {
+func (r *rig) pods(ctx context.Context, _ string) (pods []*facts.Pod, err error) {
 	var list corev1.PodList
 	err = r.List(ctx, &list)
 	for i := range list.Items {
-		pods = append(pods, token.PodOf(&list.Items[i]))
+		if pod := cluster.KeyUserOf(&list.Items[i]); pod != nil {
+			pods = append(pods, pod)
+		}
 	}
 	return pods, err
 }
@@ -193,7 +197,7 @@ func (r *rig) sweep(k *token.Keeper) {
 func podFor(namespace string, target scope.Target) *corev1.Pod {
 	reference := &corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: scope.SecretName}, Key: target.Key()}
 	return &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, GenerateName: "runner-", Annotations: map[string]string{runner.ScopeAnnotation: target.Scope.String()}},
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, GenerateName: "runner-", Annotations: map[string]string{object.ScopeAnnotation: target.Scope.String()}},
 		Spec: corev1.PodSpec{Containers: []corev1.Container{
 			{Name: "runner", Image: "runner", Env: []corev1.EnvVar{{Name: "TOKEN", ValueFrom: &corev1.EnvVarSource{SecretKeyRef: reference}}}},
 		}},

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"runnergate.io/runnergate/internal/config"
+	"runnergate.io/runnergate/internal/facts"
 	"runnergate.io/runnergate/internal/forge"
 	"runnergate.io/runnergate/internal/forge/flight"
 	"runnergate.io/runnergate/internal/scope"
@@ -35,7 +36,7 @@ var errAudit = errors.New("audit mode creates no key")
 // Options are what a Keeper works with.
 type Options struct {
 	Cached    client.Reader // of the Secrets and labelled namespaces; what it returns is never modified
-	Pods      func(ctx context.Context, namespace string) ([]*Pod, error)
+	Pods      func(ctx context.Context, namespace string) ([]*facts.Pod, error)
 	Live      client.Client // must read from the API server, not from a cache
 	Forges    *forge.Set
 	Directory scope.Directory

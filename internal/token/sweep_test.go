@@ -12,8 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"runnergate.io/runnergate/internal/config"
+	"runnergate.io/runnergate/internal/object"
 	"runnergate.io/runnergate/internal/policy"
-	"runnergate.io/runnergate/internal/runner"
 	"runnergate.io/runnergate/internal/scope"
 	"runnergate.io/runnergate/internal/token"
 )
@@ -22,7 +22,7 @@ const sweepInterval = 15 * time.Second
 
 func TestAKeyIsEarnedByAnnotationGrantAndReferenceTogether(t *testing.T) {
 	declaring := func(text string) func(*corev1.Pod) {
-		return func(p *corev1.Pod) { p.Annotations[runner.ScopeAnnotation] = text }
+		return func(p *corev1.Pod) { p.Annotations[object.ScopeAnnotation] = text }
 	}
 	for name, c := range map[string]struct {
 		change  func(*corev1.Pod)

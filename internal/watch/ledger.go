@@ -2,12 +2,10 @@ package watch
 
 import (
 	"context"
-	"slices"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"runnergate.io/runnergate/internal/report"
 	"runnergate.io/runnergate/internal/rule"
@@ -52,61 +50,37 @@ func newLedger(options Options) *ledger {
 	}
 }
 
-func (l *ledger) update(ctx context.Context, result *scan.Result) {
-	undecided := undecidedIn(result)
-	found := map[findingKey]bool{}
-	for _, f := range slices.Concat(result.Findings...) {
-		key := findingKey{f.Rule, keyOf(f.Object)}
-		// A rule of admission that lacks an answer warns that it does. That is no news about the object.
-		isShrug := f.Action == rule.Warn && undecided(key) && rule.Named(f.Rule).Needs&rule.Pods == 0
-		if found[key] || isShrug {
-			continue
-		}
-		found[key] = true
-		if earlier, isOpen := l.open[key]; !isOpen || earlier.UID != f.Object.UID {
-			l.begin(ctx, key, f)
+// update begins and ends findings. One whose result is unknown stays as it was.
+func (l *ledger) update(ctx context.Context, scanned *scan.Result) {
+	lasting := map[findingKey]bool{}
+	for _, e := range scanned.Evaluations {
+		about := e.Subject.Reference()
+		for _, result := range e.Results {
+			key := findingKey{result.Rule.ID, keyOf(about)}
+			earlier, isOpen := l.open[key]
+			if result.Outcome == rule.Fail && (!isOpen || earlier.UID != about.UID) {
+				l.begin(ctx, key, result.Findings[0])
+			}
+			if result.Outcome == rule.Fail || result.Outcome == rule.Unknown && isOpen {
+				lasting[key] = true
+			}
 		}
 	}
-	for key, object := range l.open {
-		if !found[key] && !undecided(key) {
-			l.end(ctx, key, object)
-		} else {
+	for key, about := range l.open {
+		if lasting[key] || scanned.Forbidden(key.kind) {
 			l.gauge.WithLabelValues(key.labels()...).Set(1)
+		} else {
+			l.end(ctx, key, about)
 		}
-	}
-}
-
-// restingOnLogs returns the objects with an open finding that a log can show.
-func (l *ledger) restingOnLogs() map[types.UID]bool {
-	objects := map[types.UID]bool{}
-	for key, object := range l.open {
-		if rule.Named(key.rule).Needs&rule.Logs != 0 {
-			objects[object.UID] = true
-		}
-	}
-	return objects
-}
-
-// undecidedIn returns a test for whether the scan lacked something that a finding depends on.
-func undecidedIn(result *scan.Result) func(findingKey) bool {
-	unknown := map[objectKey]rule.Facts{}
-	for _, s := range result.Subjects {
-		facts := s.Unknown
-		if facts&rule.Forge != 0 {
-			facts |= rule.Config // a grant is checked against the name that the forge gives
-		}
-		unknown[keyOf(s.Reference())] = facts
-	}
-	return func(key findingKey) bool {
-		return result.UnseenKinds[key.kind] || rule.Named(key.rule).Needs&unknown[key.objectKey] != 0
 	}
 }
 
 func (l *ledger) begin(ctx context.Context, key findingKey, f rule.Finding) {
 	l.open[key] = f.Object
-	_ = l.pace.Wait(ctx) // if time is up, tell at once
+	_ = l.pace.Wait(ctx) // past the deadline, send it at once
 	l.Events.Warning(f.Object, f.Rule, report.EventNote(f))
-	l.Log.Info("finding", "rule", f.Rule, "kind", key.kind, "namespace", key.namespace, "name", key.name, "message", f.Message, "remedy", f.Remedy)
+	l.Log.Info("finding", "rule", f.Rule, "kind", key.kind, "namespace", key.namespace, "name", key.name,
+		"message", f.Message, "remedy", f.Remedy)
 }
 
 func (l *ledger) end(ctx context.Context, key findingKey, object corev1.ObjectReference) {

@@ -11,9 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"runnergate.io/runnergate/internal/config"
+	"runnergate.io/runnergate/internal/object"
+	"runnergate.io/runnergate/internal/phrase"
 	"runnergate.io/runnergate/internal/report"
 	"runnergate.io/runnergate/internal/rule"
-	"runnergate.io/runnergate/internal/runner"
 )
 
 const (
@@ -26,11 +27,11 @@ const (
 
 // repairFor holds the only kinds that runnergate ever deletes.
 var repairFor = map[string]config.Repair{
-	runner.KindPod:             config.StuckRunnerPods,
-	runner.KindEphemeralRunner: config.FailedEphemeralRunners,
+	object.KindPod:             config.StuckRunnerPods,
+	object.KindEphemeralRunner: config.FailedEphemeralRunners,
 }
 
-// round is one go at a runner. It may take several passes, and the next must wait for the back-off.
+// round is one attempt to repair a runner. It may take several passes, and the next must wait for the back-off.
 type round struct {
 	pending map[types.UID]bool
 	backOff time.Duration
@@ -50,24 +51,24 @@ func (r *repairer) repair(ctx context.Context, findings []rule.Finding, enforced
 	maps.DeleteFunc(r.rounds, func(_ findingKey, past *round) bool { return now.Sub(past.started) > forgetAfter })
 	budget := deletionsPerPass
 	for _, f := range findings {
-		objects := slices.DeleteFunc(slices.Clone(f.Replace), func(o corev1.ObjectReference) bool {
+		targets := slices.DeleteFunc(slices.Clone(f.Replace), func(o corev1.ObjectReference) bool {
 			return !enforced[o.Namespace] || !slices.Contains(r.Config.Watch.Repairs, repairFor[o.Kind])
 		})
-		if len(objects) == 0 || budget == 0 {
+		if len(targets) == 0 || budget == 0 {
 			continue
 		}
-		current := r.roundFor(findingKey{f.Rule, keyOf(f.Object)}, objects, now)
-		for _, object := range objects {
-			if budget > 0 && current.pending[object.UID] {
+		current := r.roundFor(findingKey{f.Rule, keyOf(f.Object)}, targets, now)
+		for _, target := range targets {
+			if budget > 0 && current.pending[target.UID] {
 				budget--
-				current.pending[object.UID] = r.replace(ctx, f, object)
+				current.pending[target.UID] = r.replace(ctx, f, target)
 			}
 		}
 	}
 }
 
 // roundFor returns the round under way, or starts the next one if it is due.
-func (r *repairer) roundFor(key findingKey, objects []corev1.ObjectReference, now time.Time) *round {
+func (r *repairer) roundFor(key findingKey, targets []corev1.ObjectReference, now time.Time) *round {
 	last := r.rounds[key]
 	if last != nil && now.Sub(last.started) < last.backOff {
 		return last
@@ -76,27 +77,29 @@ func (r *repairer) roundFor(key findingKey, objects []corev1.ObjectReference, no
 	if last != nil {
 		next.backOff = min(2*last.backOff, maxBackOff)
 	}
-	for _, object := range objects {
-		next.pending[object.UID] = true
+	for _, target := range targets {
+		next.pending[target.UID] = true
 	}
 	r.rounds[key] = next
 	return next
 }
 
 // replace deletes an object, unless it has changed since the scan. The next scan then judges it afresh.
-func (r *repairer) replace(ctx context.Context, f rule.Finding, object corev1.ObjectReference) (changed bool) {
-	repair := string(repairFor[object.Kind])
-	log := r.Log.WithValues("repair", repair, "rule", f.Rule, "kind", object.Kind, "namespace", object.Namespace, "name", object.Name)
-	switch err := r.Delete(ctx, object); {
+func (r *repairer) replace(ctx context.Context, f rule.Finding, target corev1.ObjectReference) (changed bool) {
+	repair := string(repairFor[target.Kind])
+	log := r.Log.WithValues("repair", repair, "rule", f.Rule,
+		"kind", target.Kind, "namespace", target.Namespace, "name", target.Name)
+	switch err := r.Delete(ctx, target); {
 	case apierrors.IsConflict(err):
 		return true
 	case apierrors.IsNotFound(err): // someone else got there first
 	case err != nil:
 		log.Error(err, "repair failed")
-		r.Events.Warning(f.Object, repair, "could not delete "+report.Name(object)+": "+report.Line(err.Error()))
+		r.Events.Warning(f.Object, repair, "could not delete "+report.Name(target)+": "+phrase.Line(err.Error()))
 	default:
 		log.Info("repaired")
-		r.Events.Repaired(f.Object, object, repair, "deleted "+report.Name(object)+" because of "+f.Rule+", so that its controller makes a new one")
+		r.Events.Repaired(f.Object, target, repair,
+			"deleted "+report.Name(target)+" because of "+f.Rule+", so that its controller makes a new one")
 	}
 	return false
 }

@@ -1,4 +1,4 @@
-// Package watch is the leader's loop: scan, compare with the last scan, tell, repair.
+// Package watch is the leader's loop: scan, compare with the last scan, report, repair.
 package watch
 
 import (
@@ -18,7 +18,9 @@ import (
 	"runnergate.io/runnergate/internal/config"
 	"runnergate.io/runnergate/internal/event"
 	"runnergate.io/runnergate/internal/policy"
+	"runnergate.io/runnergate/internal/rule"
 	"runnergate.io/runnergate/internal/scan"
+	"runnergate.io/runnergate/internal/source/cluster"
 )
 
 const passTimeout = 10 * time.Minute
@@ -26,7 +28,7 @@ const passTimeout = 10 * time.Minute
 // Options are what a Watcher works with.
 type Options struct {
 	Config *config.Config
-	Scan   func(context.Context, scan.Selection) (*scan.Result, error)
+	Scan   func(context.Context, cluster.Selection) (*scan.Result, error)
 	// Namespaces need only hold those that have the mode label.
 	Namespaces   client.Reader
 	OwnNamespace string
@@ -43,7 +45,7 @@ type Watcher struct {
 	ledger      *ledger
 	repairer    *repairer
 	lastSuccess *prometheus.GaugeVec
-	unseen      []string // in the last scan
+	unread      []string // in the last scan
 }
 
 // New returns a Watcher and registers its metrics.
@@ -100,31 +102,34 @@ func (w *Watcher) Pass(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	selection.Suspects = w.ledger.restingOnLogs()
 	result, err := w.Scan(ctx, selection)
 	if err != nil {
 		return err
 	}
-	if len(result.Unseen) > 0 && !slices.Equal(result.Unseen, w.unseen) {
-		w.Log.Info("the scan could not see everything", "unseen", result.Unseen)
+	if len(result.Unread) > 0 && !slices.Equal(result.Unread, w.unread) {
+		w.Log.Info("the scan could not see everything", "unseen", result.Unread)
 	}
-	w.unseen = result.Unseen
+	w.unread = result.Unread
 	w.ledger.update(ctx, result)
 	_, enforced, err := w.namespaces(ctx) // afresh: one may have been set to audit during the scan
 	if err != nil {
 		return err
 	}
-	w.repairer.repair(ctx, slices.Concat(result.Findings...), enforced, time.Now())
+	var findings []rule.Finding
+	for _, e := range result.Evaluations {
+		findings = append(findings, e.Findings()...)
+	}
+	w.repairer.repair(ctx, findings, enforced, time.Now())
 	w.lastSuccess.WithLabelValues().SetToCurrentTime()
 	return nil
 }
 
 // namespaces returns those to scan, and those of them in which verdicts take effect.
-func (w *Watcher) namespaces(ctx context.Context) (scan.Selection, map[string]bool, error) {
+func (w *Watcher) namespaces(ctx context.Context) (cluster.Selection, map[string]bool, error) {
 	modes, err := policy.Modes{OwnNamespace: w.OwnNamespace, Configured: w.Config.Mode}.List(ctx, w.Namespaces)
 	enforced := map[string]bool{}
 	for name, mode := range modes {
 		enforced[name] = mode == config.Enforce
 	}
-	return scan.Selection{Homeless: true, Namespaces: slices.Sorted(maps.Keys(modes))}, enforced, err
+	return cluster.Selection{DeletedNamespaces: true, Namespaces: slices.Sorted(maps.Keys(modes))}, enforced, err
 }

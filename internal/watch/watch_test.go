@@ -2,6 +2,7 @@ package watch
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -19,9 +20,13 @@ import (
 
 	"runnergate.io/runnergate/internal/config"
 	"runnergate.io/runnergate/internal/event"
+	"runnergate.io/runnergate/internal/facts"
+	"runnergate.io/runnergate/internal/object"
+	"runnergate.io/runnergate/internal/policy"
 	"runnergate.io/runnergate/internal/rule"
 	"runnergate.io/runnergate/internal/runner"
 	"runnergate.io/runnergate/internal/scan"
+	"runnergate.io/runnergate/internal/source/cluster"
 )
 
 // bench is a Watcher of one runner in namespace ci, whose scans the test dictates.
@@ -33,19 +38,21 @@ type bench struct {
 	registry *prometheus.Registry
 
 	label     string
-	runner    *rule.Subject // nil once it is deleted
+	runner    *facts.Subject // nil once it is deleted
 	unseen    map[string]bool
 	findings  []rule.Finding
+	unknown   []*rule.Rule
 	scanErr   error
 	deleteErr error
 	deleted   []string
 }
 
 func newBench(t *testing.T, repairs ...config.Repair) *bench {
-	object := &runner.Object{Kind: runner.KindDeployment, Metadata: runner.Metadata{Namespace: "ci", Name: "runner", UID: "first"}}
+	o := &object.Object{Kind: object.KindDeployment, Metadata: object.Metadata{Namespace: "ci", Name: "runner",
+		UID: "first"}}
 	b := &bench{
 		t: t, recorder: events.NewFakeRecorder(1000), registry: prometheus.NewRegistry(),
-		label: "enforce", runner: &rule.Subject{Workload: &runner.Workload{Object: object}},
+		label: "enforce", runner: &facts.Subject{Workload: &runner.Workload{Object: o}},
 	}
 	b.Watcher = New(Options{
 		Config: &config.Config{Mode: config.Enforce, Watch: config.Watch{Interval: "1h", Repairs: repairs}},
@@ -56,36 +63,50 @@ func newBench(t *testing.T, repairs ...config.Repair) *bench {
 }
 
 func (b *bench) List(_ context.Context, list client.ObjectList, _ ...client.ListOption) error {
-	list.(*corev1.NamespaceList).Items = []corev1.Namespace{{ObjectMeta: metav1.ObjectMeta{Name: "ci", Labels: map[string]string{config.ModeLabel: b.label}}}}
+	list.(*corev1.NamespaceList).Items = []corev1.Namespace{{ObjectMeta: metav1.ObjectMeta{Name: "ci",
+		Labels: map[string]string{config.ModeLabel: b.label}}}}
 	return nil
 }
 
-func (b *bench) scan(context.Context, scan.Selection) (*scan.Result, error) {
-	result := &scan.Result{UnseenKinds: b.unseen}
-	if b.runner != nil {
-		result.Subjects, result.Findings = []*rule.Subject{b.runner}, [][]rule.Finding{b.findings}
+func (b *bench) scan(context.Context, cluster.Selection) (*scan.Result, error) {
+	result := &scan.Result{Forbidden: func(kind string) bool { return b.unseen[kind] }}
+	if b.runner == nil {
+		return result, b.scanErr
 	}
+	e := policy.Evaluation{Subject: b.runner}
+	for _, r := range rule.All {
+		one := rule.Result{Rule: r}
+		one.Findings = slices.DeleteFunc(slices.Clone(b.findings), func(f rule.Finding) bool { return f.Rule != r.ID })
+		if slices.Contains(b.unknown, r) {
+			one.Outcome = rule.Unknown
+		} else if len(one.Findings) > 0 {
+			one.Outcome = rule.Fail
+		}
+		e.Results = append(e.Results, one)
+	}
+	result.Evaluations = []policy.Evaluation{e}
 	return result, b.scanErr
 }
 
-func (b *bench) delete(_ context.Context, object corev1.ObjectReference) error {
-	b.deleted = append(b.deleted, object.Name)
+func (b *bench) delete(_ context.Context, target corev1.ObjectReference) error {
+	b.deleted = append(b.deleted, target.Name)
 	return b.deleteErr
 }
 
 func (b *bench) finding(r *rule.Rule, replace ...corev1.ObjectReference) rule.Finding {
-	return rule.Finding{Rule: r.ID, Action: r.Action, Object: b.runner.Reference(), Message: "it is broken", Remedy: "Mend it.", Replace: replace}
+	return rule.Finding{Rule: r.ID, Action: r.Action, Object: b.runner.Reference(), Message: "it is broken",
+		Remedy: "Mend it.", Replace: replace}
 }
 
 // pass scans, and returns the Events that came of it.
-func (b *bench) pass(findings ...rule.Finding) (told []string) {
+func (b *bench) pass(findings ...rule.Finding) (reported []string) {
 	b.t.Helper()
 	b.findings = findings
 	require.ErrorIs(b.t, b.Pass(b.t.Context()), b.scanErr)
 	for len(b.recorder.Events) > 0 {
-		told = append(told, <-b.recorder.Events)
+		reported = append(reported, <-b.recorder.Events)
 	}
-	return told
+	return reported
 }
 
 func (b *bench) series(name string) int {
@@ -106,7 +127,7 @@ var (
 	ended = []string{"Normal ScopeMissing scope-missing: this is no longer found"}
 )
 
-func TestAFindingIsToldWhenItBeginsAndWhenItEnds(t *testing.T) {
+func TestAFindingIsReportedWhenItBeginsAndWhenItEnds(t *testing.T) {
 	b := newBench(t)
 	missing := b.finding(rule.ScopeMissing)
 	assert.Equal(t, began, b.pass(missing, missing))
@@ -122,9 +143,12 @@ func TestAFindingIsToldWhenItBeginsAndWhenItEnds(t *testing.T) {
 
 func TestWhatIsUnknownNeitherBeginsNorEnds(t *testing.T) {
 	for name, blind := range map[string]func(*bench){
-		"the forge is down":         func(b *bench) { b.runner.Unknown = rule.Forge },
-		"the kind cannot be listed": func(b *bench) { b.runner, b.unseen = nil, map[string]bool{runner.KindDeployment: true} },
-		"the scan fails":            func(b *bench) { b.scanErr = assert.AnError },
+		"the forge is down": func(b *bench) { b.unknown = []*rule.Rule{rule.ScopeMissing, rule.ScopeUnverified} },
+		"the kind cannot be listed": func(b *bench) {
+			b.runner, b.unseen = nil,
+				map[string]bool{object.KindDeployment: true}
+		},
+		"the scan fails": func(b *bench) { b.scanErr = assert.AnError },
 	} {
 		t.Run(name, func(t *testing.T) {
 			b := newBench(t)
@@ -140,11 +164,11 @@ func TestWhatIsUnknownNeitherBeginsNorEnds(t *testing.T) {
 func TestAnOutageHidesNothingThatTheClusterShows(t *testing.T) {
 	b := newBench(t)
 	b.pass(b.finding(rule.RolloutStalled))
-	b.runner.Unknown = rule.Forge
-	told := b.pass(b.finding(rule.RunnerVersionDeprecated))
-	require.Len(t, told, 2)
-	assert.Contains(t, told[0], "Warning RunnerVersionDeprecated")
-	assert.Contains(t, told[1], "Normal RolloutStalled")
+	b.unknown = []*rule.Rule{rule.ScopeMissing}
+	reported := b.pass(b.finding(rule.RunnerVersionDeprecated))
+	require.Len(t, reported, 2)
+	assert.Contains(t, reported[0], "Warning RunnerVersionDeprecated")
+	assert.Contains(t, reported[1], "Normal RolloutStalled")
 }
 
 func TestTheGaugeOfADeletedObjectGoes(t *testing.T) {
@@ -200,21 +224,22 @@ func TestRepairsAreMadeOnlyWhereAskedFor(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			b := newBench(t, c.repairs...)
 			b.Config.Mode, b.label = c.mode, c.label
-			told := b.pass(b.finding(rule.TokenRejected, child(runner.KindPod, "pod"), child(runner.KindEphemeralRunner, "ephemeral"),
-				child(runner.KindClaim, "claim"), child("PersistentVolume", "volume")))
+			reported := b.pass(b.finding(rule.TokenRejected, child(object.KindPod, "pod"), child(object.KindEphemeralRunner,
+				"ephemeral"),
+				child(object.KindClaim, "claim"), child("PersistentVolume", "volume")))
 			assert.Equal(t, c.want, b.deleted)
-			assert.Len(t, told, 1+len(c.want), "each repair leaves an Event")
+			assert.Len(t, reported, 1+len(c.want), "each repair leaves an Event")
 		})
 	}
 }
 
 func TestNoRepairFollowsAScanDuringWhichAuditModeBegan(t *testing.T) {
 	b := newBench(t, config.StuckRunnerPods)
-	b.Scan = func(ctx context.Context, selection scan.Selection) (*scan.Result, error) {
+	b.Scan = func(ctx context.Context, selection cluster.Selection) (*scan.Result, error) {
 		b.label = "audit"
 		return b.scan(ctx, selection)
 	}
-	assert.Len(t, b.pass(b.finding(rule.IdentityDead, child(runner.KindPod, "pod"))), 1)
+	assert.Len(t, b.pass(b.finding(rule.IdentityDead, child(object.KindPod, "pod"))), 1)
 	assert.Empty(t, b.deleted)
 }
 
@@ -222,7 +247,7 @@ func TestRepairsAreCappedInEachPass(t *testing.T) {
 	b := newBench(t, config.StuckRunnerPods)
 	var pods []corev1.ObjectReference
 	for i := range 25 {
-		pods = append(pods, child(runner.KindPod, strconv.Itoa(i)))
+		pods = append(pods, child(object.KindPod, strconv.Itoa(i)))
 	}
 	for _, total := range []int{10, 20, 25, 25} {
 		b.pass(b.finding(rule.IdentityDead, pods[:15]...), b.finding(rule.TokenRejected, pods[15:]...))
@@ -235,8 +260,9 @@ func TestRepairsBackOffWhileTheCauseRemains(t *testing.T) {
 	start := time.Now()
 	failsAt := func(minutes ...int) {
 		for _, minute := range minutes {
-			again := b.finding(rule.IdentityDead, child(runner.KindPod, strconv.Itoa(minute)))
-			b.repairer.repair(t.Context(), []rule.Finding{again}, map[string]bool{"ci": true}, start.Add(time.Duration(minute)*time.Minute))
+			again := b.finding(rule.IdentityDead, child(object.KindPod, strconv.Itoa(minute)))
+			b.repairer.repair(t.Context(), []rule.Finding{again}, map[string]bool{"ci": true},
+				start.Add(time.Duration(minute)*time.Minute))
 		}
 	}
 	for minute := range 200 {
@@ -255,19 +281,19 @@ func TestARepairThatFails(t *testing.T) {
 		err           error
 		tries, events int
 	}{
-		"is told, and waits for the back-off":  {apierrors.NewForbidden(pods, "pod", assert.AnError), 1, 1},
-		"is tried again if the pod changed":    {apierrors.NewConflict(pods, "pod", assert.AnError), 2, 0},
-		"is forgotten if the pod went already": {apierrors.NewNotFound(pods, "pod"), 1, 0},
+		"is reported, and waits for the back-off": {apierrors.NewForbidden(pods, "pod", assert.AnError), 1, 1},
+		"is tried again if the pod changed":       {apierrors.NewConflict(pods, "pod", assert.AnError), 2, 0},
+		"is forgotten if the pod went already":    {apierrors.NewNotFound(pods, "pod"), 1, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			b := newBench(t, config.StuckRunnerPods)
 			b.pass(b.finding(rule.IdentityDead))
 			b.deleteErr = c.err
-			dead := b.finding(rule.IdentityDead, child(runner.KindPod, "pod"))
-			told := append(b.pass(dead), b.pass(dead)...)
+			dead := b.finding(rule.IdentityDead, child(object.KindPod, "pod"))
+			reported := append(b.pass(dead), b.pass(dead)...)
 			assert.Len(t, b.deleted, c.tries)
-			require.Len(t, told, c.events)
-			for _, e := range told {
+			require.Len(t, reported, c.events)
+			for _, e := range reported {
 				assert.Contains(t, e, "Warning StuckRunnerPods stuck-runner-pods: could not delete Pod ci/pod")
 			}
 		})
@@ -276,7 +302,7 @@ func TestARepairThatFails(t *testing.T) {
 
 func TestAPanicInAPassIsReturnedAndTheNextPassRuns(t *testing.T) {
 	b := newBench(t)
-	b.Scan = func(context.Context, scan.Selection) (*scan.Result, error) { panic("a bug") }
+	b.Scan = func(context.Context, cluster.Selection) (*scan.Result, error) { panic("a bug") }
 	require.ErrorContains(t, b.Pass(t.Context()), "panic: a bug")
 	b.Scan = b.scan
 	assert.Len(t, b.pass(b.finding(rule.TokenRejected)), 1)
@@ -285,10 +311,10 @@ func TestAPanicInAPassIsReturnedAndTheNextPassRuns(t *testing.T) {
 func TestTheServersOwnNamespaceIsNeitherScannedNorRepaired(t *testing.T) {
 	b := newBench(t, config.StuckRunnerPods)
 	b.OwnNamespace = "ci"
-	b.Scan = func(ctx context.Context, selection scan.Selection) (*scan.Result, error) {
+	b.Scan = func(ctx context.Context, selection cluster.Selection) (*scan.Result, error) {
 		assert.Empty(t, selection.Namespaces)
 		return b.scan(ctx, selection)
 	}
-	b.pass(b.finding(rule.TokenRejected, child(runner.KindPod, "pod")))
+	b.pass(b.finding(rule.TokenRejected, child(object.KindPod, "pod")))
 	assert.Empty(t, b.deleted)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	corev1 "k8s.io/api/core/v1"
 
+	"runnergate.io/runnergate/internal/object"
 	"runnergate.io/runnergate/internal/runner"
 )
 
@@ -84,7 +85,7 @@ func (d *document) add(value jsontext.Value, at place) {
 		d.addNonObject(h, at)
 	case err == nil && strings.HasSuffix(strings.ToLower(h.Kind), "list") && h.Items != nil:
 		d.addItems(h, at)
-	case runner.KindOf(h.APIVersion, h.Kind) != nil || h.APIVersion == "v1" && h.Kind == runner.KindClaim:
+	case object.KindOf(h.APIVersion, h.Kind) != nil || h.APIVersion == "v1" && h.Kind == object.KindClaim:
 		d.addObject(value, h, at)
 	default:
 		d.addOther(h, at)
@@ -123,8 +124,8 @@ func (d *document) addItems(h header, at place) {
 
 var (
 	kindName    = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9-]*$`)
-	judgedKinds = append([]runner.Kind{{GroupVersionKind: corev1.SchemeGroupVersion.WithKind(runner.KindClaim)}},
-		runner.Kinds...)
+	judgedKinds = append([]object.Kind{{GroupVersionKind: corev1.SchemeGroupVersion.WithKind(object.KindClaim)}},
+		object.Kinds...)
 )
 
 // addOther counts an object that no rule judges, unless its type is a misspelling of one that they do.
@@ -150,16 +151,16 @@ func (d *document) addObject(value jsontext.Value, h header, at place) {
 		d.fail(d.line, err)
 		return
 	}
-	object := &runner.Object{}
-	if err := json.Unmarshal(value, object, decoding); err != nil {
-		*object = runner.Object{}
-		if err := json.Unmarshal(value, object, decoding, lenient); err != nil {
-			d.fail(d.lineOf(at.path+runner.FieldOf(err)), runner.DecodeError(err))
+	o := &object.Object{}
+	if err := json.Unmarshal(value, o, decoding); err != nil {
+		*o = object.Object{}
+		if err := json.Unmarshal(value, o, decoding, lenient); err != nil {
+			d.fail(d.lineOf(at.path+object.FieldOf(err)), object.DecodeError(err))
 			return
 		}
 	}
-	object.APIVersion, object.Kind = h.APIVersion, h.Kind
-	if w := runner.Read(object); d.inDirectory && isPatch(w) {
+	o.APIVersion, o.Kind = h.APIVersion, h.Kind
+	if w := runner.Read(o); d.inDirectory && isPatch(w) {
 		d.skipped++
 	} else {
 		d.count, d.objects = d.count+1, append(d.objects, &Object{Workload: w, document: d, path: at.path})
@@ -175,5 +176,5 @@ func isPatch(w *runner.Workload) bool {
 		return w.Written.Text == ""
 	}
 	return len(w.Pod.Containers) == 0 ||
-		slices.ContainsFunc(w.Containers, func(c runner.Placed) bool { return c.Image == "" })
+		slices.ContainsFunc(w.Containers, func(c object.Placed) bool { return c.Image == "" })
 }

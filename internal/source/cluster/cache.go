@@ -17,9 +17,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"runnergate.io/runnergate/internal/config"
-	"runnergate.io/runnergate/internal/rule"
+	"runnergate.io/runnergate/internal/facts"
 	"runnergate.io/runnergate/internal/scope"
-	"runnergate.io/runnergate/internal/token"
+	"runnergate.io/runnergate/internal/slim"
 )
 
 // CacheOptions has the manager's cache hold little of each object, and no Secret but ours.
@@ -41,15 +41,21 @@ func CacheOptions() (cache.Options, error) {
 func reduce(object runtime.Object) runtime.Object {
 	switch o := object.(type) {
 	case *corev1.PersistentVolume:
-		return rule.VolumeOf(o)
+		return volumeOf(o)
 	case *corev1.PersistentVolumeClaim:
 		return claimOf(o)
 	case *corev1.Pod:
-		return token.PodOf(o)
+		return &cachedPod{slim.MetaOf(o), KeyUserOf(o)}
 	case metav1.Object:
 		o.SetManagedFields(nil)
 	}
 	return object
+}
+
+// cachedPod stands for a pod in the leader's cache, which has an entry for every pod in the cluster.
+type cachedPod struct {
+	slim.Meta
+	keyUser *facts.Pod // nil for most
 }
 
 // informerPageSize is small, because a whole pod takes a hundred times the memory of what is kept of it.
@@ -57,7 +63,9 @@ const informerPageSize = 100
 
 // newPagingInformer reduces a list page by page. A plain informer first holds
 // the whole of it, which would set the pod's memory limit.
-func newPagingInformer(source toolscache.ListerWatcher, example runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
+func newPagingInformer(
+	source toolscache.ListerWatcher, example runtime.Object, resync time.Duration, indexers toolscache.Indexers,
+) toolscache.SharedIndexInformer {
 	inner := toolscache.ToListerWatcherWithContext(source)
 	return toolscache.NewSharedIndexInformer(&toolscache.ListWatch{
 		WatchFuncWithContext: inner.WatchWithContext,
@@ -67,7 +75,9 @@ func newPagingInformer(source toolscache.ListerWatcher, example runtime.Object, 
 	}, example, resync, indexers)
 }
 
-func listReduced[L runtime.Object](ctx context.Context, limit int64, list func(context.Context, metav1.ListOptions) (L, error)) (*internalversion.List, error) {
+type lister[L runtime.Object] = func(context.Context, metav1.ListOptions) (L, error)
+
+func listReduced[L runtime.Object](ctx context.Context, limit int64, list lister[L]) (*internalversion.List, error) {
 	all := &internalversion.List{}
 	for options := (metav1.ListOptions{Limit: limit}); ; {
 		page, err := list(ctx, options)
@@ -103,28 +113,26 @@ func WatchStorage(ctx context.Context, informers cache.Informers, api *API) (*St
 	if err != nil {
 		return nil, err
 	}
-	return &Storage{claims: claims, volumes: volumes, api: api, lags: true}, volumes.AddIndexers(volumeIndexers)
+	return &Storage{claims: claims, volumes: volumes, api: api, cached: true}, volumes.AddIndexers(volumeIndexers)
 }
 
-// PodsIn lists a namespace's pods from a cache that was made with CacheOptions.
+// PodsIn lists a namespace's pods that use the token Secret, from a cache that was made with CacheOptions.
 // The first call starts the watch, so only a replica that leads pays for it.
-func PodsIn(informers cache.Informers) func(ctx context.Context, namespace string) ([]*token.Pod, error) {
-	return func(ctx context.Context, namespace string) ([]*token.Pod, error) {
+func PodsIn(informers cache.Informers) func(ctx context.Context, namespace string) ([]*facts.Pod, error) {
+	return func(ctx context.Context, namespace string) ([]*facts.Pod, error) {
 		indexer, err := indexerOf(ctx, informers, &corev1.Pod{})
 		if err != nil {
 			return nil, err
 		}
 		objects, err := indexer.ByIndex(toolscache.NamespaceIndex, namespace)
-		return typed[*token.Pod](objects), err
+		var pods []*facts.Pod
+		for _, stored := range objects {
+			if pod := stored.(*cachedPod).keyUser; pod != nil {
+				pods = append(pods, pod)
+			}
+		}
+		return pods, err
 	}
-}
-
-func typed[T any](objects []any) []T {
-	values := make([]T, len(objects))
-	for i, object := range objects {
-		values[i] = object.(T)
-	}
-	return values
 }
 
 func indexerOf(ctx context.Context, informers cache.Informers, example client.Object) (toolscache.Indexer, error) {
@@ -135,8 +143,8 @@ func indexerOf(ctx context.Context, informers cache.Informers, example client.Ob
 	return informer.(toolscache.SharedIndexInformer).GetIndexer(), nil
 }
 
-// NewSnapshot returns an empty Storage, for a single run that lists what it needs.
-func NewSnapshot(api *API) *Storage {
+// newStorage returns an empty Storage, for a single run that lists what it needs.
+func newStorage(api *API) *Storage {
 	return &Storage{
 		claims:  toolscache.NewIndexer(toolscache.MetaNamespaceKeyFunc, nil),
 		volumes: toolscache.NewIndexer(toolscache.MetaNamespaceKeyFunc, volumeIndexers),
@@ -144,18 +152,7 @@ func NewSnapshot(api *API) *Storage {
 	}
 }
 
-// ListClaims adds the claims of a namespace, or of all, to a snapshot.
-func (s *Storage) ListClaims(ctx context.Context, namespace string) error {
-	return fill(ctx, s.claims, s.api.CoreV1().PersistentVolumeClaims(namespace).List)
-}
-
-// ListVolumes adds every volume to a snapshot. Call it before ListClaims, so
-// that a claim which is made in between does not seem to be gone.
-func (s *Storage) ListVolumes(ctx context.Context) error {
-	return fill(ctx, s.volumes, s.api.CoreV1().PersistentVolumes().List)
-}
-
-func fill[L runtime.Object](ctx context.Context, store toolscache.Store, list func(context.Context, metav1.ListOptions) (L, error)) error {
+func fill[L runtime.Object](ctx context.Context, store toolscache.Store, list lister[L]) error {
 	all, err := listReduced(ctx, pageSize, list)
 	if err != nil {
 		return err

@@ -13,8 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"runnergate.io/runnergate/internal/runner"
+	"runnergate.io/runnergate/internal/object"
 )
 
 const pageSize = 500
@@ -58,9 +59,11 @@ func decode(ctx context.Context, request *rest.Request, into any) error {
 }
 
 // Get reads one object.
-func (a *API) Get(ctx context.Context, resource schema.GroupVersionResource, namespace, name string) (*runner.Object, error) {
-	object := &runner.Object{}
-	return object, decode(ctx, a.request("GET", resource, namespace).Name(name), object)
+func (a *API) Get(
+	ctx context.Context, resource schema.GroupVersionResource, namespace, name string,
+) (*object.Object, error) {
+	o := &object.Object{}
+	return o, decode(ctx, a.request("GET", resource, namespace).Name(name), o)
 }
 
 // Groups returns the preferred version of each API group that the cluster serves.
@@ -75,26 +78,26 @@ func (a *API) Groups(ctx context.Context) (map[string]string, error) {
 	return versions, err
 }
 
-// Delete deletes one of runner.Kinds, unless it has been replaced or changed since it was seen.
-func (a *API) Delete(ctx context.Context, object corev1.ObjectReference) error {
-	options := metav1.NewPreconditionDeleteOptions(string(object.UID))
-	if object.ResourceVersion != "" {
-		options.Preconditions.ResourceVersion = &object.ResourceVersion
+// Delete deletes one of object.Kinds, unless it has been replaced or changed since it was seen.
+func (a *API) Delete(ctx context.Context, target corev1.ObjectReference) error {
+	options := metav1.NewPreconditionDeleteOptions(string(target.UID))
+	if target.ResourceVersion != "" {
+		options.Preconditions.ResourceVersion = &target.ResourceVersion
 	}
-	resource := runner.KindOf(object.APIVersion, object.Kind).GroupVersionResource()
-	return a.request("DELETE", resource, object.Namespace).Name(object.Name).Body(options).Do(ctx).Error()
+	resource := object.KindOf(target.APIVersion, target.Kind).GroupVersionResource()
+	return a.request("DELETE", resource, target.Namespace).Name(target.Name).Body(options).Do(ctx).Error()
 }
 
 // Each visits the objects of a kind in a namespace, or in all. A kind whose CRD is not installed has none.
-func (a *API) Each(ctx context.Context, kind *runner.Kind, namespace string, visit func(*runner.Stored)) error {
-	return List(ctx, a, kind.GroupVersionResource(), namespace, func(object *runner.Stored) {
-		object.APIVersion, object.Kind = kind.ToAPIVersionAndKind() // lists of built-in kinds leave these out
-		visit(object)
+func (a *API) Each(ctx context.Context, kind *object.Kind, namespace string, visit func(*object.Stored)) error {
+	return List(ctx, a, kind.GroupVersionResource(), namespace, func(stored *object.Stored) {
+		stored.APIVersion, stored.Kind = kind.ToAPIVersionAndKind() // lists of built-in kinds leave these out
+		visit(stored)
 	})
 }
 
 // List visits a resource's objects as they arrive, a page at a time, decoding only the fields that T has.
-func List[T any](ctx context.Context, a *API, resource schema.GroupVersionResource, namespace string, visit func(*T)) error {
+func List[T any](ctx context.Context, a *API, of schema.GroupVersionResource, namespace string, visit func(*T)) error {
 	for next := ""; ; {
 		var page struct {
 			Metadata struct {
@@ -103,9 +106,9 @@ func List[T any](ctx context.Context, a *API, resource schema.GroupVersionResour
 			Items items[T] `json:"items"`
 		}
 		page.Items.visit = visit
-		request := a.request("GET", resource, namespace).Param("limit", strconv.Itoa(pageSize)).Param("continue", next)
+		request := a.request("GET", of, namespace).Param("limit", strconv.Itoa(pageSize)).Param("continue", next)
 		if err := decode(ctx, request, &page); err != nil {
-			return ignoreNotFound(err)
+			return client.IgnoreNotFound(err)
 		}
 		if next = page.Metadata.Continue; next == "" {
 			return nil
@@ -113,7 +116,7 @@ func List[T any](ctx context.Context, a *API, resource schema.GroupVersionResour
 	}
 }
 
-// items hands on each element of an array instead of keeping it.
+// items passes on each element of an array instead of keeping it.
 type items[T any] struct{ visit func(*T) }
 
 func (i *items[T]) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {

@@ -1,8 +1,9 @@
-package scan
+package cluster
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
@@ -11,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"runnergate.io/runnergate/internal/cluster"
-	"runnergate.io/runnergate/internal/rule"
+	"runnergate.io/runnergate/internal/facts"
+	"runnergate.io/runnergate/internal/object"
 	"runnergate.io/runnergate/internal/runner"
 	"runnergate.io/runnergate/internal/scope"
 )
@@ -26,45 +27,46 @@ type candidate struct {
 	essential bool
 }
 
-// findBelongings lists what a runner would leave behind, and why any of it may not be the runner's alone.
-func (p *pass) findBelongings(ctx context.Context, s *rule.Subject) {
-	namespace := s.Metadata.Namespace
-	claims, err := p.claimCandidates(ctx, s)
-	secrets := secretCandidates(s.Workload)
+// AddBelongings implements policy.Cluster. It says why any of them may not be the runner's alone.
+func (s *Snapshot) AddBelongings(ctx context.Context, subject *facts.Subject) error {
+	namespace := subject.Metadata.Namespace
+	claims, err := s.claimCandidates(ctx, subject)
+	secrets := secretCandidates(subject.Workload)
 	if len(claims)+len(secrets) == 0 && err == nil {
-		return
+		return nil
 	}
-	references, _ := p.references.Get(namespace, func() (*cluster.References, error) {
-		return p.API.FindReferences(ctx, namespace, p.SearchEverything), nil
+	found, _ := s.references.Get(namespace, func() (*references, error) {
+		return s.API.findReferences(ctx, namespace, s.SearchEverything), nil
 	})
-	if s.Live.BelongingsUnknown = err != nil || !references.Workloads; s.Live.BelongingsUnknown {
-		return
+	if err != nil || !found.workloads {
+		return errors.New("not every workload that might share them could be read")
 	}
-	list := func(kind string, candidates map[string]candidate) (all []rule.Belonging) {
+	list := func(kind string, candidates map[string]candidate) (all []facts.Belonging) {
 		for _, name := range slices.Sorted(maps.Keys(candidates)) {
 			c := candidates[name]
-			if other := references.OtherUser(kind, name, s.Metadata.UID); other != "" {
+			if other := found.otherUser(kind, name, subject.Metadata.UID); other != "" {
 				c.doubt = other + " refers to it too"
-			} else if !c.essential && !references.Everything {
+			} else if !c.essential && !found.everything {
 				c.doubt = cmp.Or(c.doubt, "not every kind of object that could refer to it was searched")
 			}
 			reference := corev1.ObjectReference{APIVersion: "v1", Kind: kind, Namespace: namespace, Name: name}
-			all = append(all, rule.Belonging{ObjectReference: reference, Doubt: c.doubt})
+			all = append(all, facts.Belonging{ObjectReference: reference, Doubt: c.doubt})
 		}
 		return all
 	}
-	ownSecrets := list(cluster.KindSecret, secrets)
+	ownSecrets := list(object.KindSecret, secrets)
 	// ExternalSecrets go before their Secrets, which they would otherwise make again.
-	s.Live.Belongings = slices.Concat(list(kindClaim, claims), p.externalSecretsFor(ctx, ownSecrets), ownSecrets)
+	subject.Belongings = slices.Concat(list(object.KindClaim, claims), s.externalSecretsFor(ctx, ownSecrets), ownSecrets)
+	return nil
 }
 
-func (p *pass) claimCandidates(ctx context.Context, s *rule.Subject) (map[string]candidate, error) {
-	prefixes := s.ClaimPrefixes()
-	if len(prefixes)+len(s.ClaimNames()) == 0 {
+func (s *Snapshot) claimCandidates(ctx context.Context, subject *facts.Subject) (map[string]candidate, error) {
+	prefixes := subject.ClaimPrefixes()
+	if len(prefixes)+len(subject.ClaimNames()) == 0 {
 		return nil, nil
 	}
-	all, err := p.claims.Get(s.Metadata.Namespace, func() (*corev1.PersistentVolumeClaimList, error) {
-		return p.API.CoreV1().PersistentVolumeClaims(s.Metadata.Namespace).List(ctx, metav1.ListOptions{})
+	all, err := s.claims.Get(subject.Metadata.Namespace, func() (*corev1.PersistentVolumeClaimList, error) {
+		return s.API.core.PersistentVolumeClaims(subject.Metadata.Namespace).List(ctx, metav1.ListOptions{})
 	})
 	if err != nil {
 		return nil, err
@@ -72,19 +74,19 @@ func (p *pass) claimCandidates(ctx context.Context, s *rule.Subject) (map[string
 	found := map[string]candidate{}
 	for i := range all.Items {
 		claim := &all.Items[i]
-		named := slices.IndexFunc(s.Pod.Volumes, func(v runner.Volume) bool {
+		named := slices.IndexFunc(subject.Pod.Volumes, func(v object.Volume) bool {
 			return v.Claim != nil && v.Claim.ClaimName == claim.Name
 		})
 		var c candidate
-		if prefix, ordinal, ok := runner.SplitOrdinal(claim.Name); ok && slices.Contains(prefixes, prefix) {
-			c = ordinalCandidate(s.Workload, claim, ordinal)
+		if prefix, ordinal, ok := object.SplitOrdinal(claim.Name); ok && slices.Contains(prefixes, prefix) {
+			c = ordinalCandidate(subject.Workload, claim, ordinal)
 		} else if named >= 0 {
-			c = mountedCandidate(s.Workload, claim, s.Pod.Volumes[named])
+			c = mountedCandidate(subject.Workload, claim, subject.Pod.Volumes[named])
 		} else {
 			continue
 		}
 		for _, owner := range claim.OwnerReferences {
-			if owner.UID != s.Metadata.UID && owner.Kind != runner.KindPod {
+			if owner.UID != subject.Metadata.UID && owner.Kind != object.KindPod {
 				c.doubt = owner.Kind + " " + owner.Name + " owns it"
 			}
 		}
@@ -93,7 +95,7 @@ func (p *pass) claimCandidates(ctx context.Context, s *rule.Subject) (map[string
 	return found, nil
 }
 
-// ordinalCandidate tells the claim of a pod that was scaled away from a copy whose name ends in a number.
+// ordinalCandidate distinguishes the claim of a pod that was scaled away from a copy whose name ends in a number.
 func ordinalCandidate(w *runner.Workload, claim *corev1.PersistentVolumeClaim, ordinal int64) candidate {
 	const maxScaledAway = 100
 	labelled := labels.SelectorFromSet(w.Spec.Selector.MatchLabels).Matches(labels.Set(claim.Labels))
@@ -105,7 +107,7 @@ func ordinalCandidate(w *runner.Workload, claim *corev1.PersistentVolumeClaim, o
 	return candidate{doubt: "only its name suggests that the StatefulSet made it"}
 }
 
-func mountedCandidate(w *runner.Workload, claim *corev1.PersistentVolumeClaim, volume runner.Volume) candidate {
+func mountedCandidate(w *runner.Workload, claim *corev1.PersistentVolumeClaim, volume object.Volume) candidate {
 	var writes, holdsState bool
 	for _, c := range w.Containers {
 		state := c.MountOf(w.StateFile(c.Container))
@@ -134,11 +136,7 @@ func secretCandidates(w *runner.Workload) map[string]candidate {
 	for _, name := range w.SecretNames() {
 		found[name] = candidate{}
 	}
-	essential := []string{w.Spec.ConfigSecret}
-	if slot := w.Registration.Slot; slot.Found() && slot.Sets(slot.Env) {
-		essential = append(essential, slot.Container.Env[slot.EnvIndex(slot.Env)].SecretKey().Name)
-	}
-	for _, name := range essential {
+	for _, name := range []string{w.Spec.ConfigSecret, w.Registration.Slot.SecretKey().Name} {
 		found[name] = candidate{essential: true}
 	}
 	delete(found, "")
@@ -147,30 +145,30 @@ func secretCandidates(w *runner.Workload) map[string]candidate {
 }
 
 type externalSecret struct {
-	Metadata runner.Named `json:"metadata"`
+	Metadata object.Named `json:"metadata"`
 	Spec     struct {
-		Target runner.Named `json:"target"`
+		Target object.Named `json:"target"`
 	} `json:"spec"`
 }
 
 // externalSecretsFor returns the ExternalSecrets that make those of the Secrets that are the runner's alone.
-func (p *pass) externalSecretsFor(ctx context.Context, secrets []rule.Belonging) (found []rule.Belonging) {
-	version := schema.GroupVersion{Group: externalSecretsGroup, Version: p.groups[externalSecretsGroup]}
+func (s *Snapshot) externalSecretsFor(ctx context.Context, secrets []facts.Belonging) (found []facts.Belonging) {
+	version := schema.GroupVersion{Group: externalSecretsGroup, Version: s.groups[externalSecretsGroup]}
 	if version.Version == "" || len(secrets) == 0 {
 		return nil
 	}
 	resource, namespace := version.WithResource("externalsecrets"), secrets[0].Namespace
-	all, err := p.externalSecrets.Get(namespace, func() (all []externalSecret, err error) {
-		err = cluster.List(ctx, p.API, resource, namespace, func(e *externalSecret) { all = append(all, *e) })
+	all, err := s.sources.Get(namespace, func() (all []externalSecret, err error) {
+		err = List(ctx, s.API, resource, namespace, func(e *externalSecret) { all = append(all, *e) })
 		return all, err
 	})
 	if err != nil {
-		p.note(resource.GroupResource().String(), err)
+		_ = s.Note(resource.GroupResource().String(), err)
 	}
 	for _, source := range all {
 		target := cmp.Or(source.Spec.Target.Name, source.Metadata.Name)
-		if slices.ContainsFunc(secrets, func(b rule.Belonging) bool { return b.Name == target && b.Doubt == "" }) {
-			found = append(found, rule.Belonging{ObjectReference: corev1.ObjectReference{
+		if slices.ContainsFunc(secrets, func(b facts.Belonging) bool { return b.Name == target && b.Doubt == "" }) {
+			found = append(found, facts.Belonging{ObjectReference: corev1.ObjectReference{
 				APIVersion: version.String(), Kind: "ExternalSecret", Namespace: namespace, Name: source.Metadata.Name,
 			}})
 		}

@@ -12,16 +12,13 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/discovery"
 
-	"runnergate.io/runnergate/internal/runner"
+	"runnergate.io/runnergate/internal/object"
 )
 
-// KindSecret is the kind of a Secret.
-const KindSecret = "Secret"
-
-// References records which objects of one namespace name each Secret and claim.
-type References struct {
-	// Workloads is set if every kind of workload was searched, and Everything if all other kinds were too.
-	Workloads, Everything bool
+// references records which objects of one namespace name each Secret and claim.
+type references struct {
+	// workloads is set if every kind of workload was searched, and everything if all other kinds were too.
+	workloads, everything bool
 
 	users      map[referent][]user
 	controller map[types.UID]types.UID
@@ -35,10 +32,10 @@ type user struct {
 	name string // such as "StatefulSet nexus"
 }
 
-// OtherUser names an object that refers to a Secret or claim and does not belong to the workload, or returns "".
-func (r *References) OtherUser(kind, name string, workload types.UID) string {
+// otherUser names an object that refers to a Secret or claim and does not belong to the workload, or returns "".
+func (r *references) otherUser(kind, name string, workload types.UID) string {
 	users := r.users[referent{kind, name}]
-	if prefix, _, ok := runner.SplitOrdinal(name); ok {
+	if prefix, _, ok := object.SplitOrdinal(name); ok {
 		users = slices.Concat(users, r.users[referent{kind, prefix}])
 	}
 	for _, u := range users {
@@ -49,7 +46,7 @@ func (r *References) OtherUser(kind, name string, workload types.UID) string {
 	return ""
 }
 
-func (r *References) belongsTo(uid, workload types.UID) bool {
+func (r *references) belongsTo(uid, workload types.UID) bool {
 	const maxOwners = 8 // owner references can form a cycle
 	for i := 0; i < maxOwners && uid != workload; i++ {
 		uid = r.controller[uid]
@@ -57,26 +54,26 @@ func (r *References) belongsTo(uid, workload types.UID) bool {
 	return uid == workload
 }
 
-// FindReferences searches a namespace's workloads and, with everything, all other kinds that the cluster serves.
+// findReferences searches a namespace's workloads and, with everything, all other kinds that the cluster serves.
 // It goes by the names of fields, so that it needs no knowledge of each kind.
-func (a *API) FindReferences(ctx context.Context, namespace string, everything bool) *References {
-	r := &References{users: map[referent][]user{}, controller: map[types.UID]types.UID{}, Workloads: true}
+func (a *API) findReferences(ctx context.Context, namespace string, everything bool) *references {
+	r := &references{users: map[referent][]user{}, controller: map[types.UID]types.UID{}, workloads: true}
 	search := func(resource schema.GroupVersionResource, kind string) bool {
 		return List(ctx, a, resource, namespace, func(item *jsontext.Value) { r.add(kind, *item) }) == nil
 	}
 	groups, err := a.Groups(ctx)
-	for _, kind := range runner.Kinds {
+	for _, kind := range object.Kinds {
 		if err != nil || groups[kind.Group] != "" && !search(kind.GroupVersionResource(), kind.Kind) {
-			r.Workloads = false
+			r.workloads = false
 			return r
 		}
 	}
 	others := map[schema.GroupVersionResource]string{triggerAuthentications: "TriggerAuthentication"}
 	if everything {
-		others, r.Everything = a.otherKinds()
+		others, r.everything = a.otherKinds()
 	}
 	for resource, kind := range others {
-		r.Everything = search(resource, kind) && r.Everything
+		r.everything = search(resource, kind) && r.everything
 	}
 	return r
 }
@@ -93,7 +90,7 @@ func (a *API) otherKinds() (kinds map[schema.GroupVersionResource]string, comple
 	for _, list := range lists {
 		for _, resource := range list.APIResources {
 			holdsData := slices.Contains([]string{"secrets", "configmaps", "events"}, resource.Name)
-			if !holdsData && slices.Contains(resource.Verbs, "list") && runner.KindOf(list.GroupVersion, resource.Kind) == nil {
+			if !holdsData && slices.Contains(resource.Verbs, "list") && object.KindOf(list.GroupVersion, resource.Kind) == nil {
 				version := schema.FromAPIVersionAndKind(list.GroupVersion, "").GroupVersion()
 				kinds[version.WithResource(resource.Name)] = resource.Kind
 			}
@@ -102,32 +99,32 @@ func (a *API) otherKinds() (kinds map[schema.GroupVersionResource]string, comple
 	return kinds, err == nil
 }
 
-func (r *References) add(kind string, item jsontext.Value) {
-	var object runner.Object
+func (r *references) add(kind string, item jsontext.Value) {
+	var o object.Object
 	_ = json.Unmarshal(item, &struct { // the API server has validated the metadata
-		Metadata *runner.Metadata `json:"metadata"`
-	}{&object.Metadata})
-	if owner := object.Metadata.Controller(); owner != nil {
-		r.controller[object.Metadata.UID] = owner.UID
+		Metadata *object.Metadata `json:"metadata"`
+	}{&o.Metadata})
+	if owner := o.Metadata.Controller(); owner != nil {
+		r.controller[o.Metadata.UID] = owner.UID
 	}
-	by := user{object.Metadata.UID, kind + " " + object.Metadata.Name}
+	by := user{o.Metadata.UID, kind + " " + o.Metadata.Name}
 	record := func(to referent) {
 		if users := r.users[to]; len(users) == 0 || users[len(users)-1] != by {
 			r.users[to] = append(users, by)
 		}
 	}
-	if kind == runner.KindStatefulSet && json.Unmarshal(item, &object) == nil {
-		object.Kind = kind
-		for _, prefix := range object.ClaimPrefixes() {
-			record(referent{runner.KindClaim, prefix})
+	if kind == object.KindStatefulSet && json.Unmarshal(item, &o) == nil {
+		o.Kind = kind
+		for _, prefix := range o.ClaimPrefixes() {
+			record(referent{object.KindClaim, prefix})
 		}
 	}
 	eachName(item, func(path, name string) {
 		if strings.Contains(path, "secret") || strings.Contains(path, "credential") {
-			record(referent{KindSecret, name})
+			record(referent{object.KindSecret, name})
 		}
 		if strings.Contains(path, "claim") || strings.Contains(path, "pvc") {
-			record(referent{runner.KindClaim, name})
+			record(referent{object.KindClaim, name})
 		}
 	})
 }

@@ -1,0 +1,36 @@
+package facts
+
+import (
+	"regexp"
+
+	"runnergate.io/runnergate/internal/object"
+)
+
+var placeholder = regexp.MustCompile(`\$\{[^}]+\}`)
+
+// HoldsPlaceholder reports whether a text has a ${...}, which Flux fills in on the way to the cluster.
+func HoldsPlaceholder(text string) bool { return placeholder.MatchString(text) }
+
+// MarkPlaceholders makes what depends on a placeholder unknown. It is for objects that were read from files.
+func (s *Subject) MarkPlaceholders() {
+	for _, key := range object.PodAnnotations {
+		if HoldsPlaceholder(s.Annotations[key]) {
+			s.markPlaceholder(key, key == object.ScopeAnnotation || key == object.ForgeAnnotation)
+		}
+	}
+	if HoldsPlaceholder(s.Metadata.Namespace) && s.Binding.Forge != nil {
+		s.markPlaceholder("the namespace", true)
+	}
+}
+
+func (s *Subject) markPlaceholder(where string, decidesBinding bool) {
+	s.MarkUnknown(Values, "it holds a ${...} placeholder: "+where)
+	if b := s.Binding; decidesBinding {
+		s.Binding = Binding{Scope: b.Scope, Declared: b.Declared, Field: b.Field}
+	}
+}
+
+// IsUnfilled reports whether an annotation's value is not final yet.
+func (s *Subject) IsUnfilled(key string) bool {
+	return s.Lacks(Values) && HoldsPlaceholder(s.Annotations[key])
+}

@@ -1,0 +1,76 @@
+package policy
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"runtime/debug"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"runnergate.io/runnergate/internal/facts"
+	"runnergate.io/runnergate/internal/memo"
+	"runnergate.io/runnergate/internal/rule"
+	"runnergate.io/runnergate/internal/scope"
+)
+
+// inFlight bounds the calls to forges and kubelets that run at once.
+const inFlight = 8
+
+var (
+	volumeRules   = rulesWhere(func(r *rule.Rule) bool { return r.Needs&facts.Stranded != 0 })
+	workloadRules = rulesWhere(func(r *rule.Rule) bool { return r.Needs&facts.Stranded == 0 })
+)
+
+func rulesWhere(keep func(*rule.Rule) bool) []*rule.Rule {
+	return slices.DeleteFunc(slices.Clone(rule.All), func(r *rule.Rule) bool { return !keep(r) })
+}
+
+// Inspect evaluates subjects for callers that report and do not admit. It calls started, if set, before each one.
+func (p Policy) Inspect(ctx context.Context, subjects []*facts.Subject, started func(i int)) ([]Evaluation, error) {
+	p.Forges = &askOnce{Forges: p.Forges}
+	evaluations := make([]Evaluation, len(subjects))
+	var workers errgroup.Group
+	workers.SetLimit(inFlight)
+	for i, s := range subjects {
+		if started != nil {
+			started(i)
+		}
+		workers.Go(Recovering(func() error {
+			switch {
+			case s.Volume != nil:
+				evaluations[i] = p.Evaluate(ctx, s, volumeRules)
+			case s.IsChild() && !s.Exists: // as in an export of a whole namespace; its parent is judged instead
+				evaluations[i] = Evaluation{Subject: s}
+			default:
+				evaluations[i] = p.Evaluate(ctx, s, workloadRules)
+			}
+			return nil
+		}))
+	}
+	err := workers.Wait()
+	return evaluations, cmp.Or(err, ctx.Err())
+}
+
+// Recovering turns a panic into an error. In a goroutine of its own, a panic would end the server.
+func Recovering(work func() error) func() error {
+	return func() (err error) {
+		defer func() {
+			if cause := recover(); cause != nil {
+				err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+			}
+		}()
+		return work()
+	}
+}
+
+// askOnce asks about each scope once. The forges' own cache would ask again for every runner of a missing scope.
+type askOnce struct {
+	Forges
+	answers memo.Map[scope.Target, scope.Info]
+}
+
+func (a *askOnce) Lookup(ctx context.Context, target scope.Target) (scope.Info, error) {
+	return a.answers.Get(target, func() (scope.Info, error) { return a.Forges.Lookup(ctx, target) })
+}

@@ -1,0 +1,45 @@
+package remedy
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+
+	"runnergate.io/runnergate/internal/facts"
+	"runnergate.io/runnergate/internal/object"
+	"runnergate.io/runnergate/internal/phrase"
+	"runnergate.io/runnergate/internal/runner"
+)
+
+// YAML shows a key and its value below a path such as spec.template.spec.
+func YAML(path, key, value string) string {
+	var yaml string
+	indent := "  "
+	for name := range strings.SplitSeq(path, ".") {
+		yaml += indent + name + ":\n"
+		indent += "  "
+	}
+	return yaml + indent + key + ": " + value
+}
+
+// Annotation shows an annotation in its place in the subject's manifest.
+func Annotation(s *facts.Subject, key, value string) string {
+	return YAML(s.AnnotationsField(), key, strconv.Quote(value))
+}
+
+// Recreate is the change of strategy, to be made in Git.
+const Recreate = `Set spec.strategy to {type: Recreate} in Git, with no rollingUpdate.
+  spec:
+    strategy:
+      type: Recreate`
+
+// DeclareScope returns the scope annotation to add, under a heading, or "" if the runner would be refused with it.
+func DeclareScope(s *facts.Subject, heading string) string {
+	value := cmp.Or(s.Binding.Written.String(), "OWNER/REPO")
+	b := s.BindWith(object.ScopeAnnotation, value)
+	refused := b.Forge == nil || !b.Granted && !b.Written.IsZero() || s.ScopeMissing() && b.Scope == s.Binding.Scope
+	if s.Registration.Need != runner.NeedsNone && !s.Registration.Slot.Found() || refused && s.Absent&facts.Config == 0 {
+		return ""
+	}
+	return phrase.Lines(heading, Annotation(s, object.ScopeAnnotation, value))
+}

@@ -1,0 +1,90 @@
+package cluster
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"runnergate.io/runnergate/internal/facts"
+	"runnergate.io/runnergate/internal/object"
+	"runnergate.io/runnergate/internal/runner"
+	"runnergate.io/runnergate/internal/scope"
+	"runnergate.io/runnergate/internal/slim"
+)
+
+// podOf keeps what the rules read of a runner's pod.
+func podOf(w *runner.Workload, status *object.Status) *facts.Pod {
+	pod := &facts.Pod{
+		Reference:   w.Reference(),
+		Created:     w.Metadata.Created,
+		Ready:       status.Holds("Ready"),
+		Since:       cmp.Or(status.Condition("Ready").Since, w.Metadata.Created),
+		Failed:      status.Phase == "Failed",
+		Unscheduled: status.Condition("PodScheduled").Status == "False",
+		Disposable:  isDisposable(w),
+	}
+	pod.Reference.ResourceVersion = w.Metadata.ResourceVersion // a repair may only delete it as it was seen
+	if w.Flavor == runner.ARCLegacy {
+		pod.TokenExpires, _ = time.Parse(time.RFC3339, w.Metadata.Annotations[object.ARCTokenExpiryAnnotation])
+	}
+	slot := w.Registration.Slot
+	if key := slot.SecretKey(); key.Name == scope.SecretName {
+		pod.Keys = []string{key.Key}
+	}
+	runners := w.RunnerContainers()
+	for _, c := range slices.Concat(status.InitContainers, status.Containers) {
+		if c.State.Waiting != nil {
+			pod.Waiting = cmp.Or(pod.Waiting, c.State.Waiting.Reason)
+		}
+		pod.Started = pod.Started || c.State.Running != nil || c.State.Terminated != nil || c.Restarts > 0
+		if slot.Found() && slot.Name == c.Name {
+			pod.HasToken = c.State.Running != nil || slot.Init && c.Completed()
+		}
+		if len(runners) == 0 || slices.ContainsFunc(runners, func(r object.Placed) bool { return r.Name == c.Name }) {
+			pod.Containers = append(pod.Containers, c)
+		}
+	}
+	return pod
+}
+
+// replacers make a new pod for one that is deleted. A Job would count the deletion as a failure.
+var replacers = []string{object.KindReplicaSet, object.KindStatefulSet, object.KindDaemonSet, "Runner"}
+
+func isDisposable(pod *runner.Workload) bool {
+	owner := pod.Metadata.Controller()
+	return owner != nil && object.KindOf(owner.APIVersion, owner.Kind) != nil && slices.Contains(replacers, owner.Kind) &&
+		!slices.ContainsFunc(pod.Pod.Volumes, func(v object.Volume) bool { return v.Ephemeral != nil })
+}
+
+// currentPods puts the newest first, and leaves out failed attempts that a Ready pod has followed.
+func currentPods(pods []*facts.Pod) []*facts.Pod {
+	slices.SortStableFunc(pods, func(a, b *facts.Pod) int { return b.Created.Compare(a.Created) })
+	ready := slices.IndexFunc(pods, func(p *facts.Pod) bool { return p.Ready })
+	if ready < 0 {
+		return pods
+	}
+	since := pods[ready].Created
+	return slices.DeleteFunc(pods, func(p *facts.Pod) bool { return p.Failed && !p.Created.After(since) })
+}
+
+// KeyUserOf returns what the token sweep reads of a pod, or nil if the pod uses no key of the token Secret.
+func KeyUserOf(pod *corev1.Pod) *facts.Pod {
+	declared := pod.Annotations[object.ScopeAnnotation]
+	if declared == "" || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
+		return nil
+	}
+	p := &facts.Pod{Scope: slim.Shared(declared)}
+	p.Ready = slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+	})
+	for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
+		for _, env := range container.Env {
+			if from := env.ValueFrom; from != nil && from.SecretKeyRef != nil && from.SecretKeyRef.Name == scope.SecretName {
+				p.Keys = append(p.Keys, slim.Shared(from.SecretKeyRef.Key))
+			}
+		}
+	}
+	return p
+}

@@ -1,0 +1,112 @@
+// Package logs finds why runners fail. It matches their logs against fixed strings, and keeps no part of them.
+package logs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+
+	"runnergate.io/runnergate/internal/facts"
+	"runnergate.io/runnergate/internal/object"
+	"runnergate.io/runnergate/internal/runner"
+)
+
+const (
+	tailLines = 40
+	// maxBytes is generous, because the kubelet cuts off the end, where the cause is.
+	maxBytes = 256 << 10
+	timeout  = 5 * time.Second
+	// maxCrashLogs bounds the logs of crashed containers that are read for one runner.
+	maxCrashLogs = 10
+	// recentSeconds is longer than any runner waits between two tries.
+	recentSeconds = 120
+)
+
+// Reader reads logs for one scan.
+type Reader struct {
+	Pods corev1client.PodsGetter
+	// Note records a failure to read, and returns an error that is safe to print.
+	Note func(what string, cause error) error
+	// Rotation, if set, limits the Ready pods whose logs are read.
+	Rotation *Rotation
+}
+
+// runnerLogs reads the logs of one runner.
+type runnerLogs struct {
+	*Reader
+	subject   *facts.Subject
+	crashLogs int
+}
+
+// AddCauses implements policy.Logs. Its error says why a pod without a cause may still have one.
+func (r *Reader) AddCauses(ctx context.Context, s *facts.Subject) (unknown error) {
+	one := runnerLogs{Reader: r, subject: s}
+	for _, pod := range s.Pods {
+		for _, c := range pod.Containers {
+			cause, err := one.cause(ctx, pod, c)
+			pod.Cause, unknown = cmp.Or(pod.Cause, cause), cmp.Or(unknown, err)
+		}
+		if pod.Cause == facts.ForgeUnreachable {
+			unknown = cmp.Or(unknown, errors.New("it cannot reach the forge"))
+		}
+	}
+	// ARC removes a scale set's failed pod at once, so young pods alone do not show that all is well.
+	if n := len(s.Pods); s.Kind == object.KindScaleSet && n > 0 && s.Now.Sub(s.Pods[n-1].Created) < facts.RecoveryTime {
+		unknown = cmp.Or(unknown, errors.New("all of its pods have only just started"))
+	}
+	return unknown
+}
+
+func (r *runnerLogs) cause(ctx context.Context, pod *facts.Pod, c object.ContainerStatus) (facts.Cause, error) {
+	s := r.subject
+	recent := corev1.PodLogOptions{Container: c.Name, SinceSeconds: new(int64(recentSeconds))}
+	switch {
+	case s.IsCrash(c, c.State.Terminated):
+		return r.crashCause(ctx, pod, c.State.Terminated, corev1.PodLogOptions{Container: c.Name})
+	case c.State.Waiting != nil && s.IsCrash(c, c.LastState.Terminated):
+		return r.crashCause(ctx, pod, c.LastState.Terminated, corev1.PodLogOptions{Container: c.Name, Previous: true})
+	case s.JustRestarted(c):
+		cause, _ := r.read(ctx, pod, recent)
+		return cause, facts.ErrJustRestarted
+	case c.State.Running == nil:
+	case s.ScopeVisible() && pod.RunningBefore(s.Answer.Created):
+		return r.read(ctx, pod, recent)
+	case staysReady(s) && pod.Ready: // it may be retrying a refused token or identity for ever
+		return r.Rotation.ifDue(pod, func() (facts.Cause, error) { return r.read(ctx, pod, recent) })
+	}
+	return facts.NoCause, nil
+}
+
+// staysReady reports whether the runner can be Ready while the forge refuses it.
+func staysReady(s *facts.Subject) bool { return s.Flavor == runner.Gitea || s.Flavor == runner.Forgejo }
+
+func (r *runnerLogs) crashCause(
+	ctx context.Context, pod *facts.Pod, end *object.Termination, options corev1.PodLogOptions,
+) (cause facts.Cause, err error) {
+	if cause = CauseIn(end.Message); cause == facts.NoCause && r.crashLogs < maxCrashLogs {
+		r.crashLogs++
+		cause, err = r.read(ctx, pod, options)
+	}
+	if cause == facts.NoCause { // it may have failed before it got to what was wrong
+		err = cmp.Or(err, errors.New("its log does not show why it crashed"))
+	}
+	return cause, err
+}
+
+func (r *Reader) read(ctx context.Context, pod *facts.Pod, options corev1.PodLogOptions) (facts.Cause, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	options.TailLines, options.LimitBytes = new(int64(tailLines)), new(int64(maxBytes))
+	log, err := r.Pods.Pods(pod.Reference.Namespace).GetLogs(pod.Reference.Name, &options).DoRaw(ctx)
+	if apierrors.IsNotFound(err) {
+		return facts.NoCause, nil // the pod has gone since it was listed
+	} else if err != nil {
+		return facts.NoCause, r.Note("the logs of runners", err)
+	}
+	return CauseIn(string(log)), nil
+}
