@@ -359,6 +359,12 @@ webhooks:
         - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, "runnergate-system"]}
     rules:
       - {apiGroups: [apps], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [deployments]}
+    matchConditions:
+      # Any other Deployment needs only the validating hook.
+      - name: may-need-recreate
+        expression: >-
+          object.spec.?strategy.?type.orValue("") == "Recreate" ? has(object.spec.strategy.rollingUpdate) :
+          object.spec.?template.?spec.?volumes.orValue([]).exists(volume, has(volume.persistentVolumeClaim))
 
 ---
 # Source: runnergate/templates/validating-webhooks.yaml
@@ -387,11 +393,11 @@ webhooks:
       - apiGroups: [apps]
         apiVersions: [v1]
         operations: [CREATE, UPDATE]
-        resources: [deployments, statefulsets, daemonsets, replicasets]
+        resources: [deployments, statefulsets, daemonsets]
       - apiGroups: [batch]
         apiVersions: [v1]
         operations: [CREATE, UPDATE]
-        resources: [jobs, cronjobs]
+        resources: [cronjobs]
       - apiGroups: [keda.sh]
         apiVersions: [v1alpha1]
         operations: [CREATE, UPDATE]
@@ -404,6 +410,22 @@ webhooks:
         apiVersions: [v1alpha1]
         operations: [CREATE, UPDATE]
         resources: [runnerdeployments, runnersets, runners]
+  # These kinds have a hook of their own, because for any match condition the
+  # API server first converts the whole object.
+  - name: bare-workloads.enforce.runnergate.io
+    failurePolicy: Ignore
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 10
+    clientConfig:
+      service: {name: runnergate, namespace: "runnergate-system", port: 443, path: /validate/enforce}
+    namespaceSelector:
+      matchExpressions:
+        - {key: runnergate.io/mode, operator: In, values: [enforce]}
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, "runnergate-system"]}
+    rules:
+      - {apiGroups: [apps], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [replicasets]}
+      - {apiGroups: [batch], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [jobs]}
     matchConditions:
       # The parent was judged when it was applied.
       - name: not-a-child
@@ -424,7 +446,7 @@ webhooks:
         - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, "runnergate-system"]}
     rules:
       - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}
-    # The usual controllers' pods, told apart without the cost of a match condition.
+    # The usual controllers' pods, recognised without the cost of a match condition.
     objectSelector:
       matchExpressions:
         - {key: pod-template-hash, operator: DoesNotExist}
@@ -484,11 +506,11 @@ webhooks:
       - apiGroups: [apps]
         apiVersions: [v1]
         operations: [CREATE, UPDATE]
-        resources: [deployments, statefulsets, daemonsets, replicasets]
+        resources: [deployments, statefulsets, daemonsets]
       - apiGroups: [batch]
         apiVersions: [v1]
         operations: [CREATE, UPDATE]
-        resources: [jobs, cronjobs]
+        resources: [cronjobs]
       - apiGroups: [keda.sh]
         apiVersions: [v1alpha1]
         operations: [CREATE, UPDATE]
@@ -501,6 +523,22 @@ webhooks:
         apiVersions: [v1alpha1]
         operations: [CREATE, UPDATE]
         resources: [runnerdeployments, runnersets, runners]
+  # These kinds have a hook of their own, because for any match condition the
+  # API server first converts the whole object.
+  - name: bare-workloads.audit.runnergate.io
+    failurePolicy: Ignore
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 10
+    clientConfig:
+      service: {name: runnergate, namespace: "runnergate-system", port: 443, path: /validate/audit}
+    namespaceSelector:
+      matchExpressions:
+        - {key: runnergate.io/mode, operator: In, values: [audit]}
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, "runnergate-system"]}
+    rules:
+      - {apiGroups: [apps], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [replicasets]}
+      - {apiGroups: [batch], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [jobs]}
     matchConditions:
       # The parent was judged when it was applied.
       - name: not-a-child
@@ -521,7 +559,7 @@ webhooks:
         - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, "runnergate-system"]}
     rules:
       - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}
-    # The usual controllers' pods, told apart without the cost of a match condition.
+    # The usual controllers' pods, recognised without the cost of a match condition.
     objectSelector:
       matchExpressions:
         - {key: pod-template-hash, operator: DoesNotExist}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -34,9 +35,9 @@ func checkText(text string, args ...string) outcome {
 	return callAs("runnergate", text, append([]string{"check", "-f", "-"}, args...)...)
 }
 
-func writeFile(t *testing.T, folder, name, text string) string {
+func writeFile(t *testing.T, dir, name, text string) string {
 	t.Helper()
-	file := filepath.Join(folder, name)
+	file := filepath.Join(dir, name)
 	require.NoError(t, os.WriteFile(file, []byte(text), 0o600))
 	return file
 }
@@ -83,4 +84,13 @@ func TestHelpShowsTheNameThatItWasCalledBy(t *testing.T) {
 	assert.Contains(t, help, "Usage:\n  kubectl runnergate check")
 	assert.Contains(t, help, "| kubectl runnergate check -f -")
 	assert.NotContains(t, call("check", "--help").stdout, "kubectl runnergate")
+}
+
+func TestACleanRunReturnsNoError(t *testing.T) {
+	root := newRootCommand("runnergate")
+	root.SetArgs([]string{"check", "-f", "-"})
+	root.SetIn(strings.NewReader("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\n"))
+	root.SetOut(io.Discard)
+	root.SetErr(io.Discard)
+	assert.NoError(t, root.Execute())
 }

@@ -1,13 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
 	"github.com/spf13/cobra"
 
 	"runnergate.io/runnergate/internal/doctor"
-	"runnergate.io/runnergate/internal/report"
 )
 
 func newDoctorCommand() *cobra.Command {
@@ -29,13 +29,10 @@ Exit codes: 0 healthy or only advice, 1 a fault, 2 no fault found but something 
 	kube := addKubeFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		results, err := examine(cmd.Context(), kube, *configFile, *forgesOnly)
-		if err == nil {
-			err = results.Print(cmd.OutOrStdout())
+		if err != nil {
+			return err
 		}
-		if code := results.ExitCode(); err == nil && code != report.ExitClean {
-			return exitError(code)
-		}
-		return err
+		return cmp.Or(results.Print(cmd.OutOrStdout()), exitWith(results.ExitCode()))
 	}
 	return cmd
 }

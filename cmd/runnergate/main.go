@@ -16,8 +16,16 @@ import (
 	"runnergate.io/runnergate/internal/report"
 )
 
-// exitError sets the exit code of a command that has already said its piece.
+// exitError sets the exit code of a command that has already printed why it failed.
 type exitError int
+
+// exitWith returns nil for success.
+func exitWith(code int) error {
+	if code == report.ExitClean {
+		return nil
+	}
+	return exitError(code)
+}
 
 func (e exitError) Error() string { return "exit status " + strconv.Itoa(int(e)) }
 

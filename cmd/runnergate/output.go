@@ -22,7 +22,8 @@ type outputFlag struct {
 func addOutputFlag(cmd *cobra.Command, formats ...string) *outputFlag {
 	o := &outputFlag{format: formats[0], formats: formats}
 	cmd.Flags().VarP(o, "output", "o", "one of "+strings.Join(formats, ", "))
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp)))
+	complete := cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp)
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output", complete))
 	return o
 }
 
@@ -53,7 +54,7 @@ func (o *outputFlag) print(cmd *cobra.Command, r *report.Report, table bool) err
 	for _, note := range r.Notes {
 		fmt.Fprintln(cmd.ErrOrStderr(), note)
 	}
-	return exitError(r.ExitCode())
+	return exitWith(r.ExitCode())
 }
 
 func isTerminal(w io.Writer) bool {

@@ -22,25 +22,25 @@ RUNNERGATE_FORGE_CA may hold the PEM certificate of a private CA.`,
 		Args: cobra.ArbitraryArgs,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 {
-				return standAside(cmd, fmt.Errorf("unexpected argument %q", args[0]))
+				return reportAndSucceed(cmd, fmt.Errorf("unexpected argument %q", args[0]))
 			}
 			options.CA = os.Getenv("RUNNERGATE_FORGE_CA")
 			outcome, err := preflight.Run(cmd.Context(), options)
 			if err != nil {
-				return standAside(cmd, err)
+				return reportAndSucceed(cmd, err)
 			}
 			cmd.PrintErrln("preflight:", outcome)
 			return nil
 		},
 	}
 	cmd.Flags().StringVar(&options.StateFile, "state-file", "", "the runner's .runner file")
-	cmd.Flags().StringArrayVar(&options.ForgeURLs, "forge-url", nil, "the forge's URL or an alias; no other address is asked")
-	cmd.SetFlagErrorFunc(standAside)
+	cmd.Flags().StringArrayVar(&options.ForgeURLs, "forge-url", nil, "the forge's URL or an alias; no other is called")
+	cmd.SetFlagErrorFunc(reportAndSucceed)
 	return cmd
 }
 
-// standAside reports a problem and succeeds.
-func standAside(cmd *cobra.Command, problem error) error {
+// reportAndSucceed keeps a problem from stopping the pod.
+func reportAndSucceed(cmd *cobra.Command, problem error) error {
 	cmd.PrintErrln("preflight: nothing was changed:", problem)
 	return nil
 }

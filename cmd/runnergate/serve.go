@@ -3,12 +3,12 @@ package main
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
+	"runtime"
 	"strconv"
 	"sync/atomic"
 
@@ -56,7 +56,7 @@ func newServeCommand() *cobra.Command {
 	}
 	o := serveOptions{kube: addKubeFlags(cmd)}
 	cmd.Flags().StringVar(&o.configFile, "config", "", "configuration `file`")
-	cmd.Flags().StringVar(&o.certDir, "cert-dir", "", "`folder` with tls.crt and tls.key, which are reloaded when they change")
+	cmd.Flags().StringVar(&o.certDir, "cert-dir", "", "`directory` with tls.crt and tls.key, reloaded when they change")
 	cmd.Flags().StringVar(&o.clientCA, "client-ca", "",
 		"PEM `file` of the CAs that must have signed a webhook caller's certificate (default: any caller)")
 	cmd.Flags().StringVar(&o.webhookAddress, "webhook-address", ":10250", "`host:port` of the HTTPS webhook")
@@ -77,6 +77,7 @@ func (o *serveOptions) serve(ctx context.Context, log logr.Logger) error {
 	if o.configFile == "" || o.certDir == "" {
 		return errors.New("serve needs --config FILE and --cert-dir DIR")
 	}
+	defer runtime.KeepAlive(make([]byte, ballastBytes))
 	// The collector works harder near the container's limit, unless GOMEMLIMIT sets another.
 	if _, err := memlimit.Set(); err != nil {
 		log.Error(err, "the container's memory limit could not be read")
@@ -126,9 +127,12 @@ func (o *serveOptions) serve(ctx context.Context, log logr.Logger) error {
 		Config: p.Config, Namespaces: mgr.GetCache(), OwnNamespace: modes.OwnNamespace, Delete: api.Delete,
 		Scan:   scan.Scanner{API: api, Policy: p, Storage: storage, KeyProblem: keeper.Problem, Rotation: &logs.Rotation{}}.Take,
 		Events: event.NewRecorder(events, "Watch"), Registry: metrics.Registry, Log: log.WithName("watch"),
+		BeforePass: collectEagerly,
 	})
-	metrics.Registry.MustRegister(certificate, forges, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	if err := errors.Join(mgr.Add(certificate), o.addLeaderWork(mgr, namespace, keeper, watcher), addProbes(mgr)); err != nil {
+	metrics.Registry.MustRegister(certificate, forges,
+		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	err = errors.Join(mgr.Add(certificate), o.addLeaderWork(mgr, namespace, keeper, watcher), addProbes(mgr))
+	if err != nil {
 		return err
 	}
 	log.Info("starting", "version", buildVersion(), "mode", p.Config.Mode, "forges", p.Config.Directory.Names())
@@ -136,46 +140,41 @@ func (o *serveOptions) serve(ctx context.Context, log logr.Logger) error {
 }
 
 func (o *serveOptions) newManager(certificate *certs.Watcher) (manager.Manager, error) {
-	host, portText, splitErr := net.SplitHostPort(o.webhookAddress)
-	port, err := strconv.ParseUint(portText, 10, 16)
-	if splitErr != nil || err != nil || port == 0 {
-		return nil, fmt.Errorf("--webhook-address %q is not HOST:PORT", o.webhookAddress)
-	}
-	cfg, err := o.kube.restConfig()
-	if err != nil {
-		return nil, err
-	}
-	cacheOptions, err := cluster.CacheOptions()
-	if err != nil {
-		return nil, err
-	}
-	configureTLS, err := o.tlsSettings(certificate)
-	if err != nil {
+	server, serverErr := o.newWebhookServer(certificate)
+	cfg, kubeErr := o.kube.restConfig()
+	cacheOptions, cacheErr := cluster.CacheOptions()
+	if err := errors.Join(serverErr, kubeErr, cacheErr); err != nil {
 		return nil, err
 	}
 	return manager.New(cfg, manager.Options{
 		Cache:                  cacheOptions,
 		Metrics:                metricsserver.Options{BindAddress: o.metricsAddress},
 		HealthProbeBindAddress: o.healthAddress,
-		WebhookServer:          ctrlwebhook.NewServer(ctrlwebhook.Options{Host: host, Port: int(port), TLSOpts: []func(*tls.Config){configureTLS}}),
+		WebhookServer:          server,
 	})
 }
 
-func (o *serveOptions) tlsSettings(certificate *certs.Watcher) (configure func(*tls.Config), err error) {
-	var clientCAs *x509.CertPool
-	if o.clientCA != "" {
-		if clientCAs, err = cert.NewPool(o.clientCA); err != nil {
-			return nil, fmt.Errorf("--client-ca: %w", err)
-		}
+func (o *serveOptions) newWebhookServer(certificate *certs.Watcher) (ctrlwebhook.Server, error) {
+	host, portText, splitErr := net.SplitHostPort(o.webhookAddress)
+	port, err := strconv.ParseUint(portText, 10, 16)
+	if splitErr != nil || err != nil || port == 0 {
+		return nil, fmt.Errorf("--webhook-address %q is not HOST:PORT", o.webhookAddress)
 	}
-	return func(c *tls.Config) {
+	options := ctrlwebhook.Options{Host: host, Port: int(port), TLSOpts: []func(*tls.Config){func(c *tls.Config) {
 		c.GetCertificate = certificate.GetCertificate
 		// Over HTTP/2, a large review that waits for memory would block the small ones on its connection.
 		c.NextProtos = []string{"http/1.1"}
-		if clientCAs != nil {
-			c.ClientCAs, c.ClientAuth = clientCAs, tls.RequireAndVerifyClientCert
+	}}}
+	if o.clientCA != "" {
+		clientCAs, err := cert.NewPool(o.clientCA)
+		if err != nil {
+			return nil, fmt.Errorf("--client-ca: %w", err)
 		}
-	}, nil
+		options.TLSOpts = append(options.TLSOpts, func(c *tls.Config) {
+			c.ClientCAs, c.ClientAuth = clientCAs, tls.RequireAndVerifyClientCert
+		})
+	}
+	return ctrlwebhook.NewServer(options), nil
 }
 
 // addLeaderWork has one replica at a time do the work or, with no election, this one.
@@ -192,12 +191,17 @@ func (o *serveOptions) addLeaderWork(mgr manager.Manager, namespace string, keep
 
 // addProbes makes readiness wait for TLS and the caches, and never for a forge.
 func addProbes(mgr manager.Manager) error {
-	caches := &cacheProbe{}
 	return errors.Join(
-		mgr.Add(caches),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("tls", untilPassed(mgr.GetWebhookServer().StartedChecker())),
-		mgr.AddReadyzCheck("caches", caches.check),
+		mgr.AddReadyzCheck("caches", func(*http.Request) error {
+			select {
+			case <-mgr.Elected(): // the manager holds no election itself, so this means that its caches are full
+				return nil
+			default:
+				return errors.New("still reading namespaces, claims, volumes and token Secrets")
+			}
+		}),
 	)
 }
 
@@ -213,21 +217,4 @@ func untilPassed(check healthz.Checker) healthz.Checker {
 		passed.Store(err == nil)
 		return err
 	}
-}
-
-// cacheProbe relies on the manager starting its runnables only once the caches are full.
-type cacheProbe struct{ full atomic.Bool }
-
-func (p *cacheProbe) NeedLeaderElection() bool { return false }
-
-func (p *cacheProbe) Start(context.Context) error {
-	p.full.Store(true)
-	return nil
-}
-
-func (p *cacheProbe) check(*http.Request) error {
-	if !p.full.Load() {
-		return errors.New("still reading claims, volumes and token Secrets")
-	}
-	return nil
 }

@@ -37,6 +37,8 @@ type Options struct {
 	Events   *event.Recorder
 	Registry prometheus.Registerer
 	Log      logr.Logger
+	// BeforePass, if set, is called before each pass of Start, and the function that it returns afterwards.
+	BeforePass func() (after func())
 }
 
 // Watcher reports what breaks after admission. It runs on the leader only.
@@ -67,7 +69,9 @@ func New(options Options) *Watcher {
 // Start scans until ctx ends.
 func (w *Watcher) Start(ctx context.Context) error {
 	wait.NonSlidingUntilWithContext(ctx, func(ctx context.Context) {
-		defer collectEagerly()()
+		if w.BeforePass != nil {
+			defer w.BeforePass()()
+		}
 		if err := w.Pass(ctx); err != nil && ctx.Err() == nil {
 			w.Log.Error(err, "the scan failed; findings stay as they were")
 		}
@@ -76,17 +80,6 @@ func (w *Watcher) Start(ctx context.Context) error {
 	w.ledger.gauge.Reset()
 	w.lastSuccess.Reset()
 	return nil
-}
-
-// collectEagerly keeps a scan from setting the process's size. The collector lets the heap
-// grow to twice what is live, and for a second or two a scan holds every runner.
-func collectEagerly() (done func()) {
-	const scanPercent = 25
-	usual := debug.SetGCPercent(scanPercent)
-	return func() {
-		debug.SetGCPercent(usual)
-		debug.FreeOSMemory()
-	}
 }
 
 // Pass scans once. It returns a panic as an error, since the same process answers reviews.

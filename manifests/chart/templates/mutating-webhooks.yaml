@@ -33,3 +33,9 @@ webhooks:
     {{- include "runnergate.webhook" (list . "mutate" "enforce") | nindent 4 }}
     rules:
       - {apiGroups: [apps], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [deployments]}
+    matchConditions:
+      # Any other Deployment needs only the validating hook.
+      - name: may-need-recreate
+        expression: >-
+          object.spec.?strategy.?type.orValue("") == "Recreate" ? has(object.spec.strategy.rollingUpdate) :
+          object.spec.?template.?spec.?volumes.orValue([]).exists(volume, has(volume.persistentVolumeClaim))

@@ -12,11 +12,11 @@ webhooks:
       - apiGroups: [apps]
         apiVersions: [v1]
         operations: [CREATE, UPDATE]
-        resources: [deployments, statefulsets, daemonsets, replicasets]
+        resources: [deployments, statefulsets, daemonsets]
       - apiGroups: [batch]
         apiVersions: [v1]
         operations: [CREATE, UPDATE]
-        resources: [jobs, cronjobs]
+        resources: [cronjobs]
       - apiGroups: [keda.sh]
         apiVersions: [v1alpha1]
         operations: [CREATE, UPDATE]
@@ -29,6 +29,14 @@ webhooks:
         apiVersions: [v1alpha1]
         operations: [CREATE, UPDATE]
         resources: [runnerdeployments, runnersets, runners]
+  # These kinds have a hook of their own, because for any match condition the
+  # API server first converts the whole object.
+  - name: bare-workloads.{{ $mode }}.runnergate.io
+    failurePolicy: Ignore
+    {{- $shared | nindent 4 }}
+    rules:
+      - {apiGroups: [apps], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [replicasets]}
+      - {apiGroups: [batch], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [jobs]}
     matchConditions:
       # The parent was judged when it was applied.
       - name: not-a-child
@@ -41,7 +49,7 @@ webhooks:
     {{- $shared | nindent 4 }}
     rules:
       - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}
-    # The usual controllers' pods, told apart without the cost of a match condition.
+    # The usual controllers' pods, recognised without the cost of a match condition.
     objectSelector:
       matchExpressions:
         - {key: pod-template-hash, operator: DoesNotExist}

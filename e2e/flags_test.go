@@ -61,3 +61,13 @@ func TestAClientCAThatCannotBeReadStopsTheServer(t *testing.T) {
 	assert.Equal(t, 2, result.ExitCode)
 	assert.Contains(t, result.Stderr, "error: --client-ca: ")
 }
+
+func TestScanCanImpersonateAnotherUser(t *testing.T) {
+	t.Parallel()
+	ns := shared(t).namespace(t, "ci", unlabelled)
+	scan := []string{"scan", "-n", ns.name, "--as=nobody"}
+	refused := ns.Run(t.Context(), "", ns.Binary, scan...)
+	assert.Equal(t, 2, refused.ExitCode)
+	assert.Contains(t, refused.Stderr, "you may not list")
+	assert.NoError(t, ns.Run(t.Context(), "", ns.Binary, append(scan, "--as-group=system:masters")...).Err)
+}
