@@ -20,7 +20,7 @@ var AddToScheme = certmanagerv1.AddToScheme
 // ErrUnmanaged means that no cert-manager Certificate writes the Secret.
 var ErrUnmanaged = errors.New("no cert-manager Certificate writes this Secret")
 
-const unseen = "cert-manager has not reported on it"
+const noStatus = "cert-manager has not reported on it"
 
 // Status is what cert-manager says of one of its objects.
 type Status struct {
@@ -52,9 +52,9 @@ func State(ctx context.Context, reader client.Reader, secret client.ObjectKey) (
 	return append(statuses, issuer), nil
 }
 
-func certificateFor(ctx context.Context, reader client.Reader, secret client.ObjectKey) (*certmanagerv1.Certificate, error) {
+func certificateFor(ctx context.Context, r client.Reader, secret client.ObjectKey) (*certmanagerv1.Certificate, error) {
 	var list certmanagerv1.CertificateList
-	err := reader.List(ctx, &list, client.InNamespace(secret.Namespace))
+	err := r.List(ctx, &list, client.InNamespace(secret.Namespace))
 	if err != nil && !meta.IsNoMatchError(err) { // no match: cert-manager is not installed
 		return nil, fmt.Errorf("list Certificates: %w", err)
 	}
@@ -68,7 +68,7 @@ func certificateFor(ctx context.Context, reader client.Reader, secret client.Obj
 // certificateProblem looks at Issuing too: a Certificate whose renewal keeps
 // failing stays Ready until the day it expires.
 func certificateProblem(certificate *certmanagerv1.Certificate) string {
-	problem := unseen
+	problem := noStatus
 	for _, c := range certificate.Status.Conditions {
 		switch {
 		case c.Type == certmanagerv1.CertificateConditionIssuing && c.Status == cmmeta.ConditionFalse:
@@ -82,7 +82,7 @@ func certificateProblem(certificate *certmanagerv1.Certificate) string {
 
 func issuerStatus(ctx context.Context, reader client.Reader, certificate *certmanagerv1.Certificate) (Status, error) {
 	ref := certificate.Spec.IssuerRef
-	status := Status{Kind: certmanagerv1.IssuerKind, Namespace: certificate.Namespace, Name: ref.Name, Problem: unseen}
+	status := Status{Kind: certmanagerv1.IssuerKind, Namespace: certificate.Namespace, Name: ref.Name, Problem: noStatus}
 	var issuer certmanagerv1.GenericIssuer = &certmanagerv1.Issuer{}
 	if ref.Kind == certmanagerv1.ClusterIssuerKind {
 		status.Kind, status.Namespace, issuer = ref.Kind, "", &certmanagerv1.ClusterIssuer{}

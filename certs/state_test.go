@@ -20,11 +20,17 @@ import (
 
 var (
 	secret = client.ObjectKey{Namespace: "gate", Name: "tls"}
-	ready  = certmanagerv1.CertificateCondition{Type: certmanagerv1.CertificateConditionReady, Status: cmmeta.ConditionTrue}
-	byCA   = cmmeta.IssuerReference{Name: "ca"}
+	ready  = certmanagerv1.CertificateCondition{
+		Type:   certmanagerv1.CertificateConditionReady,
+		Status: cmmeta.ConditionTrue,
+	}
+	byCA = cmmeta.IssuerReference{Name: "ca"}
 )
 
-func certificate(ref cmmeta.IssuerReference, conditions ...certmanagerv1.CertificateCondition) *certmanagerv1.Certificate {
+func certificate(
+	ref cmmeta.IssuerReference,
+	conditions ...certmanagerv1.CertificateCondition,
+) *certmanagerv1.Certificate {
 	return &certmanagerv1.Certificate{
 		ObjectMeta: metav1.ObjectMeta{Namespace: secret.Namespace, Name: "leaf"},
 		Spec:       certmanagerv1.CertificateSpec{SecretName: secret.Name, IssuerRef: ref},
@@ -71,12 +77,16 @@ func TestState(t *testing.T) {
 			[]certs.Status{leaf("cert-manager has not reported on it"), ca("cert-manager has not reported on it")},
 		},
 		"the issuer is missing": {
-			[]client.Object{certificate(byCA, certmanagerv1.CertificateCondition{Type: ready.Type, Status: cmmeta.ConditionFalse, Reason: "DoesNotExist"})},
+			[]client.Object{certificate(byCA, certmanagerv1.CertificateCondition{
+				Type: ready.Type, Status: cmmeta.ConditionFalse, Reason: "DoesNotExist",
+			})},
 			[]certs.Status{leaf("not Ready: DoesNotExist"), ca("it does not exist")},
 		},
 		"renewal fails while the certificate is still Ready": {
 			[]client.Object{
-				certificate(byCA, certmanagerv1.CertificateCondition{Type: certmanagerv1.CertificateConditionIssuing, Status: cmmeta.ConditionFalse, Message: "denied"}, ready),
+				certificate(byCA, certmanagerv1.CertificateCondition{
+					Type: certmanagerv1.CertificateConditionIssuing, Status: cmmeta.ConditionFalse, Message: "denied",
+				}, ready),
 				issuer(issuerStatus(cmmeta.ConditionFalse, "no key pair")),
 			},
 			[]certs.Status{leaf("issuing failed: denied"), ca("not Ready: no key pair")},
@@ -102,7 +112,7 @@ func TestState(t *testing.T) {
 	}
 }
 
-func TestStateTellsUnmanagedFromUnreadable(t *testing.T) {
+func TestStateDistinguishesUnmanagedFromUnreadable(t *testing.T) {
 	t.Parallel()
 	listFails := func(err error) client.Reader {
 		return clusterWith(t).WithInterceptorFuncs(interceptor.Funcs{

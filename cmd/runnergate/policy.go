@@ -37,7 +37,7 @@ func forgeCAs(forges []config.Forge) func(name string) string {
 	return func(name string) string {
 		for _, f := range forges {
 			if f.Name == name && f.CAFile != "" {
-				return certificatesIn(func() ([]byte, error) { return transport.ReadFile(f.CAFile) })
+				return certificatesIn(func() ([]byte, error) { return config.ReadFile(f.CAFile) })
 			}
 		}
 		return ""

@@ -30,7 +30,7 @@ type Override string
 
 // The ways to relax a rule.
 const (
-	Warn Override = "warn" // tell, but neither deny nor patch
+	Warn Override = "warn" // report, but neither deny nor patch
 	Off  Override = "off"
 )
 

@@ -11,16 +11,25 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-const maxFileBytes = 1 << 20 // what a ConfigMap can hold
+const maxFileBytes = 1 << 20
+
+// ReadFile is os.ReadFile for a file that a ConfigMap or a Secret could hold. It refuses a larger one.
+func ReadFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	content, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
+	if len(content) > maxFileBytes {
+		return nil, fmt.Errorf("%s is over the limit of 1 MiB", path)
+	}
+	return content, err
+}
 
 // Load reads and checks the file at path.
 func Load(path string) (*Config, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, fmt.Errorf("config: %w", err)
-	}
-	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
+	text, err := ReadFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("config: %w", err)
 	}
@@ -72,7 +81,7 @@ var (
 	wrongShape = regexp.MustCompile(`(?s)^line (\d+): cannot unmarshal .* into (\S+)$`)
 )
 
-// explain puts the decoder's complaints in terms of keys, not Go types, and
+// explain restates the decoder's errors in terms of keys, not Go types, and
 // leaves out the values, one of which may be a pasted credential.
 func explain(err error, text []byte) error {
 	var typeErr *yaml.TypeError

@@ -39,7 +39,7 @@ func oneOf[T ~string](p *problems, key string, value T, choices ...T) T {
 	return value
 }
 
-// complete fills in defaults, tidies spellings and builds the directory.
+// complete fills in defaults, normalises spellings and builds the directory.
 func (c *Config) complete() error {
 	var p problems
 	c.APIVersion = oneOf(&p, "apiVersion", c.APIVersion, APIVersion)
@@ -58,7 +58,7 @@ func (c *Config) complete() error {
 func (c *Config) completeRules(p *problems) {
 	overrides := make(map[string]Override, len(c.Rules))
 	for _, written := range slices.Sorted(maps.Keys(c.Rules)) {
-		key, id := fmt.Sprintf("rules[%q]", written), tidy(written)
+		key, id := fmt.Sprintf("rules[%q]", written), normalise(written)
 		if _, twice := overrides[id]; twice {
 			p.add(key, "is set twice")
 		}
@@ -68,7 +68,7 @@ func (c *Config) completeRules(p *problems) {
 }
 
 func (w *Watch) complete(p *problems) {
-	w.Interval = cmp.Or(Duration(tidy(string(w.Interval))), defaultInterval)
+	w.Interval = cmp.Or(Duration(normalise(string(w.Interval))), defaultInterval)
 	if w.Interval.Value() < minInterval {
 		p.add("watch.interval", "%q is not a duration of %s or more, such as 1m", w.Interval, minInterval)
 	}
@@ -77,15 +77,15 @@ func (w *Watch) complete(p *problems) {
 	}
 }
 
-func (c *Config) addForge(p *problems, key string, forge *scope.Forge) {
+func (c *Config) addForge(p *problems, key string, forge *scope.KnownForge) {
 	if c.Directory.Named(forge.Name) != nil {
 		p.add(key+".name", "%q is used twice", forge.Name)
 	}
 	c.Directory = append(c.Directory, forge)
 }
 
-func (f *Forge) complete(p *problems, key string) *scope.Forge {
-	f.Name = tidy(f.Name)
+func (f *Forge) complete(p *problems, key string) *scope.KnownForge {
+	f.Name = normalise(f.Name)
 	if len(validation.IsDNS1123Label(f.Name)) > 0 {
 		p.add(key+".name", "%q must be 1 to 63 letters, digits and inner hyphens", f.Name)
 	}
@@ -93,7 +93,7 @@ func (f *Forge) complete(p *problems, key string) *scope.Forge {
 	f.URL = strings.TrimRight(strings.TrimSpace(f.URL), "/")
 	f.completeCredential(p, key)
 
-	forge := &scope.Forge{Name: f.Name, Type: f.Type, URL: f.URL}
+	forge := &scope.KnownForge{Name: f.Name, Type: f.Type, URL: f.URL}
 	forge.Addresses = append(forge.Addresses, address(p, key+".url", f.URL))
 	for i, alias := range f.Aliases {
 		forge.Addresses = append(forge.Addresses, address(p, fmt.Sprintf("%s.aliases[%d]", key, i), alias))
@@ -144,7 +144,7 @@ func (g Grant) parse(p *problems, key string, forgeType scope.ForgeType) scope.G
 	}
 	var grant scope.Grant
 	for i, written := range g.Namespaces {
-		glob := tidy(written)
+		glob := normalise(written)
 		if _, err := path.Match(glob, ""); err != nil || glob == "" || strings.ContainsAny(glob, ", /") {
 			p.add(fmt.Sprintf("%s.namespaces[%d]", key, i), "%q is not one namespace or glob", written)
 		}
@@ -173,4 +173,4 @@ func parsePattern(text string, forgeType scope.ForgeType) (scope.Pattern, error)
 	return pattern, nil
 }
 
-func tidy(text string) string { return strings.ToLower(strings.TrimSpace(text)) }
+func normalise(text string) string { return strings.ToLower(strings.TrimSpace(text)) }

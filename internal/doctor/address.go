@@ -11,7 +11,7 @@ import (
 )
 
 // isService reports whether a URL means, to a pod, a Service of the cluster.
-// Some names can be told only by asking: gitea.tools is a Service in the
+// For some names only the cluster knows: gitea.tools is a Service in the
 // namespace tools if there is one, and a public domain if not.
 func isService(ctx context.Context, reader client.Reader, address string) (bool, error) {
 	parsed, err := url.Parse(strings.ToLower(address))

@@ -25,7 +25,8 @@ const (
 
 func (d *Doctor) checkCertificate(ctx context.Context, found *install) Report {
 	if found.server == nil {
-		return Report{certificateCheck.result(Unchecked, "without the Deployment, its Secret is not known"), checkBundles(found.hooks, nil)}
+		unknown := certificateCheck.result(Unchecked, "without the Deployment, its Secret is not known")
+		return Report{unknown, checkBundles(found.hooks, nil)}
 	}
 	file := path.Join(found.server.flag("cert-dir"), corev1.TLSCertKey)
 	chain, result := readChain(ctx, found.server, file)
@@ -56,7 +57,8 @@ func checkLeaf(leaf *x509.Certificate, host string, now time.Time) Result {
 	expiry := leaf.NotAfter.UTC().Format(time.RFC3339)
 	switch err := leaf.VerifyHostname(host); {
 	case err != nil:
-		return certificateCheck.result(Fault, "it is not valid for %s: %v", host, err).fix("issue it with the DNS name %s", host)
+		return certificateCheck.result(Fault, "it is not valid for %s: %v", host, err).
+			fix("issue it with the DNS name %s", host)
 	case now.After(leaf.NotAfter):
 		return certificateCheck.result(Fault, "it expired at %s", expiry).fix(reissue)
 	case now.Before(leaf.NotBefore):
@@ -68,11 +70,11 @@ func checkLeaf(leaf *x509.Certificate, host string, now time.Time) Result {
 	return certificateCheck.result(OK, "valid for %s until %s", host, expiry)
 }
 
-// checkCertManager has nothing to say of a certificate that users bring themselves.
+// checkCertManager reports nothing for a certificate that cert-manager does not issue.
 func (d *Doctor) checkCertManager(ctx context.Context, s *server, file string) (report Report) {
 	sources, err := s.sources(file)
 	if err != nil {
-		return nil // the certificate's own line says so
+		return nil // the certificate check reports it
 	}
 	statuses, err := certs.State(ctx, d.client, sources[0].ObjectKey)
 	for _, status := range statuses {
@@ -92,21 +94,23 @@ func (d *Doctor) checkCertManager(ctx context.Context, s *server, file string) (
 
 // checkBundles checks that the API server will trust the chain, which is nil if it could not be read.
 func checkBundles(hooks []hook, chain []*x509.Certificate) Result {
-	var empty, distrusting []string
+	var empty, mismatched []string
 	var reason error
 	for _, h := range hooks {
 		if len(h.client.CABundle) == 0 {
 			empty = append(empty, h.name)
 		} else if err := verify(chain, h.client.CABundle); err != nil {
-			distrusting, reason = append(distrusting, h.name), err
+			mismatched, reason = append(mismatched, h.name), err
 		}
 	}
-	const inject = "make sure that cert-manager's cainjector is running, or set tls.caBundle to the CA of your own certificate"
+	const inject = "make sure that cert-manager's cainjector is running, " +
+		"or set tls.caBundle to the CA of your own certificate"
 	switch {
 	case len(empty) > 0:
-		return bundleCheck.result(Fault, "there is no caBundle in %s", some(empty)).fix(inject)
-	case len(distrusting) > 0:
-		return bundleCheck.result(Fault, "the caBundle in %s does not verify the certificate: %v", some(distrusting), reason).fix(inject)
+		return bundleCheck.result(Fault, "there is no caBundle in %s", firstFew(empty)).fix(inject)
+	case len(mismatched) > 0:
+		return bundleCheck.result(Fault, "the caBundle in %s does not verify the certificate: %v",
+			firstFew(mismatched), reason).fix(inject)
 	case chain == nil:
 		return bundleCheck.result(Unchecked, "every hook has one, but there is no certificate to compare it with")
 	}
@@ -122,7 +126,7 @@ func verify(chain []*x509.Certificate, bundle []byte) error {
 	for _, intermediate := range chain[1:] {
 		options.Intermediates.AddCert(intermediate)
 	}
-	// The leaf's own expiry has its own line, and is no fault of the bundle.
+	// The leaf's own expiry is reported by the certificate check, and is not the bundle's fault.
 	if time.Now().After(chain[0].NotAfter) {
 		options.CurrentTime = chain[0].NotAfter
 	}

@@ -55,9 +55,16 @@ func testServer(t *testing.T) *server {
 	deployment := &appsv1.Deployment{ObjectMeta: named("runnergate")}
 	require.NoError(t, yaml.UnmarshalStrict([]byte(serverPod), &deployment.Spec.Template.Spec))
 	return newServer(fake.NewFakeClient(
-		&corev1.ConfigMap{ObjectMeta: named("config"), Data: map[string]string{"config.yaml": "config"}, BinaryData: map[string][]byte{"tlsx": []byte("binary")}},
+		&corev1.ConfigMap{
+			ObjectMeta: named("config"),
+			Data:       map[string]string{"config.yaml": "config"},
+			BinaryData: map[string][]byte{"tlsx": []byte("binary")},
+		},
 		&corev1.Secret{ObjectMeta: named("tls"), Data: map[string][]byte{"tls.crt": []byte("certificate")}},
-		&corev1.Secret{ObjectMeta: named("whole"), Data: map[string][]byte{"token": []byte("whole"), "both": []byte("shadowed")}},
+		&corev1.Secret{
+			ObjectMeta: named("whole"),
+			Data:       map[string][]byte{"token": []byte("whole"), "both": []byte("shadowed")},
+		},
 		&corev1.Secret{ObjectMeta: named("picked"), Data: map[string][]byte{"pat": []byte("picked")}},
 	), deployment)
 }
@@ -79,7 +86,7 @@ func TestFilesAreReadAsTheServerSeesThem(t *testing.T) {
 	}
 }
 
-func TestAFileThatTheServerLacksIsAFaultAndOneOutOfSightIsNot(t *testing.T) {
+func TestAFileThatTheServerLacksIsAFaultAndOneThatIsUnreadableIsNot(t *testing.T) {
 	local := filepath.Join(t.TempDir(), "private")
 	require.NoError(t, os.WriteFile(local, []byte("the operator's own file"), 0o600))
 	for file, want := range map[string]Status{
@@ -97,9 +104,16 @@ func TestAFileThatTheServerLacksIsAFaultAndOneOutOfSightIsNot(t *testing.T) {
 }
 
 func TestAddressesOfServices(t *testing.T) {
-	service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: "tools", Name: "gitea"}, Spec: corev1.ServiceSpec{ClusterIP: "192.0.2.7"}}
+	service := &corev1.Service{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "tools", Name: "gitea"},
+		Spec:       corev1.ServiceSpec{ClusterIP: "192.0.2.7"},
+	}
 	cluster := fake.NewClientBuilder().WithObjects(service).
-		WithIndex(service, "spec.clusterIP", func(o client.Object) []string { return []string{o.(*corev1.Service).Spec.ClusterIP} }).Build()
+		WithIndex(
+			service,
+			"spec.clusterIP",
+			func(o client.Object) []string { return []string{o.(*corev1.Service).Spec.ClusterIP} },
+		).Build()
 	for url, want := range map[string]bool{
 		"http://gitea:3000":                               true,
 		"http://gitea.tools:3000":                         true,
@@ -122,14 +136,25 @@ func TestAddressesOfServices(t *testing.T) {
 
 // Its name is a Service's, and on this machine it leads to a server that is not the forge.
 func TestAForgeInsideTheClusterIsNotDialledFromOutside(t *testing.T) {
-	stranger := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("it was dialled") }))
-	defer stranger.Close()
-	url := strings.Replace(stranger.URL, "127.0.0.1", "localhost", 1)
-	results := checkInstalledForge(t.Context(), testServer(t), config.Forge{Name: "home", Type: "gitea", URL: url, TokenFile: "/credentials/token"})
-	assert.Equal(t, Report{{
-		Status: Unchecked, Check: "forge home", Detail: url + " can be reached only from inside the cluster",
-		Fix: "check it from the server's pod: kubectl -n gate exec deployment/runnergate -- /runnergate doctor --forges-only --config '/etc/gate/config.yaml'",
-	}}, results)
+	otherServer := httptest.NewServer(
+		http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("it was dialled") }),
+	)
+	defer otherServer.Close()
+	url := strings.Replace(otherServer.URL, "127.0.0.1", "localhost", 1)
+	results := checkInstalledForge(
+		t.Context(),
+		testServer(t),
+		config.Forge{Name: "home", Type: "gitea", URL: url, TokenFile: "/credentials/token"},
+	)
+	assert.Equal(t, Report{
+		{
+			Status: Unchecked,
+			Check:  "forge home",
+			Detail: url + " can be reached only from inside the cluster",
+			Fix: "check it from the server's pod: kubectl -n gate exec deployment/runnergate -- " +
+				"/runnergate doctor --forges-only --config '/etc/gate/config.yaml'",
+		},
+	}, results)
 }
 
 func TestCheckLeaf(t *testing.T) {
@@ -163,12 +188,14 @@ func TestEndpointsAreCountedByPod(t *testing.T) {
 			Conditions: discoveryv1.EndpointConditions{Ready: &ready, Terminating: &terminating},
 		}
 	}
-	family := discoveryv1.EndpointSlice{Endpoints: []discoveryv1.Endpoint{pod("a", true, false), pod("b", false, false), pod("old", false, true)}}
+	family := discoveryv1.EndpointSlice{
+		Endpoints: []discoveryv1.Endpoint{pod("a", true, false), pod("b", false, false), pod("old", false, true)},
+	}
 	ready, total := countEndpoints([]discoveryv1.EndpointSlice{family, family})
 	assert.Equal(t, []int{1, 2}, []int{ready, total})
 }
 
-func TestOnlyLabelsMeantForRunnergateAreQuestioned(t *testing.T) {
+func TestOnlyLabelsMeantForRunnergateAreReported(t *testing.T) {
 	for label, want := range map[string]Status{
 		"runnergate.io/mode=audit":                 OK,
 		"runnergate.io/mode=":                      Fault,
@@ -183,7 +210,10 @@ func TestOnlyLabelsMeantForRunnergateAreQuestioned(t *testing.T) {
 		"pod-security.kubernetes.io/enforce=audit": OK,
 	} {
 		key, value, _ := strings.Cut(label, "=")
-		_, results := checkLabels([]corev1.Namespace{{ObjectMeta: metav1.ObjectMeta{Name: "ci", Labels: map[string]string{key: value}}}}, nil)
+		_, results := checkLabels(
+			[]corev1.Namespace{{ObjectMeta: metav1.ObjectMeta{Name: "ci", Labels: map[string]string{key: value}}}},
+			nil,
+		)
 		require.Len(t, results, 1)
 		assert.Equal(t, want, results[0].Status, label)
 	}

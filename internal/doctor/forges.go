@@ -3,7 +3,6 @@ package doctor
 import (
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -24,7 +23,7 @@ const (
 func Forges(ctx context.Context, cfg *config.Config) Report {
 	report := Report{describe(cfg)}
 	for _, f := range cfg.Forges {
-		report = append(report, diagnose(ctx, f, os.ReadFile)...)
+		report = append(report, diagnose(ctx, f, config.ReadFile)...)
 	}
 	return report
 }
@@ -33,7 +32,7 @@ func describe(cfg *config.Config) Result {
 	if len(cfg.Forges) == 0 {
 		return configCheck.result(OK, "mode %s, with no forge: scopes are not checked and no tokens are given out", cfg.Mode)
 	}
-	return configCheck.result(OK, "mode %s, with forges %s", cfg.Mode, some(cfg.Directory.Names()))
+	return configCheck.result(OK, "mode %s, with forges %s", cfg.Mode, firstFew(cfg.Directory.Names()))
 }
 
 // checkInstalledConfig checks the server's own configuration with its own credentials.
@@ -59,21 +58,25 @@ func checkInstalledConfig(ctx context.Context, s *server) Report {
 }
 
 func checkInstalledForge(ctx context.Context, s *server, f config.Forge) Report {
-	fromInside := fmt.Sprintf("check it from the server's pod: kubectl -n %s exec deployment/%s -- /runnergate doctor --forges-only --config '%s'",
+	fromInside := fmt.Sprintf("check it from the server's pod: kubectl -n %s exec deployment/%s -- "+
+		"/runnergate doctor --forges-only --config '%s'",
 		s.deployment.Namespace, s.deployment.Name, strings.ReplaceAll(s.flag("config"), "'", `'\''`))
 	files := map[string][]byte{}
 	for _, file := range filesOf(f) {
 		content, err := s.read(ctx, file)
 		if err != nil {
-			return Report{forgeCheck(f).unreadable(file, err, "create it, or correct the name or key that the forge is given", fromInside)}
+			return Report{forgeCheck(f).unreadable(file, err,
+				"create it, or correct the name or key that the forge is given", fromInside)}
 		}
 		files[file] = content
 	}
-	// Out here a Service's address could lead to a stranger, who must not get the credential.
-	if inside, err := isService(ctx, s.reader, f.URL); err != nil {
-		return Report{forgeCheck(f).result(Unchecked, "cannot tell whether %s is inside the cluster: %v", f.URL, err).fix("%s", fromInside)}
-	} else if inside {
-		return Report{forgeCheck(f).result(Unchecked, "%s can be reached only from inside the cluster", f.URL).fix("%s", fromInside)}
+	// Outside the cluster, a Service's address could lead to another machine, which must not get the credential.
+	if inside, err := isService(ctx, s.reader, f.URL); inside || err != nil {
+		result := forgeCheck(f).result(Unchecked, "%s can be reached only from inside the cluster", f.URL)
+		if err != nil {
+			result.Detail = fmt.Sprintf("cannot find out whether %s is inside the cluster: %v", f.URL, err)
+		}
+		return Report{result.fix("%s", fromInside)}
 	}
 	report := diagnose(ctx, f, func(file string) ([]byte, error) { return files[file], nil })
 	if first := &report[0]; first.Status == Unchecked {
@@ -96,7 +99,8 @@ func filesOf(f config.Forge) []string {
 func diagnose(ctx context.Context, f config.Forge, readFile func(string) ([]byte, error)) (report Report) {
 	set, err := connect.AllFrom([]config.Forge{f}, readFile)
 	if err != nil {
-		return Report{forgeCheck(f).result(Fault, "%s", strings.TrimPrefix(err.Error(), "forges[0].")).fix("correct that file")}
+		return Report{forgeCheck(f).result(Fault, "%s", strings.TrimPrefix(err.Error(), "forges[0].")).
+			fix("correct that file")}
 	}
 	for _, c := range set.Diagnose(ctx, f.Name) {
 		report = append(report, forgeCheck(f).result(statusOf(c), "%s: %s", c.Name, c.Detail).fix("%s", c.Fix))

@@ -32,7 +32,7 @@ type hook struct {
 	namespaces *metav1.LabelSelector
 }
 
-// install is what the webhook configurations lead to.
+// install is the webhook configurations, with the Service and Deployment behind them.
 type install struct {
 	hooks   []hook
 	service client.ObjectKey
@@ -48,28 +48,34 @@ func (i *install) selects(namespace *corev1.Namespace) bool {
 }
 
 // findInstall follows the hooks to their Service and that to its Deployment,
-// so it needs no release name or namespace. It returns nil if the hooks lead nowhere.
+// so it needs no release name or namespace. It returns nil if there is no such Service.
 func (d *Doctor) findInstall(ctx context.Context) (*install, Report) {
 	mutating, validating, err := d.hooks(ctx)
 	if err != nil {
-		return nil, Report{webhooksCheck.cannotRead("the webhook configurations, which lead to the server and its certificate", err)}
+		return nil, Report{webhooksCheck.cannotRead(
+			"the webhook configurations, which lead to the server and its certificate", err)}
 	}
 	found := &install{hooks: slices.Concat(mutating, validating)}
 	if len(found.hooks) == 0 {
-		return nil, Report{webhooksCheck.result(Fault, "runnergate is not installed in this cluster: no webhook's name ends in %s", hookSuffix).
+		return nil, Report{webhooksCheck.result(Fault,
+			"runnergate is not installed in this cluster: no webhook's name ends in %s", hookSuffix).
 			fix("install it, or choose another cluster with --context")}
 	}
 	service := found.hooks[0].client.Service
 	if service == nil {
-		return nil, Report{webhooksCheck.result(Unchecked, "the hooks call a URL, so there is no Service that leads to the server and its certificate")}
+		return nil, Report{webhooksCheck.result(Unchecked,
+			"the hooks call a URL, so there is no Service that leads to the server and its certificate")}
 	}
 	found.service = client.ObjectKey{Namespace: service.Namespace, Name: service.Name}
 
-	hooks := webhooksCheck.result(OK, "%d mutating and %d validating hooks call the Service %s", len(mutating), len(validating), found.service)
+	hooks := webhooksCheck.result(OK, "%d mutating and %d validating hooks call the Service %s",
+		len(mutating), len(validating), found.service)
 	if len(mutating) == 0 {
-		hooks = webhooksCheck.result(Fault, "the MutatingWebhookConfiguration is missing, so no pod gets a token").fix(reinstall)
+		hooks = webhooksCheck.result(Fault, "the MutatingWebhookConfiguration is missing, so no pod gets a token").
+			fix(reinstall)
 	} else if len(validating) == 0 {
-		hooks = webhooksCheck.result(Fault, "the ValidatingWebhookConfiguration is missing, so nothing is refused").fix(reinstall)
+		hooks = webhooksCheck.result(Fault, "the ValidatingWebhookConfiguration is missing, so nothing is refused").
+			fix(reinstall)
 	}
 	var server Result
 	found.server, server = d.findServer(ctx, found.service)
@@ -95,8 +101,8 @@ func (d *Doctor) hooks(ctx context.Context) (mutating, validating []hook, err er
 			validating = append(validating, hook{h.Name, h.ClientConfig, h.NamespaceSelector})
 		}
 	}
-	foreign := func(h hook) bool { return !strings.HasSuffix(h.name, hookSuffix) }
-	return slices.DeleteFunc(mutating, foreign), slices.DeleteFunc(validating, foreign), nil
+	notOurs := func(h hook) bool { return !strings.HasSuffix(h.name, hookSuffix) }
+	return slices.DeleteFunc(mutating, notOurs), slices.DeleteFunc(validating, notOurs), nil
 }
 
 func (d *Doctor) findServer(ctx context.Context, key client.ObjectKey) (*server, Result) {
@@ -117,10 +123,12 @@ func (d *Doctor) findServer(ctx context.Context, key client.ObjectKey) (*server,
 	for i := range deployments.Items {
 		s := newServer(d.client, &deployments.Items[i])
 		if s != nil && selector.Matches(labels.Set(s.deployment.Spec.Template.Labels)) {
-			return s, serverCheck.result(OK, "the Deployment %s runs %s", client.ObjectKeyFromObject(s.deployment), s.container.Image)
+			return s, serverCheck.result(OK, "the Deployment %s runs %s",
+				client.ObjectKeyFromObject(s.deployment), s.container.Image)
 		}
 	}
-	return nil, serverCheck.result(Fault, "the Service %s selects no Deployment that runs `runnergate serve`", key).fix(reinstall)
+	return nil, serverCheck.result(Fault, "the Service %s selects no Deployment that runs `runnergate serve`", key).
+		fix(reinstall)
 }
 
 func (d *Doctor) checkEndpoints(ctx context.Context, found *install) Result {

@@ -24,8 +24,8 @@ func (g gatedNamespaces) contains(namespace string) bool {
 	return slices.Contains(g[config.Enforce], namespace) || slices.Contains(g[config.Audit], namespace)
 }
 
-// checkLabels finds namespaces that someone meant to opt in. The API server
-// compares labels exactly, and says nothing when they do not match.
+// checkLabels finds namespaces that were meant to be opted in. The API server
+// compares labels exactly, and reports nothing when they do not match.
 func checkLabels(namespaces []corev1.Namespace, found *install) (gatedNamespaces, Report) {
 	gated := gatedNamespaces{}
 	var report Report
@@ -40,28 +40,33 @@ func checkLabels(namespaces []corev1.Namespace, found *install) (gatedNamespaces
 		case !slices.Contains(modes, mode):
 			report = append(report, mislabelled(namespace)...)
 		case installed.Of(namespace) == "" || found != nil && !found.selects(namespace):
-			report = append(report, labelsCheck.result(Advice, "namespace %s is labelled %s, but the hooks leave it out", namespace.Name, mode).
-				fix("keep runners out of kube-system and runnergate's own namespace, and run: kubectl label namespace %s %s-", namespace.Name, config.ModeLabel))
+			report = append(report, labelsCheck.result(Advice,
+				"namespace %s is labelled %s, but the hooks leave it out", namespace.Name, mode).
+				fix("keep runners out of kube-system and runnergate's own namespace, and run: "+
+					"kubectl label namespace %s %s-", namespace.Name, config.ModeLabel))
 		default:
 			gated[mode] = append(gated[mode], namespace.Name)
 		}
 	}
 	if report == nil {
-		report = Report{labelsCheck.result(OK, "none is misspelt; namespaces in enforce: %d, in audit: %d", len(gated[config.Enforce]), len(gated[config.Audit]))}
+		report = Report{labelsCheck.result(OK, "none is misspelt; namespaces in enforce: %d, in audit: %d",
+			len(gated[config.Enforce]), len(gated[config.Audit]))}
 	}
 	return gated, report
 }
 
-// mislabelled explains a namespace that has no valid mode label, if it looks meant to.
+// mislabelled explains a namespace that has no valid mode label, if it seems meant to have one.
 func mislabelled(namespace *corev1.Namespace) Report {
 	const relabel = "kubectl label namespace %s %s=%s"
 	name := namespace.Name
 	if value, set := namespace.Labels[config.ModeLabel]; set {
-		return Report{labelsCheck.result(Fault, "namespace %s is not protected: %s is %q, not enforce or audit", name, config.ModeLabel, value).
+		return Report{labelsCheck.result(Fault, "namespace %s is not protected: %s is %q, not enforce or audit",
+			name, config.ModeLabel, value).
 			fix(relabel+" --overwrite", name, config.ModeLabel, intendedMode(value))}
 	}
 	if key := nearModeLabel(namespace.Labels); key != "" {
-		return Report{labelsCheck.result(Fault, "namespace %s is not protected: its label %s should be %s", name, key, config.ModeLabel).
+		return Report{labelsCheck.result(Fault, "namespace %s is not protected: its label %s should be %s",
+			name, key, config.ModeLabel).
 			fix(relabel+" %s-", name, config.ModeLabel, intendedMode(namespace.Labels[key]), key)}
 	}
 	if key := nearModeLabel(namespace.Annotations); key != "" {
@@ -83,7 +88,7 @@ func nearModeLabel(set map[string]string) string {
 
 func isMode(value string) bool { return slices.Contains(modes, config.Mode(strings.ToLower(value))) }
 
-// intendedMode falls back on audit, which can do no harm.
+// intendedMode defaults to audit, which denies nothing.
 func intendedMode(value string) config.Mode {
 	if phrase.Nearest(value, []string{string(config.Enforce)}) != "" {
 		return config.Enforce

@@ -36,7 +36,7 @@ func (c check) result(status Status, format string, args ...any) Result {
 	return Result{Status: status, Check: string(c), Detail: fmt.Sprintf(format, args...)}
 }
 
-// cannotRead is the result when the cluster would not give what the check needs.
+// cannotRead is the result when the cluster did not return what the check needs.
 func (c check) cannotRead(what string, err error) Result {
 	return c.result(Unchecked, "cannot read %s: %v", what, err)
 }
@@ -83,11 +83,11 @@ func (r Report) Print(out io.Writer) error {
 	return table.Flush()
 }
 
-// some joins the first few names, so that a line stays a line on a large cluster.
-func some(names []string) string {
-	const most = 3
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+// firstFew joins the first few names, so that a line stays short on a large cluster.
+func firstFew(names []string) string {
+	const limit = 3
+	if len(names) > limit {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:limit], ", "), len(names)-limit)
 	}
 	return strings.Join(names, ", ")
 }

@@ -52,7 +52,8 @@ func (w *warnings) take() (texts []string) {
 }
 
 // checkRoundTrips tries each mode that is in use, since each has hooks of its own.
-func (d *Doctor) checkRoundTrips(ctx context.Context, gated gatedNamespaces, found *install, above Report) (report Report) {
+func (d *Doctor) checkRoundTrips(ctx context.Context, gated gatedNamespaces, found *install, above Report) Report {
+	var report Report
 	image := "runnergate"
 	if found != nil && found.server != nil {
 		image = found.server.container.Image // one that the cluster's image policies allow
@@ -75,10 +76,12 @@ func (d *Doctor) checkRoundTrips(ctx context.Context, gated gatedNamespaces, fou
 
 // stopsCalls reports whether a result is a fault that by itself keeps the API server from calling the hooks.
 func stopsCalls(r Result) bool {
-	return r.Status == Fault && slices.Contains([]check{serverCheck, endpointsCheck, certificateCheck, bundleCheck}, check(r.Check))
+	return r.Status == Fault &&
+		slices.Contains([]check{serverCheck, endpointsCheck, certificateCheck, bundleCheck}, check(r.Check))
 }
 
-func (d *Doctor) roundTripInOneOf(ctx context.Context, namespaces []string, mode config.Mode, image string) (result Result) {
+func (d *Doctor) roundTripInOneOf(ctx context.Context, namespaces []string, mode config.Mode, image string) Result {
+	var result Result
 	for _, namespace := range namespaces[:min(len(namespaces), namespacesToTry)] {
 		if result = d.roundTrip(ctx, probePod(namespace, image), mode); result.Status != Unchecked {
 			break
@@ -92,7 +95,8 @@ func (d *Doctor) roundTripInOneOf(ctx context.Context, namespaces []string, mode
 func (d *Doctor) roundTrip(ctx context.Context, pod *corev1.Pod, mode config.Mode) Result {
 	d.warnings.take()
 	began := time.Now()
-	err := cmp.Or(d.client.Create(ctx, pod.DeepCopy(), client.DryRunAll), d.client.Create(ctx, probeWorkload(pod), client.DryRunAll))
+	err := cmp.Or(d.client.Create(ctx, pod.DeepCopy(), client.DryRunAll),
+		d.client.Create(ctx, probeWorkload(pod), client.DryRunAll))
 	answers := d.warnings.take()
 	paths := []string{"/mutate/" + string(mode), "/validate/" + string(mode)}
 	silent := slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
@@ -104,11 +108,11 @@ func (d *Doctor) roundTrip(ctx context.Context, pod *corev1.Pod, mode config.Mod
 	case len(silent) == 0:
 		return roundTripCheck.result(OK, "%s answered %s", strings.Join(paths, " and "), trip)
 	case err == nil || apierrors.IsAlreadyExists(err):
-		return roundTripCheck.result(Fault, "%s did not answer %s, and it was admitted unchecked", strings.Join(silent, " and "), trip).
-			fix("%s", fixForCall("", time.Since(began)))
+		return roundTripCheck.result(Fault, "%s did not answer %s, and it was admitted unchecked",
+			strings.Join(silent, " and "), trip).fix("%s", fixForCall("", time.Since(began)))
 	case ourHookFailed.MatchString(err.Error()):
-		return roundTripCheck.result(Fault, "%s was refused, as runner pods will be: %s", trip, ourHookFailed.FindString(err.Error())).
-			fix("%s", fixForCall(err.Error(), 0))
+		return roundTripCheck.result(Fault, "%s was refused, as runner pods will be: %s",
+			trip, ourHookFailed.FindString(err.Error())).fix("%s", fixForCall(err.Error(), 0))
 	}
 	return roundTripCheck.result(Unchecked, "%s was stopped before it reached the hooks: %v", trip, err).
 		fix("run doctor as a user who may create pods and ReplicaSets in a namespace labelled %s", mode)
@@ -143,8 +147,9 @@ func probeWorkload(pod *corev1.Pod) *appsv1.ReplicaSet {
 
 // probePod is for the mutating hook. It meets the restricted Pod Security level.
 func probePod(namespace, image string) *corev1.Pod {
+	annotations := map[string]string{object.ScopeAnnotation: webhook.ProbeName}
 	return &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: webhook.ProbeName, Annotations: map[string]string{object.ScopeAnnotation: webhook.ProbeName}},
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: webhook.ProbeName, Annotations: annotations},
 		Spec: corev1.PodSpec{
 			AutomountServiceAccountToken: new(false),
 			Containers: []corev1.Container{{

@@ -14,7 +14,7 @@ import (
 
 const runnersCheck check = "runners"
 
-// checkRunners finds runners that nothing watches over, a line for each namespace.
+// checkRunners finds runners outside the labelled namespaces, and reports a line for each namespace.
 func (d *Doctor) checkRunners(ctx context.Context, gated gatedNamespaces) (report Report) {
 	inside, outside := 0, map[string][]*runner.Workload{}
 	var unread []string
@@ -41,7 +41,7 @@ func (d *Doctor) checkRunners(ctx context.Context, gated gatedNamespaces) (repor
 		report = append(report, unprotected(namespace, outside[namespace]))
 	}
 	if reason != nil {
-		return append(report, runnersCheck.cannotRead(some(unread), reason))
+		return append(report, runnersCheck.cannotRead(firstFew(unread), reason))
 	}
 	if report == nil {
 		return Report{runnersCheck.result(OK, "%d in labelled namespaces, and none elsewhere", inside)}
@@ -49,14 +49,14 @@ func (d *Doctor) checkRunners(ctx context.Context, gated gatedNamespaces) (repor
 	return report
 }
 
-// serves tells a kind that is hidden from one whose CRD is not installed, since
+// serves distinguishes a kind that is forbidden from one whose CRD is not installed, since
 // RBAC refuses both alike.
 func (d *Doctor) serves(kind *object.Kind) bool {
 	_, err := d.client.RESTMapper().RESTMapping(kind.GroupKind(), kind.Version)
 	return !meta.IsNoMatchError(err)
 }
 
-// unprotected is only advice, unless a runner counts on runnergate for its token.
+// unprotected is only advice, unless a runner depends on runnergate for its token.
 func unprotected(namespace string, runners []*runner.Workload) Result {
 	var all, waiting []string
 	for _, w := range runners {
@@ -68,14 +68,14 @@ func unprotected(namespace string, runners []*runner.Workload) Result {
 	}
 	const label = "kubectl label namespace %s %s=%s --overwrite"
 	if len(waiting) > 0 {
-		return runnersCheck.result(Fault, "namespace %s is not gated, so no token reaches %s", namespace, some(waiting)).
+		return runnersCheck.result(Fault, "namespace %s is not gated, so no token reaches %s", namespace, firstFew(waiting)).
 			fix(label, namespace, config.ModeLabel, config.Enforce)
 	}
-	return runnersCheck.result(Advice, "namespace %s is not gated, but holds %s", namespace, some(all)).
+	return runnersCheck.result(Advice, "namespace %s is not gated, but holds %s", namespace, firstFew(all)).
 		fix(label, namespace, config.ModeLabel, config.Audit)
 }
 
-// hasOwnToken gives envFrom the benefit of the doubt.
+// hasOwnToken assumes that an envFrom holds the token.
 func hasOwnToken(slot runner.Slot) bool {
 	return slot.Sets(slot.Env, slot.Env+"_FILE") || len(slot.EnvFrom) > 0
 }

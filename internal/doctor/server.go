@@ -85,7 +85,7 @@ func (s *server) read(ctx context.Context, file string) ([]byte, error) {
 	return nil, err
 }
 
-// sources lists where a file may come from, with the one that wins first.
+// sources lists where a file may come from, in order of precedence.
 func (s *server) sources(file string) ([]source, error) {
 	volume, name := s.locate(path.Clean(file))
 	projections := projectionsOf(volume)
@@ -131,11 +131,13 @@ func (s *server) locate(file string) (volume corev1.Volume, name string) {
 func projectionsOf(volume corev1.Volume) []corev1.VolumeProjection {
 	switch {
 	case volume.Secret != nil:
-		secret := corev1.LocalObjectReference{Name: volume.Secret.SecretName}
-		return []corev1.VolumeProjection{{Secret: &corev1.SecretProjection{LocalObjectReference: secret, Items: volume.Secret.Items}}}
+		secret := &corev1.SecretProjection{Items: volume.Secret.Items}
+		secret.Name = volume.Secret.SecretName
+		return []corev1.VolumeProjection{{Secret: secret}}
 	case volume.ConfigMap != nil:
-		configMap := volume.ConfigMap.LocalObjectReference
-		return []corev1.VolumeProjection{{ConfigMap: &corev1.ConfigMapProjection{LocalObjectReference: configMap, Items: volume.ConfigMap.Items}}}
+		configMap := &corev1.ConfigMapProjection{Items: volume.ConfigMap.Items}
+		configMap.Name = volume.ConfigMap.Name
+		return []corev1.VolumeProjection{{ConfigMap: configMap}}
 	case volume.Projected != nil:
 		return volume.Projected.Sources
 	}

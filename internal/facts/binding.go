@@ -17,7 +17,7 @@ type Binding struct {
 	Scope    scope.Scope // zero if the manifest shows none, or it is malformed
 	Declared bool        // it comes from the annotation
 	Field    string
-	Forge    *scope.Forge // nil unless exactly one forge fits
+	Forge    *scope.KnownForge // nil unless exactly one forge fits
 	Granted  bool
 
 	Malformed error       // why the scope's text is no scope
@@ -98,7 +98,7 @@ func (b *Binding) narrow(w *runner.Workload, forges scope.Directory, addresses [
 	var connectsThere bool
 	for _, at := range addresses {
 		there, isRunnersOwn := forges.AllAt(at.Address), !b.Declared || at.Field != b.Field
-		agreeing := candidates.Where(func(f *scope.Forge) bool { return slices.Contains(there, f) })
+		agreeing := candidates.Where(func(f *scope.KnownForge) bool { return slices.Contains(there, f) })
 		switch {
 		case len(there) == 0 && name != "" && isRunnersOwn: // the annotation says whose address it is
 		case len(there) == 0:
@@ -129,7 +129,7 @@ func forgeName(w *runner.Workload) string {
 
 // byFlavor keeps a GitHub token from a Gitea runner, and the reverse.
 func (b *Binding) byFlavor(w *runner.Workload, forges scope.Directory) scope.Directory {
-	fitting := forges.Where(func(f *scope.Forge) bool { return FitsFlavor(w, f) })
+	fitting := forges.Where(func(f *scope.KnownForge) bool { return FitsFlavor(w, f) })
 	if len(fitting) == 0 {
 		b.NoForge = &Problem{Field: b.Field, Text: "no forge is configured for a " + string(w.Flavor) + " runner"}
 		if len(forges) == 1 {
@@ -141,7 +141,7 @@ func (b *Binding) byFlavor(w *runner.Workload, forges scope.Directory) scope.Dir
 }
 
 // FitsFlavor reports whether the runner's software can register with that type of forge.
-func FitsFlavor(w *runner.Workload, f *scope.Forge) bool {
+func FitsFlavor(w *runner.Workload, f *scope.KnownForge) bool {
 	if w.Flavor != runner.Custom {
 		return w.Flavor.ForGitHub() == (f.Type == scope.GitHub)
 	}
@@ -151,11 +151,13 @@ func FitsFlavor(w *runner.Workload, f *scope.Forge) bool {
 }
 
 func (b *Binding) choose(w *runner.Workload, candidates scope.Directory) {
-	granting := candidates.Where(func(f *scope.Forge) bool { return f.Allows(w.Metadata.Namespace, b.Scope) })
+	granting := candidates.Where(func(f *scope.KnownForge) bool { return f.Allows(w.Metadata.Namespace, b.Scope) })
 	switch {
 	case len(granting) == 0:
 		b.Forge = candidates[0]
-	case slices.ContainsFunc(granting, func(f *scope.Forge) bool { return f.Addresses[0] != granting[0].Addresses[0] }):
+	case slices.ContainsFunc(granting, func(f *scope.KnownForge) bool {
+		return f.Addresses[0] != granting[0].Addresses[0]
+	}):
 		b.NoForge = &Problem{Field: b.Field, Text: fmt.Sprintf("the manifest does not show the runner's URL, "+
 			"and forges %s each grant %s", phrase.List(granting.Names()), b.Scope)}
 	default: // of several entries for one server, the first one's credential is used

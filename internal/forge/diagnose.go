@@ -13,102 +13,98 @@ import (
 type Check struct {
 	Name    string
 	OK      bool
-	Unknown bool // not OK, but no fault was shown either: the forge gave no answer
+	Unknown bool // not OK, but no fault was shown either
 	Detail  string
 	Fix     string
 }
 
-// Diagnose checks that a forge can be reached, is of the configured type and
-// accepts the credential, and then tries each grant on one scope. No forge can
-// say whether it would mint without doing so, so a token is minted and dropped.
+func passed(name, detail string) Check { return Check{Name: name, OK: true, Detail: detail} }
+
+// failed describes an error. It is a fault only if the forge answered.
+func failed(name string, err error, fix string) Check {
+	unknown := slices.Contains([]Cause{Timeout, Unreachable, Limited, Deferred}, CauseOf(err))
+	return Check{Name: name, Unknown: unknown, Detail: err.Error(), Fix: fix}
+}
+
+// Diagnose checks that a forge can be reached, is of the configured type and accepts the credential, and then tries
+// each grant on one scope. No forge can say whether it would give a token, so one is requested and discarded.
 func (s *Set) Diagnose(ctx context.Context, forgeName string) []Check {
 	m := s.members[forgeName]
 	if m == nil {
-		return []Check{{Name: "reachable", Detail: errNoSuchForge.Error(), Fix: "Add it under forges in the configuration."}}
+		return []Check{failed("reachable", errNoSuchForge, "Add it under forges in the configuration.")}
 	}
-	checks, signedIn := m.identify(ctx)
-	if signedIn {
-		for _, grant := range m.Grants {
-			checks = append(checks, m.try(ctx, grant))
-		}
+	identifying, cancel := context.WithTimeout(ctx, 2*Deadline)
+	defer cancel()
+	identity, err := m.Driver.Identify(identifying)
+	if err != nil {
+		return explainIdentifyError(sanitize(err))
+	}
+	checks := []Check{reachable, passed("type", identity.Server), passed("credential", identity.Account)}
+	if identity.ActionsOff {
+		checks = append(checks, Check{
+			Name: "actions", Detail: "Actions is turned off for the whole instance: its runner service answers 404",
+			Fix: "Set ENABLED = true under [actions] in the forge's app.ini, and let any proxy pass /api/actions on.",
+		})
+	}
+	for _, grant := range m.Grants {
+		checks = append(checks, m.tryGrant(ctx, grant))
 	}
 	return checks
 }
 
-func (m *member) identify(ctx context.Context) (checks []Check, ok bool) {
-	ctx, cancel := context.WithTimeout(WithPurpose(ctx, Purpose{Minting: true, Known: true}), 2*Deadline)
-	defer cancel()
-	identity, err := m.Forge.Identify(ctx)
-	reachable := Check{Name: "reachable", OK: true, Detail: "the forge answers"}
-	if err = Plain(err); err == nil {
-		checks = []Check{reachable, {Name: "type", OK: true, Detail: identity.Server}, {Name: "credential", OK: true, Detail: identity.Account}}
-		if identity.ActionsOff {
-			checks = append(checks, Check{
-				Name: "actions", Detail: "Actions is turned off for the whole instance: its runner service answers 404",
-				Fix: "Set ENABLED = true under [actions] in the forge's app.ini, and let any proxy pass /api/actions on.",
-			})
-		}
-		return checks, true
-	}
-	failed := func(name, fix string) Check {
-		return Check{Name: name, Unknown: unanswered(err), Detail: err.Error(), Fix: fix}
-	}
+var reachable = passed("reachable", "the forge answers")
+
+func explainIdentifyError(err error) []Check {
 	switch CauseOf(err) {
 	case Untrusted:
-		return []Check{failed("reachable", "Set the forge's caFile to the CA that signed its certificate, and check the host name in its url.")}, false
+		return []Check{failed("reachable", err,
+			"Set the forge's caFile to the CA that signed its certificate, and check the host name in its url.")}
 	case Refused:
-		return []Check{reachable, failed("credential", "Put a valid credential in the forge's Secret. It is picked up without a restart.")}, false
+		return []Check{reachable, failed("credential", err,
+			"Put a valid credential in the forge's Secret. It is picked up without a restart.")}
 	case Limited, Deferred:
-		return []Check{reachable, failed("credential", "Wait for the limit to reset, or give runnergate a credential of its own.")}, false
+		return []Check{reachable, failed("credential", err,
+			"Wait for the limit to reset, or give runnergate a credential of its own.")}
 	case WrongType:
-		return []Check{reachable, failed("type", "Correct the forge's type in the configuration.")}, false
+		return []Check{reachable, failed("type", err, "Correct the forge's type in the configuration.")}
 	}
-	return []Check{failed("reachable", "Check the forge's url (its front page, with no /api), and any proxy or network policy on the way.")}, false
+	return []Check{failed("reachable", err,
+		"Check the forge's url (its front page, with no /api), and any proxy or network policy on the way.")}
 }
 
-func (m *member) try(ctx context.Context, grant scope.Pattern) Check {
-	ctx, cancel := context.WithTimeout(WithPurpose(ctx, Purpose{Minting: true, Known: true}), 10*Deadline)
+func (m *member) tryGrant(ctx context.Context, grant scope.Pattern) Check {
+	ctx, cancel := context.WithTimeout(ctx, 10*Deadline)
 	defer cancel()
-	check := Check{Name: "grant " + grant.String(), Fix: "The credential needs " + m.Forge.Rights(grant.Level()) + "."}
+	name, fix := "grant "+grant.String(), "The credential needs "+m.Driver.Rights(grant.Level())+"."
 	sample, err := m.sample(ctx, grant)
 	switch {
 	case err != nil:
-		check.Unknown = unanswered(Plain(err))
-		check.Detail = fmt.Sprintf("could not look for a scope to try: %v", Plain(err))
-		return check
+		return failed(name, fmt.Errorf("could not look for a scope to try: %w", sanitize(err)), fix)
 	case sample.IsZero():
-		check.Unknown, check.Detail = true, "not tried: the credential lists no scope that matches"
-		check.Fix = "Check the grant's spelling, or create such a scope. " + check.Fix
-		return check
+		return Check{Name: name, Unknown: true, Detail: "not tried: the credential lists no scope that matches",
+			Fix: "Check the grant's spelling, or create such a scope. " + fix}
 	}
-	info, err := m.Forge.Lookup(ctx, sample)
+	info, err := m.Driver.Lookup(ctx, sample, KnownToken)
 	if err == nil {
-		_, err = m.Forge.Mint(ctx, info)
+		_, err = m.Driver.Mint(ctx, info)
 	}
 	switch {
 	case errors.Is(err, scope.ErrMissing):
-		check.Detail = sample.Describe() + " does not exist, or is hidden from the credential"
-		check.Fix = "Check the name. " + check.Fix
+		return Check{Name: name, Detail: sample.Describe() + " does not exist, or is hidden from the credential",
+			Fix: "Check the name. " + fix}
 	case err != nil:
-		check.Unknown = unanswered(Plain(err))
-		check.Detail = fmt.Sprintf("no token for %s: %v", sample.Describe(), Plain(err))
-	default:
-		return Check{Name: check.Name, OK: true, Detail: "got a token for " + sample.Describe()}
+		return failed(name, fmt.Errorf("no token for %s: %w", sample.Describe(), sanitize(err)), fix)
 	}
-	return check
+	return passed(name, "got a token for "+sample.Describe())
 }
 
-func unanswered(err error) bool {
-	return slices.Contains([]Cause{Timeout, Unreachable, Limited, Deferred}, CauseOf(err))
-}
-
-// sample returns a scope that the grant includes, or none.
+// sample returns a scope that the grant includes, or the zero Scope.
 func (m *member) sample(ctx context.Context, grant scope.Pattern) (scope.Scope, error) {
 	if !grant.HasWildcard() {
 		return scope.Parse(grant.String())
 	}
 	for at := (Cursor{}); ; {
-		listed, next, err := m.Forge.ListScopes(ctx, grant, at)
+		listed, next, err := m.Driver.ListScopes(ctx, grant, at)
 		if i := slices.IndexFunc(listed, grant.Matches); i >= 0 {
 			return listed[i], nil
 		}

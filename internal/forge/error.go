@@ -10,7 +10,7 @@ import (
 	"runnergate.io/runnergate/internal/scope"
 )
 
-// Cause sorts the reasons why nobody knows. It is a metric label.
+// Cause classifies a failed call. It is a metric label.
 type Cause string
 
 // The causes.
@@ -26,8 +26,7 @@ const (
 	Internal    Cause = "internal"
 )
 
-// Error is a failure in runnergate's own words: one short clause that holds
-// nothing a server sent, and so is fit to show to anyone.
+// Error is a failed call. Its text is one short clause that holds nothing a server sent, so anyone may see it.
 type Error struct {
 	Cause Cause
 	text  string
@@ -42,24 +41,31 @@ func (e *Error) Error() string { return e.text }
 
 // Errors that more than one kind of forge returns.
 var (
-	ErrTimeout    = Errorf(Timeout, "the forge did not answer in time")
-	ErrForeign    = Errorf(BadAnswer, "the answer did not come from the forge's API")
-	ErrDeferred   = Errorf(Deferred, "too many calls to the forge are waiting")
-	ErrForbidden  = Errorf(Refused, "the credential lacks the rights (HTTP 403)")
-	ErrForeign404 = Errorf(BadAnswer, "the 404 did not come from the forge's API")
+	ErrTimeout      = Errorf(Timeout, "the forge did not answer in time")
+	ErrDeferred     = Errorf(Deferred, "too many calls to the forge are waiting")
+	ErrNotAPI       = Errorf(BadAnswer, "the answer did not come from the forge's API")
+	ErrTokenFile    = Errorf(Refused, "the forge's tokenFile cannot be read, or holds no token")
+	ErrUnauthorized = Errorf(Refused, "the forge refused the credential (HTTP 401)")
+	// ErrForbidden and ErrNotFound are answers of the API itself. Only a driver can turn one into scope.ErrMissing.
+	ErrForbidden = Errorf(Refused, "the credential lacks the rights (HTTP 403)")
+	ErrNotFound  = Errorf(Refused, "the forge hides that from the credential (HTTP 404)")
 )
 
-// StatusError describes an HTTP status that was not the one hoped for.
-func StatusError(status int) error {
+// StatusError describes an HTTP status other than success. fromAPI is false if the answer may be a proxy's.
+func StatusError(status int, fromAPI bool) error {
 	switch {
 	case status == http.StatusUnauthorized:
-		return Errorf(Refused, "the forge refused the credential (HTTP 401)")
-	case status == http.StatusForbidden:
+		return ErrUnauthorized
+	case status == http.StatusForbidden && fromAPI:
 		return ErrForbidden
+	case status == http.StatusForbidden:
+		return Errorf(Refused, "%v", ErrForbidden)
+	case status == http.StatusNotFound && fromAPI:
+		return ErrNotFound
+	case status == http.StatusNotFound:
+		return Errorf(BadAnswer, "the 404 did not come from the forge's API")
 	case status == http.StatusTooManyRequests:
 		return Errorf(Limited, "the forge's rate limit is reached (HTTP 429)")
-	case status < http.StatusMultipleChoices:
-		return ErrForeign
 	case status < http.StatusBadRequest:
 		return Errorf(BadAnswer, "the forge answered with a redirect that is not safe to follow (HTTP %d)", status)
 	}
@@ -74,21 +80,15 @@ func CauseOf(err error) Cause {
 	return ""
 }
 
-// Plain reduces any error to nil, scope.ErrMissing or an *Error. Libraries
-// quote URLs and response bodies in theirs, so that text is dropped.
-func Plain(err error) error {
-	if ours, ok := errors.AsType[*Error](err); ok {
-		return ours
-	}
+// sanitize reduces any error to nil, scope.ErrMissing or an *Error, since other text could quote a server.
+func sanitize(err error) error {
 	switch {
-	case err == nil:
-		return nil
-	case errors.Is(err, scope.ErrMissing):
-		return scope.ErrMissing
+	case err == nil, errors.Is(err, scope.ErrMissing), CauseOf(err) != "":
+		return err
 	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
 		return ErrTimeout
 	case errors.Is(err, flight.ErrPanic):
 		return Errorf(Internal, "%v", flight.ErrPanic)
 	}
-	return ErrForeign
+	return ErrNotAPI
 }

@@ -1,50 +1,62 @@
-// Package forge asks forges what exists and for registration tokens. Set puts
-// one cache, and one set of limits, in front of every kind of forge.
+// Package forge asks forges which scopes exist, and for registration tokens. Set puts one cache and one set of limits
+// in front of every kind of forge.
 package forge
 
 import (
 	"context"
 	"fmt"
 	"io"
+	"regexp"
 	"time"
 
 	"runnergate.io/runnergate/internal/scope"
 )
 
 const (
-	// Deadline bounds one question to a forge.
+	// Deadline bounds one call to a forge.
 	Deadline = 3 * time.Second
-	// Fresh is how long a forge's answer stands without being asked for again.
+	// Fresh is how long a forge's answer is usually cached.
 	Fresh = 5 * time.Second
-	// UserAgent names runnergate in a forge's logs.
-	UserAgent = "runnergate"
+
+	maxTokenLength = 4096
 )
 
-// Forge is one server. Its methods return an *Error when they fail, and keep
-// no answers: Set does that.
-type Forge interface {
-	// Lookup returns scope.ErrMissing only on the forge's own word.
-	Lookup(context.Context, scope.Scope) (scope.Info, error)
+// Driver calls the API of one forge. Its methods return an *Error when they fail, and leave caching to Set.
+type Driver interface {
+	// Lookup returns scope.ErrMissing only if the forge itself says that the scope does not exist.
+	Lookup(context.Context, scope.Scope, Priority) (scope.Info, error)
 	// Mint returns a registration token for what Lookup found.
 	Mint(context.Context, scope.Info) (Token, error)
 	// Now returns the time by the forge's clock, as far as that is known.
 	Now() time.Time
-	// Identify checks that the server is of the configured type and accepts
-	// the credential, and describes both.
+	// Identify checks that the server is of the configured type and accepts the credential, and describes both.
 	Identify(context.Context) (Identity, error)
 	// ListScopes returns one page of the scopes that the credential can see, which may include some that the pattern
 	// does not match, and where the next page starts.
 	ListScopes(context.Context, scope.Pattern, Cursor) ([]scope.Scope, Cursor, error)
-	// Rights says what the credential needs to mint at one level.
+	// Rights says what the credential needs to get tokens at one level.
 	Rights(scope.Level) string
 }
 
-// Identity says, for people, what answered and whom it took runnergate for.
+// Priority orders calls when the limits do not allow all of them. The lower the value, the more important the call.
+type Priority int
+
+// The priorities. Anyone with a wildcard grant can invent names, so a scope that is not known to exist counts for less.
+const (
+	KnownToken  Priority = iota // a token for a known scope depends on the call
+	UnseenToken                 // a token for a scope that has not been seen to exist depends on it
+	KnownCheck
+	UnseenCheck
+)
+
+// Known reports whether the call is about a scope that is known to exist.
+func (p Priority) Known() bool { return p == KnownToken || p == KnownCheck }
+
+// Identity describes a server and the credential's account, for people.
 type Identity struct {
-	Server  string
-	Account string
-	// ActionsOff is set if the server has no runner service. It still gives out tokens then.
-	ActionsOff bool
+	Server     string
+	Account    string
+	ActionsOff bool // the server has no runner service, although it gives out tokens
 }
 
 // Cursor is a position in a list of scopes. The zero Cursor is the start, and is also returned after the last page.
@@ -58,8 +70,7 @@ func (c Cursor) Next(more bool) Cursor {
 	if !more {
 		return Cursor{}
 	}
-	c.Page++
-	return c
+	return Cursor{Page: c.Page + 1, Installation: c.Installation}
 }
 
 // Token is a registration token. No way of printing or encoding it shows its value.
@@ -83,21 +94,40 @@ func (t Token) Reveal() string {
 // Format implements fmt.Formatter.
 func (Token) Format(f fmt.State, _ rune) { _, _ = io.WriteString(f, "[token]") }
 
-// Purpose ranks calls when there is not room for all of them.
-type Purpose struct {
-	Minting bool // a token depends on the answer
-	Known   bool // the scope has been seen to exist
+var (
+	printableName = regexp.MustCompile(`^[\w.+\[\]-]{1,64}$`)
+	visibleASCII  = regexp.MustCompile(`^[!-~]+$`)
+)
+
+// LooksLikeToken reports whether text is fit for an HTTP header and an environment variable.
+func LooksLikeToken(text string) bool {
+	return len(text) <= maxTokenLength && visibleASCII.MatchString(text)
 }
 
-type purposeKey struct{}
-
-// WithPurpose marks the calls that are made under ctx.
-func WithPurpose(ctx context.Context, p Purpose) context.Context {
-	return context.WithValue(ctx, purposeKey{}, p)
+// Printable returns a version or account name that a server sent, if it is safe to print.
+func Printable(name string) string {
+	if printableName.MatchString(name) {
+		return name
+	}
+	return "(unnamed)"
 }
 
-// PurposeOf returns the mark on ctx. Without one, a call ranks lowest.
-func PurposeOf(ctx context.Context) Purpose {
-	p, _ := ctx.Value(purposeKey{}).(Purpose)
-	return p
+// WithName adds the canonical name to info. Any server can answer 200, so an ID and a name of the level are required.
+func WithName(name string, level scope.Level, info scope.Info) (scope.Info, error) {
+	canonical, err := scope.Parse(name)
+	if err != nil || canonical.Level != level || info.ID <= 0 {
+		return scope.Info{}, ErrNotAPI
+	}
+	info.Canonical = canonical
+	return info, nil
+}
+
+// ParseScopes parses the name of each item, and leaves out the names that are not valid.
+func ParseScopes[T any](items []T, name func(T) string) (scopes []scope.Scope) {
+	for _, item := range items {
+		if s, err := scope.Parse(name(item)); err == nil {
+			scopes = append(scopes, s)
+		}
+	}
+	return scopes
 }

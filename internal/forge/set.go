@@ -2,17 +2,24 @@ package forge
 
 import (
 	"context"
-	"errors"
+	"sync"
 	"time"
 
 	"github.com/maypok86/otter/v2"
 	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/sync/semaphore"
+	"golang.org/x/sync/singleflight"
+	"golang.org/x/time/rate"
 
 	"runnergate.io/runnergate/internal/scope"
 )
 
-// Set is every configured forge behind one cache. It is safe for concurrent
-// use, and is the prometheus.Collector of runnergate_forge_requests_total.
+const maxCached = 20_000 // a lookup and a token for each of 10,000 scopes
+
+var errNoSuchForge = Errorf(Internal, "no forge of that name is configured")
+
+// Set is every configured forge. It is safe for concurrent use, and is the prometheus.Collector of
+// runnergate_forge_requests_total.
 type Set struct {
 	prometheus.Collector
 
@@ -23,148 +30,123 @@ type Set struct {
 // Member is a forge with its name and what is granted on it.
 type Member struct {
 	Name   string
-	Forge  Forge
+	Driver Driver
 	Grants []scope.Pattern
 }
 
 type member struct {
 	Member
-	infos  *otter.Cache[scope.Scope, found]
-	tokens *otter.Cache[scope.Scope, minted]
-	lookup *caller[scope.Info]
-	mint   *caller[Token]
+	now      func() time.Time
+	requests *prometheus.CounterVec
 
-	schedules *otter.Cache[subject, schedule]
-	schedule  *caller[scope.Deprecation]
+	mu      sync.Mutex // held while results is updated
+	results *otter.Cache[callKey, result]
+	shared  singleflight.Group
+	started sync.Map // the time at which each running call began, by callKey
+
+	unseenRate              *rate.Limiter
+	unseenSlots, knownSlots *semaphore.Weighted
 }
 
-type found struct {
-	info  scope.Info
-	asked time.Time
+// NewCache returns a map of bounded size that starts no goroutine or timer.
+func NewCache[K comparable, V any]() *otter.Cache[K, V] {
+	return otter.Must(&otter.Options[K, V]{MaximumSize: maxCached, Executor: func(upkeep func()) { upkeep() }})
 }
 
-type minted struct {
-	token Token
-	of    subject
-	asked time.Time
-}
-
-// Need says how good an answer must be, and what depends on it.
-type Need struct {
-	Purpose
-	MaxAge  time.Duration // an older answer is asked for again,
-	MinLife time.Duration // unless it is a token that has this long left
-}
-
-var errNoSuchForge = Errorf(Internal, "no forge of that name is configured")
-
-// NewSet joins forges. Answers age by the clock now.
+// NewSet joins forges. Cached answers age by the clock now.
 func NewSet(now func() time.Time, members ...Member) *Set {
 	requests := prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "runnergate_forge_requests_total",
-		Help: "Questions put to a forge, not counting those that the cache answered.",
+		Help: "Calls to a forge, not counting those that the cache answered.",
 	}, []string{"forge", "call", "result"})
 	s := &Set{Collector: requests, now: now, members: map[string]*member{}}
 	for _, m := range members {
-		g := newGate(now, requests.MustCurryWith(prometheus.Labels{"forge": m.Name}))
 		s.members[m.Name] = &member{
-			Member: m,
-			infos:  NewCache[scope.Scope, found](),
-			tokens: NewCache[scope.Scope, minted](),
-			lookup: newCaller[scope.Info](g, "lookup"),
-			mint:   newCaller[Token](g, "mint"),
-
-			schedules: NewCache[subject, schedule](),
-			schedule:  newCaller[scope.Deprecation](g, "deprecation"),
+			Member: m, now: now, requests: requests, results: NewCache[callKey, result](),
+			unseenRate:  rate.NewLimiter(unseenPerSecond, unseenBurst),
+			unseenSlots: semaphore.NewWeighted(maxUnseenCalls), knownSlots: semaphore.NewWeighted(maxKnownCalls),
 		}
 	}
 	return s
 }
 
-// Lookup says what the forge knows of a scope. It returns scope.ErrMissing only
-// on the forge's own word; any other error means that nobody knows.
+// Need says how recent an answer must be, and what depends on it.
+type Need struct {
+	MaxAge   time.Duration // an older answer is asked for again,
+	MinLife  time.Duration // unless it is a token that has this long left
+	ForToken bool          // a token depends on the answer
+	Known    bool          // the caller has seen the scope exist, even if the cache has not
+}
+
+func (n Need) priority(cached bool) Priority {
+	switch known := n.Known || cached; {
+	case n.ForToken && known:
+		return KnownToken
+	case n.ForToken:
+		return UnseenToken
+	case known:
+		return KnownCheck
+	}
+	return UnseenCheck
+}
+
+// Lookup returns what the forge knows of a scope. It returns scope.ErrMissing only if the forge itself says so. After
+// any other error it is unknown whether the scope exists.
 func (s *Set) Lookup(ctx context.Context, t scope.Target) (scope.Info, error) {
 	return s.Resolve(ctx, t, Need{MaxAge: Fresh})
 }
 
-// Resolve is Lookup for a caller with needs of its own.
+// Resolve is Lookup with a choice of cache age and priority.
 func (s *Set) Resolve(ctx context.Context, t scope.Target, need Need) (scope.Info, error) {
 	m := s.members[t.Forge]
 	if m == nil {
 		return scope.Info{}, errNoSuchForge
 	}
-	last, known := m.infos.GetIfPresent(t.Scope)
-	if known && s.now().Sub(last.asked) < need.MaxAge {
-		return last.info, nil
+	key := callKey{kind: "lookup", scope: t.Scope}
+	last, _ := m.results.GetIfPresent(key)
+	if m.recent(last, need.MaxAge) {
+		return last.value.(scope.Info), nil
 	}
-	need.Known = need.Known || known
-	return s.lookUp(ctx, m, t.Scope, need)
-}
-
-func (s *Set) lookUp(ctx context.Context, m *member, name scope.Scope, need Need) (scope.Info, error) {
-	return m.lookup.ask(ctx, subject{scope: name}, need.Purpose, func(ctx context.Context) (scope.Info, error) {
-		asked := s.now()
-		if last, known := m.infos.GetIfPresent(name); known && asked.Sub(last.asked) < need.MaxAge {
-			return last.info, errAnswered
-		}
-		info, err := m.Forge.Lookup(ctx, name)
-		switch {
-		case err == nil:
-			m.infos.Set(name, found{info, asked})
-		case errors.Is(err, scope.ErrMissing):
-			m.infos.Invalidate(name)
-			m.tokens.Invalidate(name)
-		}
-		return info, err
+	priority := need.priority(last.value != nil)
+	return ask[scope.Info](ctx, m, call{
+		key: key, priority: priority, usable: func(r result) bool { return m.recent(r, need.MaxAge) },
+		send: func(ctx context.Context) (any, error) { return m.Driver.Lookup(ctx, t.Scope, priority) },
 	})
 }
 
-// Token returns a registration token for what Resolve found under the name t.
-// The caller has checked the grant of info.Canonical.
+// Token returns a registration token for what Resolve found. The caller has checked the grant of info.Canonical.
 func (s *Set) Token(ctx context.Context, t scope.Target, info scope.Info, need Need) (Token, error) {
 	m := s.members[t.Forge]
 	if m == nil {
 		return Token{}, errNoSuchForge
 	}
-	of := subject{scope: info.Canonical, id: info.ID}
-	if token, ok := s.cachedToken(m, t.Scope, of, need); ok {
-		return token, nil
+	key := callKey{kind: "mint", scope: info.Canonical, id: info.ID}
+	if last, _ := m.results.GetIfPresent(key); m.usableToken(last, need) {
+		return last.value.(Token), nil
 	}
-	return s.mint(ctx, m, t.Scope, info, need)
-}
-
-func (s *Set) mint(ctx context.Context, m *member, name scope.Scope, info scope.Info, need Need) (Token, error) {
-	of := subject{scope: info.Canonical, id: info.ID}
-	return m.mint.ask(ctx, of, Purpose{Minting: true, Known: true}, func(ctx context.Context) (Token, error) {
-		if token, ok := s.cachedToken(m, name, of, need); ok {
-			return token, errAnswered
-		}
-		asked := s.now()
-		token, err := m.Forge.Mint(ctx, info)
-		if err == nil {
-			m.tokens.Set(name, minted{token, of, asked})
-		}
-		return token, err
+	return ask[Token](ctx, m, call{
+		key: key, priority: KnownToken, usable: func(r result) bool { return m.usableToken(r, need) },
+		send: func(ctx context.Context) (any, error) { return m.Driver.Mint(ctx, info) },
 	})
 }
 
-func (s *Set) cachedToken(m *member, name scope.Scope, of subject, need Need) (Token, bool) {
-	last, ok := m.tokens.GetIfPresent(name)
-	if !ok || last.of != of {
-		return Token{}, false
+func (m *member) recent(r result, maxAge time.Duration) bool {
+	return r.value != nil && m.now().Sub(r.askedAt) < maxAge
+}
+
+func (m *member) usableToken(r result, need Need) bool {
+	token, _ := r.value.(Token)
+	if token.Expires.IsZero() {
+		return m.recent(r, need.MaxAge)
 	}
-	recent := s.now().Sub(last.asked) < need.MaxAge
-	if last.token.Expires.IsZero() {
-		return last.token, recent
-	}
-	left := last.token.Expires.Sub(m.Forge.Now())
-	return last.token, left > need.MinLife || recent && left > 0
+	left := token.Expires.Sub(m.Driver.Now())
+	return left > need.MinLife || left > 0 && m.recent(r, need.MaxAge)
 }
 
 // Now returns the time by the named forge's clock, by which its tokens expire.
 func (s *Set) Now(forgeName string) time.Time {
 	if m := s.members[forgeName]; m != nil {
-		return m.Forge.Now()
+		return m.Driver.Now()
 	}
 	return s.now()
 }

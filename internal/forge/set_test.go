@@ -24,7 +24,7 @@ const latency = 30 * time.Millisecond
 
 // stub is a forge on which a repository's name says how it behaves.
 type stub struct {
-	forge.Forge
+	forge.Driver
 	lookups, mints atomic.Int64
 	id             atomic.Int64 // of every repository; 0 while they are missing
 	hung, broken   atomic.Bool
@@ -32,7 +32,7 @@ type stub struct {
 
 func (s *stub) Now() time.Time { return time.Now() }
 
-func (s *stub) Lookup(ctx context.Context, name scope.Scope) (scope.Info, error) {
+func (s *stub) Lookup(ctx context.Context, name scope.Scope, _ forge.Priority) (scope.Info, error) {
 	s.lookups.Add(1)
 	id := s.id.Load()
 	if s.hung.Load() || strings.HasPrefix(name.Repo, "slow") {
@@ -60,7 +60,7 @@ func (s *stub) Mint(_ context.Context, info scope.Info) (forge.Token, error) {
 func newStub() (*stub, *forge.Set) {
 	s := &stub{}
 	s.id.Store(1)
-	return s, forge.NewSet(time.Now, forge.Member{Name: "home", Forge: s})
+	return s, forge.NewSet(time.Now, forge.Member{Name: "home", Driver: s})
 }
 
 // onStub runs a test in virtual time, where durations are exact.
@@ -74,11 +74,14 @@ func onStub(t *testing.T, test func(t *testing.T, s *stub, set *forge.Set)) {
 }
 
 func repo(name ...any) scope.Target {
-	return scope.Target{Forge: "home", Scope: scope.Scope{Level: scope.Repository, Owner: "acme", Repo: fmt.Sprint(name...)}}
+	return scope.Target{
+		Forge: "home",
+		Scope: scope.Scope{Level: scope.Repository, Owner: "acme", Repo: fmt.Sprint(name...)},
+	}
 }
 
 func tokenOf(ctx context.Context, set *forge.Set, target scope.Target) (string, error) {
-	need := forge.Need{Purpose: forge.Purpose{Minting: true}, MaxAge: forge.Fresh}
+	need := forge.Need{ForToken: true, MaxAge: forge.Fresh}
 	info, err := set.Resolve(ctx, target, need)
 	if err != nil {
 		return "", err
@@ -113,9 +116,9 @@ func TestABurstCostsTwoCallsEveryFiveSeconds(t *testing.T) {
 
 func TestOneCallerGivingUpDoesNotFailAnother(t *testing.T) {
 	onStub(t, func(t *testing.T, s *stub, set *forge.Set) {
-		hasty, cancel := context.WithTimeout(t.Context(), time.Millisecond)
+		impatient, cancel := context.WithTimeout(t.Context(), time.Millisecond)
 		defer cancel()
-		_, err := set.Lookup(hasty, repo("widgets"))
+		_, err := set.Lookup(impatient, repo("widgets"))
 		require.ErrorIs(t, err, forge.ErrTimeout)
 		_, err = set.Lookup(t.Context(), repo("widgets"))
 		require.NoError(t, err)
@@ -245,7 +248,7 @@ func TestALargeScanGetsRealAnswers(t *testing.T) {
 	})
 }
 
-func TestErrorsRepeatNothingFromBelow(t *testing.T) {
+func TestErrorsQuoteNothingFromTheDriver(t *testing.T) {
 	onStub(t, func(t *testing.T, s *stub, set *forge.Set) {
 		s.broken.Store(true)
 		for _, name := range []string{"widgets", "panics"} {
@@ -261,7 +264,11 @@ func TestATokenDoesNotPrint(t *testing.T) {
 	hidden := struct{ token forge.Token }{token}
 	encoded, err := json.Marshal(token)
 	require.NoError(t, err)
-	assert.NotContains(t, fmt.Sprintf("%v %+v %#v %s %q %+v %#v %s", token, &token, token, token, token, hidden, hidden, encoded), "hunter2")
+	assert.NotContains(
+		t,
+		fmt.Sprintf("%v %+v %#v %s %q %+v %#v %s", token, &token, token, token, token, hidden, hidden, encoded),
+		"hunter2",
+	)
 	assert.Equal(t, "hunter2", token.Reveal())
 }
 
@@ -275,7 +282,7 @@ func TestAWarmLookupAllocatesNothing(t *testing.T) {
 func BenchmarkWarmLookup(b *testing.B) {
 	frozen := time.Now()
 	s, _ := newStub()
-	set := forge.NewSet(func() time.Time { _ = time.Now(); return frozen }, forge.Member{Name: "home", Forge: s})
+	set := forge.NewSet(func() time.Time { _ = time.Now(); return frozen }, forge.Member{Name: "home", Driver: s})
 	target := repo("widgets")
 	_, err := set.Lookup(b.Context(), target)
 	for b.Loop() && err == nil {

@@ -29,16 +29,16 @@ const (
 )
 
 // Election is a manager.Runnable that starts its work on winning the Lease,
-// stops it on losing the Lease, and then stands again.
+// stops it on losing the Lease, and then tries to win it again.
 type Election struct {
 	lock resourcelock.Interface
 	work []manager.Runnable
 }
 
-// NewElection returns an Election for the Lease in a namespace. The work must bear being started again.
+// NewElection returns an Election for the Lease in a namespace. The work must be able to start again.
 func NewElection(cfg *rest.Config, namespace string, work ...manager.Runnable) (*Election, error) {
 	cfg = rest.CopyConfig(cfg)
-	cfg.Timeout = renewDeadline / 2 // one hung request must not cost the Lease
+	cfg.Timeout = renewDeadline / 2 // one hung request must not lose the Lease
 	leases, err := coordinationv1.NewForConfig(cfg)
 	if err != nil {
 		return nil, err
@@ -51,22 +51,22 @@ func NewElection(cfg *rest.Config, namespace string, work ...manager.Runnable) (
 	}}, err
 }
 
-// Start stands for election until ctx ends, and returns once the work has stopped.
+// Start takes part in the election until ctx ends, and returns once the work has stopped.
 func (e *Election) Start(ctx context.Context) error {
-	wait.UntilWithContext(ctx, e.stand, retryPeriod)
+	wait.UntilWithContext(ctx, e.runTerm, retryPeriod)
 	return nil
 }
 
-// stand waits for the Lease and serves one term.
-func (e *Election) stand(ctx context.Context) {
+// runTerm waits for the Lease, and runs the work while it is held.
+func (e *Election) runTerm(ctx context.Context) {
 	// The elector outlives ctx, so that the Lease is given up only after the work has stopped.
-	candidacy, resign := context.WithCancel(context.WithoutCancel(ctx))
+	electorCtx, release := context.WithCancel(context.WithoutCancel(ctx))
 	won := make(chan context.Context, 1)
 	var elector wait.Group
 	defer elector.Wait()
-	defer resign()
+	defer release()
 	elector.Start(func() {
-		leaderelection.RunOrDie(candidacy, leaderelection.LeaderElectionConfig{
+		leaderelection.RunOrDie(electorCtx, leaderelection.LeaderElectionConfig{
 			Name: leaseName, Lock: e.lock, ReleaseOnCancel: true,
 			LeaseDuration: leaseDuration, RenewDeadline: renewDeadline, RetryPeriod: retryPeriod,
 			Callbacks: leaderelection.LeaderCallbacks{

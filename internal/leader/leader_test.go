@@ -97,7 +97,11 @@ func (s seat) await(condition func() bool) {
 
 func (s seat) holder() string {
 	var lease coordinationv1.Lease
-	if err := s.Client.Get(context.Background(), client.ObjectKey{Namespace: s.namespace, Name: "runnergate"}, &lease); err != nil {
+	if err := s.Client.Get(
+		context.Background(),
+		client.ObjectKey{Namespace: s.namespace, Name: "runnergate"},
+		&lease,
+	); err != nil {
 		s.t.Error(err)
 	}
 	return ptr.Deref(lease.Spec.HolderIdentity, "")

@@ -1,5 +1,5 @@
-// Package preflight heals a Gitea or Forgejo runner whose identity the forge
-// has forgotten. Such a runner never registers again while its state file exists.
+// Package preflight repairs a Gitea or Forgejo runner whose identity the forge
+// no longer knows. Such a runner never registers again while its state file exists.
 package preflight
 
 import (
@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"runnergate.io/runnergate/internal/config"
 	"runnergate.io/runnergate/internal/forge"
 	"runnergate.io/runnergate/internal/forge/transport"
 	"runnergate.io/runnergate/internal/scope"
@@ -43,7 +44,10 @@ func Run(ctx context.Context, options Options) (string, error) {
 	if options.StateFile == "" || len(options.ForgeURLs) == 0 {
 		return "", errors.New("--state-file and --forge-url are both needed")
 	}
-	if info, err := os.Stat(options.StateFile); errors.Is(err, fs.ErrNotExist) || err == nil && info.Mode().IsRegular() && info.Size() == 0 {
+	switch info, err := os.Stat(options.StateFile); {
+	case err == nil && !info.Mode().IsRegular(): // opening a pipe would block the pod for ever
+		return "", errors.New("the state file is not a regular file")
+	case errors.Is(err, fs.ErrNotExist), err == nil && info.Size() == 0:
 		return "there is no state yet, so the runner will register", nil
 	}
 	runner, err := readState(options.StateFile)
@@ -60,24 +64,23 @@ func Run(ctx context.Context, options Options) (string, error) {
 	case !dead:
 		return "the forge does not call the runner unregistered, so its state is kept", nil
 	}
-	aside := options.StateFile + ".unregistered-" + time.Now().UTC().Format("20060102T150405.000000Z")
-	if err := os.Rename(options.StateFile, aside); err != nil {
+	renamed := options.StateFile + ".unregistered-" + time.Now().UTC().Format("20060102T150405.000000Z")
+	if err := os.Rename(options.StateFile, renamed); err != nil {
 		return "", fmt.Errorf("the forge calls the runner unregistered, but its state cannot be moved: %w", withoutPath(err))
 	}
-	return fmt.Sprintf("the forge calls the runner unregistered, so its state is now in %q and it will register again", aside), nil
+	return fmt.Sprintf("the forge calls the runner unregistered, so its state is now in %q "+
+		"and it will register again", renamed), nil
 }
 
 func readState(path string) (state, error) {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() { // opening a pipe would hold the pod up for ever
-		return state{}, errors.New("the state file is not a regular file")
-	}
-	text, err := transport.File(func() ([]byte, error) { return transport.ReadFile(path) }).Text()
+	text, err := transport.File(func() ([]byte, error) { return config.ReadFile(path) }).Text()
 	if err != nil {
 		return state{}, fmt.Errorf("the state file cannot be read: %w", withoutPath(err))
 	}
 	var runner state
 	// A JSON error would quote the file, which holds a secret.
-	if json.Unmarshal([]byte(text), &runner) != nil || !forge.LooksLikeToken(runner.UUID) || !forge.LooksLikeToken(runner.Secret) {
+	if json.Unmarshal([]byte(text), &runner) != nil ||
+		!forge.LooksLikeToken(runner.UUID) || !forge.LooksLikeToken(runner.Secret) {
 		return state{}, errors.New("the file is not the state of a Gitea or Forgejo runner")
 	}
 	return runner, nil
@@ -91,7 +94,7 @@ func withoutPath(err error) error {
 }
 
 // clientFor refuses any other server: it would be sent the runner's secret,
-// and would call a stranger unregistered.
+// and would report any runner as unregistered.
 func clientFor(address string, options Options) (*transport.Client, error) {
 	own, err := scope.ParseAddress(address)
 	if err != nil || !slices.ContainsFunc(options.ForgeURLs, func(url string) bool {
@@ -110,24 +113,16 @@ func clientFor(address string, options Options) (*transport.Client, error) {
 func probe(ctx context.Context, client *transport.Client, runner state) (dead bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*forge.Deadline)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, client.URL()+probePath, strings.NewReader("{}"))
+	header := http.Header{"X-Runner-Uuid": {runner.UUID}, "X-Runner-Token": {runner.Secret}}
+	response, err := client.Send(ctx, transport.Request{Method: http.MethodPost, Path: probePath, Header: header})
 	if err != nil {
-		return false, forge.Plain(err)
+		return false, err
 	}
-	request.Header = http.Header{
-		"Content-Type": {"application/json"}, "User-Agent": {forge.UserAgent},
-		"X-Runner-Uuid": {runner.UUID}, "X-Runner-Token": {runner.Secret},
-	}
-	response, err := client.Direct().Do(request)
-	if err != nil {
-		return false, forge.Plain(err)
-	}
-	defer response.Body.Close()
 	// Gitea answers 500 and "unknown"; Forgejo, since version 11, 401 and "unauthenticated".
 	var answer struct{ Code, Message string }
-	if response.StatusCode != http.StatusUnauthorized && response.StatusCode != http.StatusInternalServerError ||
-		json.NewDecoder(response.Body).Decode(&answer) != nil || answer.Code == "" {
-		return false, forge.Errorf(forge.BadAnswer, "the answer (HTTP %d) did not come from the forge's runner service", response.StatusCode)
+	if response.Status != http.StatusUnauthorized && response.Status != http.StatusInternalServerError ||
+		json.Unmarshal(response.Body, &answer) != nil || answer.Code == "" {
+		return false, fmt.Errorf("the answer (HTTP %d) did not come from the forge's runner service", response.Status)
 	}
 	return strings.Contains(answer.Message, "unregistered runner"), nil
 }

@@ -80,7 +80,12 @@ func forgejoWithRunner(t *testing.T) (*forgetest.Forgejo, giteaserver.Runner) {
 	require.NoError(t, err)
 	t.Cleanup(forgejo.Close)
 	require.NoError(t, forgejo.CreateRepo("root/widgets"))
-	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, forgejo.URL+"/api/v1/repos/root/widgets/actions/runners/registration-token", nil)
+	request, err := http.NewRequestWithContext(
+		t.Context(),
+		http.MethodGet,
+		forgejo.URL+"/api/v1/repos/root/widgets/actions/runners/registration-token",
+		nil,
+	)
 	require.NoError(t, err)
 	request.Header.Set("Authorization", "token "+forgejo.Token)
 	response, err := forgejo.RoundTrip(request)
@@ -102,7 +107,12 @@ func TestOnForgejo(t *testing.T) {
 	require.NoError(t, forgejo.DeleteRepo("root/widgets"))
 	runner.Address += "/"
 	saved := "\ufeff" + strings.ReplaceAll(stateOf(t, runner), "\n", "\r\n")
-	moved, err = run(t, saved, runner.Token, at("https://forge.example.com", strings.Replace(forgejo.URL, "http:", "https:", 1)))
+	moved, err = run(
+		t,
+		saved,
+		runner.Token,
+		at("https://forge.example.com", strings.Replace(forgejo.URL, "http:", "https:", 1)),
+	)
 	require.NoError(t, err)
 	assert.True(t, moved, "by an alias, whatever its scheme")
 	assert.Equal(t, 2, forgejo.Calls("UpdateLog"))
@@ -112,10 +122,13 @@ func TestOnForgejo(t *testing.T) {
 func TestOnlyTheConfiguredForgeIsAsked(t *testing.T) {
 	forgejo, runner := forgejoWithRunner(t)
 	require.NoError(t, forgejo.DeleteRepo("root/widgets"))
-	redirecting := httptest.NewServer(http.RedirectHandler(forgejo.URL+"/api/actions/runner.v1.RunnerService/UpdateLog", http.StatusTemporaryRedirect))
+	redirecting := httptest.NewServer(
+		http.RedirectHandler(forgejo.URL+"/api/actions/runner.v1.RunnerService/UpdateLog", http.StatusTemporaryRedirect),
+	)
 	defer redirecting.Close()
 	for _, c := range []struct{ address, allowed string }{
-		{forgejo.URL, redirecting.URL}, {forgejo.URL, forgejo.URL + "/git"}, {forgejo.URL, "nonsense"}, {redirecting.URL, redirecting.URL},
+		{forgejo.URL, redirecting.URL}, {forgejo.URL, forgejo.URL + "/git"}, {forgejo.URL, "nonsense"},
+		{redirecting.URL, redirecting.URL},
 	} {
 		runner.Address = c.address
 		moved, err := run(t, stateOf(t, runner), runner.Token, at(c.allowed))
@@ -125,7 +138,7 @@ func TestOnlyTheConfiguredForgeIsAsked(t *testing.T) {
 	assert.Zero(t, forgejo.Calls("UpdateLog"))
 }
 
-func TestOnlyTheForgesOwnWordMovesTheFile(t *testing.T) {
+func TestOnlyTheForgesOwnAnswerMovesTheFile(t *testing.T) {
 	forgejo, runner := forgejoWithRunner(t)
 	for body, status := range map[string]int{
 		"unregistered runner " + runner.Token:                         http.StatusUnauthorized,

@@ -36,7 +36,7 @@ func checkForgeKnown(s *facts.Subject) []Finding {
 	}
 	advice := "Add the forge to runnergate's configuration, or remove " + object.ScopeAnnotation +
 		" and supply a token yourself."
-	fitting := s.Config.Directory.Where(func(f *scope.Forge) bool {
+	fitting := s.Config.Directory.Where(func(f *scope.KnownForge) bool {
 		return facts.FitsFlavor(s.Workload, f) && f.Allows(s.Metadata.Namespace, s.Binding.Scope)
 	})
 	switch names := strings.Join(fitting.Names(), " or "); {

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// Address is a URL reduced to what tells one forge from another. It holds no
+// Address is a URL reduced to what distinguishes one forge from another. It holds no
 // user name, password or query, so it is safe to print.
 type Address struct {
 	Host string // with its port, unless that is the scheme's default
@@ -26,11 +26,11 @@ func ParseAddress(text string) (Address, error) {
 	if port := u.Port(); u.Scheme == "http" && port == "80" || u.Scheme == "https" && port == "443" {
 		host = strings.TrimSuffix(host, ":"+port)
 	}
-	return Address{Host: usualHost(host), Path: tidy(u.EscapedPath())}, nil
+	return Address{Host: canonicalHost(host), Path: normalise(u.EscapedPath())}, nil
 }
 
-// usualHost folds the spellings that always lead to the same server.
-func usualHost(host string) string {
+// canonicalHost unifies the spellings that always lead to the same server.
+func canonicalHost(host string) string {
 	if host == "www.github.com" || host == "api.github.com" {
 		return "github.com"
 	}

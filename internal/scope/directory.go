@@ -16,8 +16,8 @@ const (
 	GitHub  ForgeType = "github"
 )
 
-// Forge is a configured forge as the rules see it: no credential, no client.
-type Forge struct {
+// KnownForge is a configured forge as the rules see it: no credential, no client.
+type KnownForge struct {
 	Name      string
 	Type      ForgeType
 	URL       string
@@ -26,15 +26,15 @@ type Forge struct {
 }
 
 // Allows reports whether s is granted to the namespace.
-func (f *Forge) Allows(namespace string, s Scope) bool {
+func (f *KnownForge) Allows(namespace string, s Scope) bool {
 	return slices.ContainsFunc(f.Grants, func(g Grant) bool { return g.allows(namespace, s) })
 }
 
 // Directory lists the configured forges.
-type Directory []*Forge
+type Directory []*KnownForge
 
 // Named returns the forge of that name, or nil.
-func (d Directory) Named(name string) *Forge {
+func (d Directory) Named(name string) *KnownForge {
 	for _, f := range d {
 		if strings.EqualFold(f.Name, name) {
 			return f
@@ -45,7 +45,7 @@ func (d Directory) Named(name string) *Forge {
 
 // At returns the forge that address lies on, or nil, and the path below it.
 // Where forges share a host, the longest base path wins.
-func (d Directory) At(address Address) (forge *Forge, rest string) {
+func (d Directory) At(address Address) (forge *KnownForge, rest string) {
 	for _, f := range d {
 		for _, base := range f.Addresses {
 			if below, ok := address.Below(base); ok && (forge == nil || len(below) < len(rest)) {
@@ -60,15 +60,15 @@ func (d Directory) At(address Address) (forge *Forge, rest string) {
 // several times, with a credential for each owner.
 func (d Directory) AllAt(address Address) Directory {
 	_, shortest := d.At(address)
-	return d.Where(func(f *Forge) bool {
+	return d.Where(func(f *KnownForge) bool {
 		found, rest := Directory{f}.At(address)
 		return found != nil && rest == shortest
 	})
 }
 
 // Where returns the forges for which keep is true.
-func (d Directory) Where(keep func(*Forge) bool) Directory {
-	return slices.DeleteFunc(slices.Clone(d), func(f *Forge) bool { return !keep(f) })
+func (d Directory) Where(keep func(*KnownForge) bool) Directory {
+	return slices.DeleteFunc(slices.Clone(d), func(f *KnownForge) bool { return !keep(f) })
 }
 
 // Allows reports whether the target's forge grants its scope to the namespace.

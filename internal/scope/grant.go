@@ -28,7 +28,7 @@ func ParsePattern(text string) (Pattern, error) {
 	if sample.Level == Enterprise {
 		return Pattern{}, errors.New("an enterprise must be named in full")
 	}
-	glob := strings.TrimSuffix(strings.Join(strings.Fields(tidy(text)), ""), ".git")
+	glob := strings.TrimSuffix(strings.Join(strings.Fields(normalise(text)), ""), ".git")
 	return Pattern{level: sample.Level, glob: glob}, nil
 }
 

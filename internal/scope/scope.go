@@ -40,7 +40,7 @@ var (
 // Parse reads a scope as people type it: in any letter case, with stray
 // spaces, outer slashes or a ".git" suffix. Its errors never repeat the text.
 func Parse(text string) (Scope, error) {
-	text = tidy(text)
+	text = normalise(text)
 	if text == "" {
 		return Scope{}, errEmpty
 	}
@@ -62,8 +62,8 @@ func Parse(text string) (Scope, error) {
 	return Scope{Level: Repository, Owner: owner, Repo: repo}, nil
 }
 
-// tidy lowers ASCII only: Unicode folding would turn a Kelvin sign into "k".
-func tidy(text string) string {
+// normalise lowers ASCII only: Unicode folding would turn a Kelvin sign into "k".
+func normalise(text string) string {
 	return strings.Map(func(r rune) rune {
 		if 'A' <= r && r <= 'Z' {
 			return r + 'a' - 'A'

@@ -17,9 +17,9 @@ func parse(t *testing.T, text string) Scope {
 	return s
 }
 
-func forgeAt(t *testing.T, name string, urls ...string) *Forge {
+func forgeAt(t *testing.T, name string, urls ...string) *KnownForge {
 	t.Helper()
-	f := &Forge{Name: name}
+	f := &KnownForge{Name: name}
 	for _, text := range urls {
 		address, err := ParseAddress(text)
 		require.NoError(t, err)
@@ -38,7 +38,10 @@ func TestScopesAsPeopleTypeThem(t *testing.T) {
 	} {
 		assert.Equal(t, want, parse(t, text), text)
 	}
-	for _, text := range []string{"", "/", "a/b/c", "a//b", "a/..", "../a", "a b", "a%2fb", "a?b", "\u212a", "a/.git", "@other", strings.Repeat("a", 101)} {
+	for _, text := range []string{
+		"", "/", "a/b/c", "a//b", "a/..", "../a", "a b", "a%2fb", "a?b", "\u212a", "a/.git", "@other",
+		strings.Repeat("a", 101),
+	} {
 		_, err := Parse(text)
 		assert.Error(t, err, text)
 	}
@@ -89,7 +92,9 @@ func TestAURLIsReadAgainstTheForges(t *testing.T) {
 		forge, _ := d.At(address)
 		assert.Equal(t, want, forge.Name+" "+s.String())
 	}
-	for _, text := range []string{"https://example.com.example.org/a", "https://example.com:8443/a", "https://example.com@example.org/a"} {
+	for _, text := range []string{
+		"https://example.com.example.org/a", "https://example.com:8443/a", "https://example.com@example.org/a",
+	} {
 		_, address, err := d.Read(text)
 		require.NoError(t, err)
 		assert.Empty(t, d.AllAt(address), text)
@@ -98,11 +103,18 @@ func TestAURLIsReadAgainstTheForges(t *testing.T) {
 
 func TestKeysDifferWhereSlugsDoNot(t *testing.T) {
 	assert.NotEqual(t, Target{"home", parse(t, "a/b-c")}.Key(), Target{"home", parse(t, "a-b/c")}.Key())
-	assert.Equal(t, "home-acme-widgets-a63617ec94119daf7fa79737", Target{"home", parse(t, "acme/widgets")}.Key(), "running pods refer to it")
+	assert.Equal(
+		t,
+		"home-acme-widgets-a63617ec94119daf7fa79737",
+		Target{"home", parse(t, "acme/widgets")}.Key(),
+		"running pods refer to it",
+	)
 }
 
 func FuzzParse(f *testing.F) {
-	for _, seed := range []string{"Acme/Widgets.git", "@instance", "enterprises/a", "https://u:p@example.com/a/%2e%2e", "a/b.git.git", "a/..git"} {
+	for _, seed := range []string{
+		"Acme/Widgets.git", "@instance", "enterprises/a", "https://u:p@example.com/a/%2e%2e", "a/b.git.git", "a/..git",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

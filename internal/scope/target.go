@@ -36,8 +36,8 @@ func (t Target) Key() string {
 	return slug + "-" + hex.EncodeToString(hash[:keyHashBytes])
 }
 
-// ErrMissing is the forge's own word that a scope does not exist, or is hidden
-// from the credential. Any other error means that nobody knows.
+// ErrMissing means that the forge itself says that a scope does not exist, or hides it
+// from the credential. After any other error, it is unknown whether the scope exists.
 var ErrMissing = errors.New("the forge does not know this scope")
 
 // Info is what a forge says of a scope that exists.

@@ -23,45 +23,46 @@ type batch struct {
 
 // send returns once c has been written, by this caller's write or another's.
 func (b *batches) send(namespace string, c *change, write func(*change) error) error {
-	mine, ahead, leads := b.join(namespace, c)
-	if !leads {
-		<-mine.done
-		return mine.err
+	current, previous, isWriter := b.join(namespace, c)
+	if !isWriter {
+		<-current.done
+		return current.err
 	}
-	defer b.finish(namespace, mine)
-	if ahead != nil {
-		<-ahead.done
+	defer b.finish(namespace, current)
+	if previous != nil {
+		<-previous.done
 	}
 	b.mu.Lock()
-	mine.closed = true
+	current.closed = true
 	b.mu.Unlock()
-	mine.err = write(mine.change)
-	return mine.err
+	current.err = write(current.change)
+	return current.err
 }
 
-func (b *batches) join(namespace string, c *change) (mine, ahead *batch, leads bool) {
+func (b *batches) join(namespace string, c *change) (current, previous *batch, isWriter bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.latest == nil {
 		b.latest = map[string]*batch{}
 	}
-	mine = b.latest[namespace]
-	if mine == nil || mine.closed {
-		ahead, leads = mine, true
-		mine = &batch{change: newChange(""), done: make(chan struct{}), err: flight.ErrPanic} // stands if the write panics
-		b.latest[namespace] = mine
+	current = b.latest[namespace]
+	if current == nil || current.closed {
+		previous, isWriter = current, true
+		// The error is replaced unless the write panics.
+		current = &batch{change: newChange(""), done: make(chan struct{}), err: flight.ErrPanic}
+		b.latest[namespace] = current
 	}
-	maps.Copy(mine.change.Data, c.Data)
-	maps.Copy(mine.change.Metadata.Annotations, c.Metadata.Annotations)
-	maps.Copy(mine.change.replaces, c.replaces)
-	return mine, ahead, leads
+	maps.Copy(current.change.Data, c.Data)
+	maps.Copy(current.change.Metadata.Annotations, c.Metadata.Annotations)
+	maps.Copy(current.change.replaces, c.replaces)
+	return current, previous, isWriter
 }
 
-func (b *batches) finish(namespace string, mine *batch) {
+func (b *batches) finish(namespace string, current *batch) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.latest[namespace] == mine {
+	if b.latest[namespace] == current {
 		delete(b.latest, namespace)
 	}
-	close(mine.done)
+	close(current.done)
 }

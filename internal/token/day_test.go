@@ -47,7 +47,9 @@ func (m *memory) Get(_ context.Context, _ client.ObjectKey, object client.Object
 func (m *memory) List(_ context.Context, list client.ObjectList, _ ...client.ListOption) error {
 	switch list := list.(type) {
 	case *corev1.NamespaceList:
-		list.Items = []corev1.Namespace{{ObjectMeta: metav1.ObjectMeta{Name: "ci", Labels: map[string]string{config.ModeLabel: "enforce"}}}}
+		list.Items = []corev1.Namespace{
+			{ObjectMeta: metav1.ObjectMeta{Name: "ci", Labels: map[string]string{config.ModeLabel: "enforce"}}},
+		}
 	case *corev1.SecretList:
 		list.Items = []corev1.Secret{*m.secret.Load()}
 	}

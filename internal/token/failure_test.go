@@ -21,7 +21,7 @@ import (
 
 func TestAFullQuotaIsNamedAsTheCause(t *testing.T) {
 	for _, name := range []corev1.ResourceName{"secrets", "count/secrets"} {
-		r := newRig(t, config.Enforce)
+		r := newFixture(t, config.Enforce)
 		none := corev1.ResourceList{name: resource.MustParse("0")}
 		quota := &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Namespace: r.namespace, Name: "limits"}}
 		quota.Spec.Hard = none
@@ -57,7 +57,7 @@ func (p panicking) Patch(ctx context.Context, o client.Object, patch client.Patc
 func TestTheSweepLogsAndSurvivesAPanic(t *testing.T) {
 	for _, place := range []string{"list", "pods", "clock", "forge", "patch"} {
 		t.Run(place, func(t *testing.T) {
-			r := newRig(t, config.Enforce)
+			r := newFixture(t, config.Enforce)
 			r.pod(widgets)
 			armed := false
 			before := func(call string) {

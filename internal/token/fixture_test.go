@@ -73,8 +73,8 @@ func newForges(t testing.TB) (f forges) {
 	f.github, err = forgetest.NewGitHub(forgetest.Options{InMemory: true})
 	require.NoError(t, err)
 	for _, err := range []error{
-		f.forgejo.CreateOrg("acme"), f.forgejo.CreateRepo("acme/widgets"), f.forgejo.CreateOrg("rival"),
-		f.github.CreateOrg("acme"), f.github.CreateRepo("acme/widgets"), f.github.CreateOrg("rival"),
+		f.forgejo.CreateOrg("acme"), f.forgejo.CreateRepo("acme/widgets"), f.forgejo.CreateOrg("other"),
+		f.github.CreateOrg("acme"), f.github.CreateRepo("acme/widgets"), f.github.CreateOrg("other"),
 	} {
 		require.NoError(t, err)
 	}
@@ -87,14 +87,14 @@ func (f forges) options(t testing.TB, now func() time.Time, granted string) toke
 	require.NoError(t, err)
 	toGitHub, err := transport.New(github.APIURL(f.github.URL), f.github)
 	require.NoError(t, err)
-	holding := func(text string) transport.TokenFile { return func() ([]byte, error) { return []byte(text), nil } }
+	holding := func(text string) transport.File { return func() ([]byte, error) { return []byte(text), nil } }
 	pattern, err := scope.ParsePattern(granted)
 	require.NoError(t, err)
 	grants := []scope.Grant{{Namespaces: []string{"*"}, Scopes: []scope.Pattern{pattern}}}
 	return token.Options{
 		Forges: forge.NewSet(now,
-			forge.Member{Name: "home", Forge: gitea.New(scope.Forgejo, toForgejo, holding(f.forgejo.Token))},
-			forge.Member{Name: "github", Forge: github.New(toGitHub, holding(f.github.Token))}),
+			forge.Member{Name: "home", Driver: gitea.New(scope.Forgejo, toForgejo, holding(f.forgejo.Token))},
+			forge.Member{Name: "github", Driver: github.New(toGitHub, holding(f.github.Token))}),
 		Directory: scope.Directory{
 			{Name: "home", Grants: grants, Addresses: []scope.Address{{Host: "forge.example.com"}}},
 			{Name: "github", Type: scope.GitHub, Grants: grants},
@@ -104,8 +104,8 @@ func (f forges) options(t testing.TB, now func() time.Time, granted string) toke
 	}
 }
 
-// rig is one namespace on the real API server, with a clock that tests move.
-type rig struct {
+// fixture is one namespace on the real API server, with a clock that tests move.
+type fixture struct {
 	forges
 	client.Client // counts writes, and lists nothing from other tests
 	t             *testing.T
@@ -118,23 +118,25 @@ type rig struct {
 	log []string
 }
 
-func newRig(t *testing.T, mode config.Mode) *rig {
+func newFixture(t *testing.T, mode config.Mode) *fixture {
 	startCluster()
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "ci-", Labels: map[string]string{config.ModeLabel: string(mode)}}}
+	namespace := &corev1.Namespace{
+		ObjectMeta: metav1.ObjectMeta{GenerateName: "ci-", Labels: map[string]string{config.ModeLabel: string(mode)}},
+	}
 	require.NoError(t, apiServer.Client.Create(t.Context(), namespace))
 	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace.Name, Name: "default"}}
 	require.NoError(t, client.IgnoreAlreadyExists(apiServer.Client.Create(t.Context(), account)))
-	return &rig{forges: newForges(t), Client: apiServer.Client, t: t, namespace: namespace.Name, began: time.Now()}
+	return &fixture{forges: newForges(t), Client: apiServer.Client, t: t, namespace: namespace.Name, began: time.Now()}
 }
 
-func (r *rig) now() time.Time { return r.began.Add(time.Duration(r.passed.Load())) }
+func (r *fixture) now() time.Time { return r.began.Add(time.Duration(r.passed.Load())) }
 
-func (r *rig) pass(d time.Duration) {
+func (r *fixture) pass(d time.Duration) {
 	r.passed.Add(int64(d))
 	r.github.Advance(d)
 }
 
-func (r *rig) keeper(granted string, changes ...func(*token.Options)) *token.Keeper {
+func (r *fixture) keeper(granted string, changes ...func(*token.Options)) *token.Keeper {
 	options := r.options(r.t, r.now, granted)
 	options.Cached, options.Live, options.Pods = r, r, r.pods
 	options.Log = funcr.New(func(_, line string) {
@@ -148,7 +150,12 @@ func (r *rig) keeper(granted string, changes ...func(*token.Options)) *token.Kee
 	return token.NewKeeper(options)
 }
 
-func (r *rig) Patch(ctx context.Context, object client.Object, patch client.Patch, options ...client.PatchOption) error {
+func (r *fixture) Patch(
+	ctx context.Context,
+	object client.Object,
+	patch client.Patch,
+	options ...client.PatchOption,
+) error {
 	err := r.Client.Patch(ctx, object, patch, options...)
 	if err == nil {
 		r.writes.Add(1)
@@ -156,7 +163,7 @@ func (r *rig) Patch(ctx context.Context, object client.Object, patch client.Patc
 	return err
 }
 
-func (r *rig) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
+func (r *fixture) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
 	err := r.Client.List(ctx, list, append(options, client.InNamespace(r.namespace))...)
 	if list, ok := list.(*corev1.NamespaceList); ok {
 		list.Items = slices.DeleteFunc(list.Items, func(n corev1.Namespace) bool { return n.Name != r.namespace })
@@ -164,7 +171,7 @@ func (r *rig) List(ctx context.Context, list client.ObjectList, options ...clien
 	return err
 }
 
-func (r *rig) pods(ctx context.Context, _ string) (pods []*facts.Pod, err error) {
+func (r *fixture) pods(ctx context.Context, _ string) (pods []*facts.Pod, err error) {
 	var list corev1.PodList
 	err = r.List(ctx, &list)
 	for i := range list.Items {
@@ -175,36 +182,50 @@ func (r *rig) pods(ctx context.Context, _ string) (pods []*facts.Pod, err error)
 	return pods, err
 }
 
-func (r *rig) secret() *corev1.Secret {
+func (r *fixture) secret() *corev1.Secret {
 	secret := &corev1.Secret{}
-	require.NoError(r.t, client.IgnoreNotFound(r.Get(r.t.Context(), client.ObjectKey{Namespace: r.namespace, Name: scope.SecretName}, secret)))
+	require.NoError(
+		r.t,
+		client.IgnoreNotFound(r.Get(r.t.Context(), client.ObjectKey{Namespace: r.namespace, Name: scope.SecretName}, secret)),
+	)
 	return secret
 }
 
-func (r *rig) value(target scope.Target) string { return string(r.secret().Data[target.Key()]) }
+func (r *fixture) value(target scope.Target) string { return string(r.secret().Data[target.Key()]) }
 
-func (r *rig) ensure(k *token.Keeper, target scope.Target) {
+func (r *fixture) ensure(k *token.Keeper, target scope.Target) {
 	r.t.Helper()
 	require.NoError(r.t, k.Ensure(r.t.Context(), r.namespace, target))
 }
 
-func (r *rig) sweep(k *token.Keeper) {
+func (r *fixture) sweep(k *token.Keeper) {
 	r.t.Helper()
 	require.NoError(r.t, k.Sweep(r.t.Context()))
 }
 
 // podFor returns a pod as the webhook admits it.
 func podFor(namespace string, target scope.Target) *corev1.Pod {
-	reference := &corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: scope.SecretName}, Key: target.Key()}
+	reference := &corev1.SecretKeySelector{
+		LocalObjectReference: corev1.LocalObjectReference{Name: scope.SecretName},
+		Key:                  target.Key(),
+	}
 	return &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, GenerateName: "runner-", Annotations: map[string]string{object.ScopeAnnotation: target.Scope.String()}},
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace:    namespace,
+			GenerateName: "runner-",
+			Annotations:  map[string]string{object.ScopeAnnotation: target.Scope.String()},
+		},
 		Spec: corev1.PodSpec{Containers: []corev1.Container{
-			{Name: "runner", Image: "runner", Env: []corev1.EnvVar{{Name: "TOKEN", ValueFrom: &corev1.EnvVarSource{SecretKeyRef: reference}}}},
+			{
+				Name:  "runner",
+				Image: "runner",
+				Env:   []corev1.EnvVar{{Name: "TOKEN", ValueFrom: &corev1.EnvVarSource{SecretKeyRef: reference}}},
+			},
 		}},
 	}
 }
 
-func (r *rig) pod(target scope.Target, changes ...func(*corev1.Pod)) *corev1.Pod {
+func (r *fixture) pod(target scope.Target, changes ...func(*corev1.Pod)) *corev1.Pod {
 	pod := podFor(r.namespace, target)
 	for _, change := range changes {
 		change(pod)

@@ -1,5 +1,5 @@
 // Package token keeps the registration tokens in each namespace's Secret fresh.
-// The Secret is the truth: nothing here remembers what it wrote.
+// The Secret is the only record: nothing here remembers what it wrote.
 package token
 
 import (
@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"golang.org/x/sync/singleflight"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -50,7 +51,7 @@ type Keeper struct {
 	Options
 
 	started  int64
-	writes   flight.Group[slot, struct{}]
+	writes   singleflight.Group
 	batches  batches
 	outcomes atomic.Pointer[map[slot]outcome] // of the last sweep
 }
@@ -63,7 +64,7 @@ type request struct {
 	slot
 	target scope.Target
 	need   forge.Need
-	create bool // the key, and the Secret, may be made
+	create bool // the key, and the Secret, may be created
 }
 
 // NewKeeper returns a Keeper.
@@ -87,12 +88,12 @@ func (k *Keeper) Ensure(ctx context.Context, namespace string, t scope.Target) e
 		return err
 	}
 	need := forge.Need{MaxAge: forge.Fresh, MinLife: minLife}
-	return k.supply(ctx, secret, request{slot: slot{namespace, t.Key()}, target: t, need: need, create: true})
+	return k.ensureKey(ctx, secret, request{slot: slot{namespace, t.Key()}, target: t, need: need, create: true})
 }
 
-// supply does nothing if the cached Secret is right. If it is not, the cache
+// ensureKey does nothing if the cached Secret is right. If it is not, the cache
 // may only be behind, so a write is decided on a live read.
-func (k *Keeper) supply(ctx context.Context, cached *corev1.Secret, r request) error {
+func (k *Keeper) ensureKey(ctx context.Context, cached *corev1.Secret, r request) error {
 	held := entryOf(cached, r.key)
 	wanted, err := k.wanted(ctx, r, held)
 	if err == nil && wanted != held {
@@ -105,8 +106,8 @@ func (k *Keeper) supply(ctx context.Context, cached *corev1.Secret, r request) e
 }
 
 func (k *Keeper) write(ctx context.Context, r request) error {
-	_, err := k.writes.Do(ctx, r.slot, writeTimeout, func(ctx context.Context) (struct{}, error) {
-		return struct{}{}, retryOn(errBeaten, func() error { return k.reconcile(ctx, r) })
+	_, err := flight.Share(ctx, &k.writes, r.namespace+"/"+r.key, writeTimeout, func(ctx context.Context) (any, error) {
+		return nil, retryOn(errOverwritten, func() error { return k.reconcile(ctx, r) })
 	})
 	if err != nil && errors.Is(err, ctx.Err()) {
 		return describe("written", err)
@@ -125,7 +126,7 @@ func (k *Keeper) reconcile(ctx context.Context, r request) error {
 	held := entryOf(secret, r.key)
 	wanted, err := k.wanted(ctx, r, held)
 	if err == nil && contradicts(held, wanted) {
-		// Another replica may have heard from the forge more recently than this one.
+		// Another replica may have asked the forge more recently than this one.
 		r.need.MaxAge = 0
 		wanted, err = k.wanted(ctx, r, held)
 	}
@@ -139,7 +140,7 @@ func (k *Keeper) reconcile(ctx context.Context, r request) error {
 	return nil
 }
 
-// contradicts tells a token that was reset, or a scope that was re-created, from a renewal.
+// contradicts distinguishes a token that was reset, or a scope that was re-created, from a renewal.
 func contradicts(held, wanted entry) bool {
 	return held.value != "" && (held.id != wanted.id || held.expires == 0 && held.value != wanted.value)
 }
@@ -148,7 +149,7 @@ func contradicts(held, wanted entry) bool {
 func (k *Keeper) wanted(ctx context.Context, r request, held entry) (entry, error) {
 	held.unusedSince = 0
 	lasts := held.expires != 0 && held.lasts(k.Forges.Now(r.target.Forge), r.need.MinLife)
-	r.need.Minting = !lasts
+	r.need.ForToken = !lasts
 	info, err := k.resolve(ctx, r)
 	switch {
 	case lasts && forge.CauseOf(err) != "":

@@ -21,7 +21,7 @@ import (
 )
 
 func TestEnsureWritesOnlyTheTokenAndOnlyOnce(t *testing.T) {
-	r := newRig(t, config.Enforce)
+	r := newFixture(t, config.Enforce)
 	k := r.keeper("acme/*")
 	for range 3 {
 		r.ensure(k, widgets)
@@ -31,14 +31,18 @@ func TestEnsureWritesOnlyTheTokenAndOnlyOnce(t *testing.T) {
 	assert.Equal(t, "acme/widgets", r.forgejo.ScopeOf(value))
 	assert.Len(t, secret.Data, 1)
 	assert.Equal(t, corev1.SecretTypeOpaque, secret.Type)
-	assert.Regexp(t, `^home/acme/widgets id=\d+ sum=[0-9a-f]{8} by=\d+$`, secret.Annotations["token.runnergate.io/"+widgets.Key()])
+	assert.Regexp(
+		t,
+		`^home/acme/widgets id=\d+ sum=[0-9a-f]{8} by=\d+$`,
+		secret.Annotations["token.runnergate.io/"+widgets.Key()],
+	)
 	assert.EqualValues(t, 1, r.writes.Load())
 	require.NotEmpty(t, r.log)
 	assert.NotContains(t, fmt.Sprint(r.log, secret.ObjectMeta), value)
 }
 
 func TestTheLongestNameFitsTheSecret(t *testing.T) {
-	r := newRig(t, config.Enforce)
+	r := newFixture(t, config.Enforce)
 	long := repo("home", "_"+strings.Repeat(".x", 49)+"-")
 	require.NoError(t, r.forgejo.CreateRepo(long.Scope.String()))
 	r.ensure(r.keeper("acme/*"), long)
@@ -46,7 +50,7 @@ func TestTheLongestNameFitsTheSecret(t *testing.T) {
 }
 
 func TestNoTokenGetsPastTheGrants(t *testing.T) {
-	r := newRig(t, config.Enforce)
+	r := newFixture(t, config.Enforce)
 	require.ErrorIs(t, r.keeper("acme/gadgets").Ensure(t.Context(), r.namespace, widgets), token.ErrNotGranted)
 	assert.Zero(t, r.forgejo.Calls(""))
 
@@ -55,25 +59,25 @@ func TestNoTokenGetsPastTheGrants(t *testing.T) {
 	r.ensure(k, widgets)
 	assert.Equal(t, "acme/gadgets", r.forgejo.ScopeOf(r.value(widgets)))
 
-	require.NoError(t, r.forgejo.RenameRepo("acme/gadgets", "rival/plans"))
+	require.NoError(t, r.forgejo.RenameRepo("acme/gadgets", "other/plans"))
 	r.pass(forge.Fresh)
 	err := k.Ensure(t.Context(), r.namespace, widgets)
 	require.ErrorIs(t, err, token.ErrMoved)
-	assert.NotContains(t, err.Error(), "rival")
+	assert.NotContains(t, err.Error(), "other")
 	assert.Empty(t, r.value(widgets))
 	assert.Equal(t, 1, r.forgejo.Calls("registration-token"))
 }
 
-// stalled is a cache that has not yet seen the Secret.
-type stalled struct{ client.Reader }
+// staleCache is a cache that has not yet seen the Secret.
+type staleCache struct{ client.Reader }
 
-func (stalled) Get(context.Context, client.ObjectKey, client.Object, ...client.GetOption) error {
+func (staleCache) Get(context.Context, client.ObjectKey, client.Object, ...client.GetOption) error {
 	return nil
 }
 
 func TestFiveHundredPodsCostEachReplicaOneMintAndOneWriteAtMost(t *testing.T) {
-	r := newRig(t, config.Enforce)
-	behind := func(o *token.Options) { o.Cached = stalled{} }
+	r := newFixture(t, config.Enforce)
+	behind := func(o *token.Options) { o.Cached = staleCache{} }
 	replicas := []*token.Keeper{r.keeper("acme/*", behind), r.keeper("acme/*", behind)}
 	var pods sync.WaitGroup
 	for worker := range 20 {
@@ -90,7 +94,7 @@ func TestFiveHundredPodsCostEachReplicaOneMintAndOneWriteAtMost(t *testing.T) {
 }
 
 func TestTwoReplicasRacingOnManyScopesLoseNoKey(t *testing.T) {
-	r := newRig(t, config.Enforce)
+	r := newFixture(t, config.Enforce)
 	const scopes = 200
 	for i := range scopes {
 		require.NoError(t, r.forgejo.CreateRepo(fmt.Sprint("acme/r", i)))
@@ -116,7 +120,7 @@ func TestTwoReplicasRacingOnManyScopesLoseNoKey(t *testing.T) {
 }
 
 func TestAReplicaNeverWritesBackATokenThatHasBeenReset(t *testing.T) {
-	r := newRig(t, config.Enforce)
+	r := newFixture(t, config.Enforce)
 	early, late := r.keeper("acme/*"), r.keeper("acme/*")
 	r.ensure(early, widgets)
 	require.NoError(t, r.forgejo.ResetToken("acme/widgets"))
@@ -126,13 +130,18 @@ func TestAReplicaNeverWritesBackATokenThatHasBeenReset(t *testing.T) {
 	assert.EqualValues(t, 2, r.writes.Load())
 }
 
-// overtaken is a way to the API server on which something else happens just before the first write.
-type overtaken struct {
+// delayedWriter is a client for which something else happens just before the first write.
+type delayedWriter struct {
 	client.Client
 	first func()
 }
 
-func (o overtaken) Patch(ctx context.Context, object client.Object, patch client.Patch, options ...client.PatchOption) error {
+func (o delayedWriter) Patch(
+	ctx context.Context,
+	object client.Object,
+	patch client.Patch,
+	options ...client.PatchOption,
+) error {
 	o.first()
 	return o.Client.Patch(ctx, object, patch, options...)
 }
@@ -140,13 +149,13 @@ func (o overtaken) Patch(ctx context.Context, object client.Object, patch client
 // Asked twice at once for a scope's first token, Gitea may make two. The later one cancels the earlier.
 func TestASlowWriteNeverReplacesALaterToken(t *testing.T) {
 	for _, secretExists := range []bool{false, true} {
-		r := newRig(t, config.Enforce)
+		r := newFixture(t, config.Enforce)
 		quick := r.keeper("acme/*")
 		if secretExists {
 			r.ensure(quick, githubWidgets)
 		}
 		slow := r.keeper("acme/*", func(o *token.Options) {
-			o.Live = overtaken{r, sync.OnceFunc(func() {
+			o.Live = delayedWriter{r, sync.OnceFunc(func() {
 				assert.NoError(t, r.forgejo.ResetToken("acme/widgets"))
 				assert.NoError(t, quick.Ensure(t.Context(), r.namespace, widgets))
 			})}
@@ -158,7 +167,7 @@ func TestASlowWriteNeverReplacesALaterToken(t *testing.T) {
 
 func TestAdmissionFindsThirtyMinutesLeftByTheForgesClock(t *testing.T) {
 	for _, off := range []time.Duration{-10 * time.Minute, 10 * time.Minute} {
-		r := newRig(t, config.Enforce)
+		r := newFixture(t, config.Enforce)
 		r.github.Advance(off)
 		r.ensure(r.keeper("acme/*"), githubWidgets)
 		r.pass(29 * time.Minute)
@@ -171,7 +180,7 @@ func TestAdmissionFindsThirtyMinutesLeftByTheForgesClock(t *testing.T) {
 }
 
 func TestARecreatedRepositoryGetsANewTokenBeforeTheOldOneExpires(t *testing.T) {
-	r := newRig(t, config.Enforce)
+	r := newFixture(t, config.Enforce)
 	k := r.keeper("acme/*")
 	r.ensure(k, githubWidgets)
 	require.NoError(t, r.github.DeleteRepo("acme/widgets"))
@@ -182,7 +191,7 @@ func TestARecreatedRepositoryGetsANewTokenBeforeTheOldOneExpires(t *testing.T) {
 }
 
 func TestOnlyATokenWithTimeLeftIsFreshWithoutTheForge(t *testing.T) {
-	r := newRig(t, config.Enforce)
+	r := newFixture(t, config.Enforce)
 	k := r.keeper("acme/*")
 	r.ensure(k, widgets)
 	r.ensure(k, githubWidgets)
@@ -200,7 +209,7 @@ func TestAFullSecretLosesOnlyUnusedKeys(t *testing.T) {
 		"annotations": func(s *corev1.Secret) { s.Annotations["theirs"] = strings.Repeat("x", 256<<10-180) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t, config.Enforce)
+			r := newFixture(t, config.Enforce)
 			k := r.keeper("acme/*")
 			r.ensure(k, widgets)
 			pod := r.pod(widgets)
@@ -220,12 +229,16 @@ func TestAFullSecretLosesOnlyUnusedKeys(t *testing.T) {
 	}
 }
 
-func TestARefusedWriteIsReportedInOurOwnWords(t *testing.T) {
-	r := newRig(t, config.Enforce)
+func TestARefusedWriteIsReportedWithoutTheServersText(t *testing.T) {
+	r := newFixture(t, config.Enforce)
 	k := r.keeper("acme/*")
 	r.ensure(k, widgets)
 	secret := r.secret()
 	secret.Immutable = new(true)
 	require.NoError(t, r.Update(t.Context(), secret))
-	assert.EqualError(t, k.Ensure(t.Context(), r.namespace, githubWidgets), "the Secret runnergate-tokens could not be written (Invalid)")
+	assert.EqualError(
+		t,
+		k.Ensure(t.Context(), r.namespace, githubWidgets),
+		"the Secret runnergate-tokens could not be written (Invalid)",
+	)
 }

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -30,13 +29,13 @@ var ErrQuota = errors.New("the Secret " + scope.SecretName +
 	" could not be created, because the namespace's ResourceQuota for Secrets is used up")
 
 var (
-	errFull     = errors.New("the Secret " + scope.SecretName + " is full")
-	errNoSecret = errors.New("the Secret " + scope.SecretName + " was deleted")
-	errChanged  = errors.New("the Secret " + scope.SecretName + " changed while it was being written")
-	errBeaten   = errors.New("another writer keeps changing the Secret " + scope.SecretName)
+	errFull        = errors.New("the Secret " + scope.SecretName + " is full")
+	errNoSecret    = errors.New("the Secret " + scope.SecretName + " was deleted")
+	errChanged     = errors.New("the Secret " + scope.SecretName + " changed while it was being written")
+	errOverwritten = errors.New("another writer keeps changing the Secret " + scope.SecretName)
 )
 
-// contention paces the tries at a Secret that the other replica is writing too.
+// contention is the backoff for a Secret that the other replica is writing too.
 var contention = wait.Backoff{Steps: 20, Duration: 5 * time.Millisecond, Jitter: 4}
 
 // change is a JSON merge patch, which leaves other writers' keys alone. A nil value removes.
@@ -58,9 +57,14 @@ func newChange(resourceVersion string) *change {
 }
 
 func (c *change) setValue(key, value string) { c.Data[key] = new(append([]byte{}, value...)) }
-func (c *change) setNote(key, note string)   { c.Metadata.Annotations[notePrefix+key] = &note }
-func (c *change) remove(key string)          { c.Data[key], c.Metadata.Annotations[notePrefix+key] = nil, nil }
-func (c *change) isEmpty() bool              { return len(c.Data)+len(c.Metadata.Annotations) == 0 }
+func (c *change) setAnnotation(key, text string) {
+	c.Metadata.Annotations[annotationPrefix+key] = &text
+}
+func (c *change) isEmpty() bool { return len(c.Data)+len(c.Metadata.Annotations) == 0 }
+
+func (c *change) remove(key string) {
+	c.Data[key], c.Metadata.Annotations[annotationPrefix+key] = nil, nil
+}
 
 // read returns the namespace's Secret, or an empty one if there is none.
 func read(ctx context.Context, from client.Reader, namespace string) (*corev1.Secret, error) {
@@ -69,20 +73,20 @@ func read(ctx context.Context, from client.Reader, namespace string) (*corev1.Se
 	return secret, describe("read", client.IgnoreNotFound(err))
 }
 
-// store writes one key. It makes the Secret if it is not there, and makes room if it is full.
+// store writes one key. It creates the Secret if it is absent, and makes room if it is full.
 func (k *Keeper) store(ctx context.Context, r request, held []byte, e entry) error {
 	e.writer = k.started
 	c := newChange("")
 	c.setValue(r.key, e.value)
-	c.setNote(r.key, e.note(r.target))
+	c.setAnnotation(r.key, e.annotation(r.target))
 	if e.expires == 0 { // a new token of this kind cancels the last, so the order of writes matters
 		c.replaces[r.key] = held
 	}
-	together := func(all *change) error { return k.replace(ctx, r.namespace, all) }
-	err := k.batches.send(r.namespace, c, together)
+	writeBatch := func(all *change) error { return k.replace(ctx, r.namespace, all) }
+	err := k.batches.send(r.namespace, c, writeBatch)
 	if errors.Is(err, errNoSecret) && r.create {
-		if err = k.applyShell(ctx, r.namespace); err == nil {
-			err = k.batches.send(r.namespace, c, together)
+		if err = k.applyEmpty(ctx, r.namespace); err == nil {
+			err = k.batches.send(r.namespace, c, writeBatch)
 		}
 	}
 	if errors.Is(err, errFull) {
@@ -108,7 +112,7 @@ func (k *Keeper) replace(ctx context.Context, namespace string, c *change) error
 		}
 		for key, held := range c.replaces {
 			if now := secret.Data[key]; !bytes.Equal(now, held) && !bytes.Equal(now, *c.Data[key]) {
-				return errBeaten
+				return errOverwritten
 			}
 		}
 		c.Metadata.ResourceVersion = secret.ResourceVersion
@@ -120,15 +124,15 @@ func retryOn(transient error, try func() error) error {
 	return retry.OnError(contention, func(err error) bool { return errors.Is(err, transient) }, try)
 }
 
-// applyShell creates the Secret with no data. RBAC can hold an apply to one
+// applyEmpty creates the Secret with no data. RBAC can restrict an apply to one
 // name, which it cannot do for a plain create.
-func (k *Keeper) applyShell(ctx context.Context, namespace string) error {
-	shell := applycorev1.Secret(scope.SecretName, namespace).WithType(corev1.SecretTypeOpaque).
+func (k *Keeper) applyEmpty(ctx context.Context, namespace string) error {
+	empty := applycorev1.Secret(scope.SecretName, namespace).WithType(corev1.SecretTypeOpaque).
 		WithLabels(map[string]string{"app.kubernetes.io/managed-by": "runnergate"})
-	return describe("created", k.Live.Apply(ctx, shell, fieldOwner, client.ForceOwnership))
+	return describe("created", k.Live.Apply(ctx, empty, fieldOwner, client.ForceOwnership))
 }
 
-// dropUnused removes the keys that no pod uses, without waiting for their day to pass.
+// dropUnused removes the keys that no pod uses, without waiting for keepUnused.
 func (k *Keeper) dropUnused(ctx context.Context, namespace string) error {
 	secret, err := read(ctx, k.Live, namespace)
 	if err != nil {
@@ -167,9 +171,7 @@ func (k *Keeper) patch(ctx context.Context, namespace string, c *change) error {
 }
 
 func tooLarge(err error) bool {
-	status, ok := errors.AsType[*apierrors.StatusError](err)
-	return apierrors.IsRequestEntityTooLargeError(err) || ok && status.ErrStatus.Details != nil &&
-		slices.ContainsFunc(status.ErrStatus.Details.Causes, func(c metav1.StatusCause) bool { return c.Type == metav1.CauseTypeTooLong })
+	return apierrors.IsRequestEntityTooLargeError(err) || apierrors.HasStatusCause(err, metav1.CauseTypeTooLong)
 }
 
 // describe keeps only the reason: the API server, or another webhook, may quote the patch.

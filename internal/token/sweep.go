@@ -31,7 +31,7 @@ const (
 	keepUnused  = 24 * time.Hour
 )
 
-// outcome is what a sweep learnt of one key.
+// outcome is what a sweep found for one key.
 type outcome struct {
 	problem error
 	checked time.Time
@@ -73,7 +73,8 @@ func (k *Keeper) Sweep(ctx context.Context) error {
 func (k *Keeper) sweepAll(ctx context.Context) error {
 	var namespaces corev1.NamespaceList
 	var secrets corev1.SecretList
-	if err := errors.Join(k.Cached.List(ctx, &namespaces, client.HasLabels{config.ModeLabel}), k.Cached.List(ctx, &secrets)); err != nil {
+	err := errors.Join(k.Cached.List(ctx, &namespaces, client.HasLabels{config.ModeLabel}), k.Cached.List(ctx, &secrets))
+	if err != nil {
 		return err
 	}
 	s := &sweep{Keeper: k, last: *k.outcomes.Load(), next: map[slot]outcome{}}
@@ -83,7 +84,7 @@ func (k *Keeper) sweepAll(ctx context.Context) error {
 	for i := range secrets.Items {
 		if secret := &secrets.Items[i]; secret.Name == scope.SecretName {
 			problems = append(problems, flight.Recover(ctx, func() error { s.revoke(ctx, secret); return nil }))
-			modes[secret.Namespace] = "" // its keys are tidied even if it has lost its label
+			modes[secret.Namespace] = "" // its unused keys are removed even if it has lost its label
 		}
 	}
 	for _, namespace := range namespaces.Items {
@@ -104,10 +105,10 @@ func (k *Keeper) sweepAll(ctx context.Context) error {
 // revoke blanks keys that have lost their grant.
 func (s *sweep) revoke(ctx context.Context, secret *corev1.Secret) {
 	for key, target := range targetsOf(secret) {
-		// During a rollout, a younger replica may know of a grant that this one does not.
+		// During a rollout, a newer replica may know of a grant that this one does not.
 		writer := entryOf(secret, key).writer
-		younger := writer > s.started && s.Now().Sub(time.Unix(writer, 0)).Abs() < rolloutTime
-		if !younger && !s.Directory.Allows(secret.Namespace, target) {
+		newer := writer > s.started && s.Now().Sub(time.Unix(writer, 0)).Abs() < rolloutTime
+		if !newer && !s.Directory.Allows(secret.Namespace, target) {
 			s.blank(ctx, secret, key, ErrNotGranted)
 		}
 	}
@@ -120,27 +121,28 @@ func (s *sweep) namespace(ctx context.Context, name string, mode config.Mode) er
 		return err
 	}
 	uses, targets := usesOf(pods, s.Directory), targetsOf(secret)
-	err = s.tidy(ctx, secret, targets, uses)
+	err = s.collectUnused(ctx, secret, uses)
 	if mode == "" {
 		clear(uses) // nothing is renewed here
 	}
 	for key, u := range uses {
 		r := request{slot: slot{name, key}, target: u.target, create: mode == config.Enforce}
-		s.spawn(ctx, r.slot, func() outcome { return s.keepUsed(ctx, secret, r, u.waiting) })
+		s.spawn(ctx, r.slot, func() outcome { return s.renewUsed(ctx, secret, r, u.waiting) })
 	}
 	for key, target := range targets {
 		if _, used := uses[key]; !used {
 			r := request{slot: slot{name, key}, target: target}
-			s.spawn(ctx, r.slot, func() outcome { return s.watchUnused(ctx, secret, r) })
+			s.spawn(ctx, r.slot, func() outcome { return s.checkUnused(ctx, secret, r) })
 		}
 	}
 	return err
 }
 
-// keepUsed asks GitHub about a missing scope less often: each 404 counts against its hourly limit.
-func (s *sweep) keepUsed(ctx context.Context, secret *corev1.Secret, r request, waiting bool) outcome {
+// renewUsed asks GitHub about a missing scope less often: each 404 counts against its hourly limit.
+func (s *sweep) renewUsed(ctx context.Context, secret *corev1.Secret, r request, waiting bool) outcome {
 	last := s.last[r.slot]
-	if errors.Is(last.problem, scope.ErrMissing) && s.Directory.Named(r.target.Forge).Type == scope.GitHub && s.Now().Sub(last.checked) < idleAge {
+	if errors.Is(last.problem, scope.ErrMissing) && s.Directory.Named(r.target.Forge).Type == scope.GitHub &&
+		s.Now().Sub(last.checked) < idleAge {
 		return last
 	}
 	return outcome{problem: s.renew(ctx, secret, r, waiting), checked: s.Now()}
@@ -153,7 +155,8 @@ func (s *sweep) spawn(ctx context.Context, at slot, work func() outcome) {
 			result.problem = err
 		}
 		if result.problem != nil && s.last[at].problem == nil {
-			s.Log.Info("a token cannot be kept fresh", "namespace", at.namespace, "key", at.key, "reason", result.problem.Error())
+			s.Log.Info("a token cannot be kept fresh",
+				"namespace", at.namespace, "key", at.key, "reason", result.problem.Error())
 		}
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -171,21 +174,21 @@ func (s *sweep) renew(ctx context.Context, secret *corev1.Secret, r request, wai
 	}
 	held := entryOf(secret, r.key)
 	r.need = forge.Need{MaxAge: forge.Fresh, MinLife: renewLife}
-	// A key vouches for its scope after a restart, when the cache knows none.
+	// After a restart the cache is empty, but a key with a token shows that its scope existed.
 	r.need.Known = held.value != "" && !errors.Is(s.last[r.slot].problem, scope.ErrMissing)
 	now := s.Forges.Now(r.target.Forge)
 	if held.lasts(now, renewLife) || held.value != "" && held.expires == 0 && !waiting {
 		r.need.MaxAge = idleAge
 	}
-	err := s.supply(ctx, secret, r)
+	err := s.ensureKey(ctx, secret, r)
 	if forge.CauseOf(err) != "" && held.lasts(now, minLife) {
 		return nil // still fresh, and the next sweep tries again
 	}
 	return err
 }
 
-// watchUnused blanks a working token that no pod uses if its scope moves out of the grants.
-func (s *sweep) watchUnused(ctx context.Context, secret *corev1.Secret, r request) outcome {
+// checkUnused blanks a working token that no pod uses if its scope moves out of the grants.
+func (s *sweep) checkUnused(ctx context.Context, secret *corev1.Secret, r request) outcome {
 	held, last := entryOf(secret, r.key), s.last[r.slot]
 	works := held.value != "" && held.expires == 0 || held.lasts(s.Forges.Now(r.target.Forge), 0)
 	if !works || s.Now().Sub(last.checked) < idleAge || !s.Directory.Allows(r.namespace, r.target) {
@@ -198,20 +201,20 @@ func (s *sweep) watchUnused(ctx context.Context, secret *corev1.Secret, r reques
 	return outcome{checked: s.Now()}
 }
 
-// tidy notes which keys are unused, and removes those that have been for a day.
-// It yields to any other write, which may be for a pod that is being admitted.
-func (s *sweep) tidy(ctx context.Context, secret *corev1.Secret, targets map[string]scope.Target, uses map[string]use) error {
+// collectUnused records which keys are unused, and removes those that have been for a day.
+// It gives way to any other write, which may be for a pod that is being admitted.
+func (s *sweep) collectUnused(ctx context.Context, secret *corev1.Secret, uses map[string]use) error {
 	c := newChange(secret.ResourceVersion)
-	for key, target := range targets {
+	for key, target := range targetsOf(secret) {
 		e := entryOf(secret, key)
 		switch _, used := uses[key]; {
 		case used && e.unusedSince != 0:
 			e.unusedSince = 0
-			c.setNote(key, e.note(target))
+			c.setAnnotation(key, e.annotation(target))
 		case used:
 		case e.unusedSince == 0:
 			e.unusedSince = s.Now().Unix()
-			c.setNote(key, e.note(target))
+			c.setAnnotation(key, e.annotation(target))
 		case s.Now().Sub(time.Unix(e.unusedSince, 0)) >= keepUnused:
 			c.remove(key)
 		}

@@ -20,7 +20,7 @@ import (
 
 const sweepInterval = 15 * time.Second
 
-func TestAKeyIsEarnedByAnnotationGrantAndReferenceTogether(t *testing.T) {
+func TestAKeyNeedsItsAnnotationGrantAndReferenceTogether(t *testing.T) {
 	declaring := func(text string) func(*corev1.Pod) {
 		return func(p *corev1.Pod) { p.Annotations[object.ScopeAnnotation] = text }
 	}
@@ -34,14 +34,16 @@ func TestAKeyIsEarnedByAnnotationGrantAndReferenceTogether(t *testing.T) {
 		"an init container": {func(p *corev1.Pod) {
 			p.Spec.InitContainers, p.Spec.Containers = p.Spec.Containers, []corev1.Container{{Name: "main", Image: "main"}}
 		}, "acme/*", true},
-		"no grant":       {func(*corev1.Pod) {}, "acme", false},
-		"no annotation":  {func(p *corev1.Pod) { p.Annotations = nil }, "acme/*", false},
-		"another scope":  {declaring("acme/gadgets"), "acme/*", false},
-		"no reference":   {func(p *corev1.Pod) { p.Spec.Containers[0].Env = nil }, "acme/*", false},
-		"another Secret": {func(p *corev1.Pod) { p.Spec.Containers[0].Env[0].ValueFrom.SecretKeyRef.Name = "mine" }, "acme/*", false},
+		"no grant":      {func(*corev1.Pod) {}, "acme", false},
+		"no annotation": {func(p *corev1.Pod) { p.Annotations = nil }, "acme/*", false},
+		"another scope": {declaring("acme/gadgets"), "acme/*", false},
+		"no reference":  {func(p *corev1.Pod) { p.Spec.Containers[0].Env = nil }, "acme/*", false},
+		"another Secret": {func(p *corev1.Pod) {
+			p.Spec.Containers[0].Env[0].ValueFrom.SecretKeyRef.Name = "mine"
+		}, "acme/*", false},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t, config.Enforce)
+			r := newFixture(t, config.Enforce)
 			r.pod(widgets, c.change)
 			r.sweep(r.keeper(c.granted))
 			assert.Equal(t, c.earned, r.forgejo.ScopeOf(r.value(widgets)) == "acme/widgets")
@@ -52,7 +54,7 @@ func TestAKeyIsEarnedByAnnotationGrantAndReferenceTogether(t *testing.T) {
 }
 
 func TestTheSweepRepairsTheSecret(t *testing.T) {
-	r := newRig(t, config.Enforce)
+	r := newFixture(t, config.Enforce)
 	k := r.keeper("acme/*")
 	r.pod(widgets)
 	r.pod(githubWidgets)
@@ -84,7 +86,7 @@ func TestTheSweepRepairsTheSecret(t *testing.T) {
 }
 
 func TestUnknownNeverChangesAKey(t *testing.T) {
-	r := newRig(t, config.Enforce)
+	r := newFixture(t, config.Enforce)
 	k := r.keeper("acme/*")
 	r.pod(widgets)
 	r.sweep(k)
@@ -105,21 +107,23 @@ func TestUnknownNeverChangesAKey(t *testing.T) {
 }
 
 func TestAKeyIsBlankedWhenItsGrantGoes(t *testing.T) {
-	for name, withdraw := range map[string]func(*rig) *token.Keeper{
-		"from the configuration": func(r *rig) *token.Keeper { return r.keeper("acme/gadgets") },
-		"with its forge":         func(r *rig) *token.Keeper { return r.keeper("acme/*", func(o *token.Options) { o.Directory = nil }) },
-		"by a transfer": func(r *rig) *token.Keeper {
-			require.NoError(r.t, r.forgejo.RenameRepo("acme/widgets", "rival/plans"))
+	for name, withdraw := range map[string]func(*fixture) *token.Keeper{
+		"from the configuration": func(r *fixture) *token.Keeper { return r.keeper("acme/gadgets") },
+		"with its forge": func(r *fixture) *token.Keeper {
+			return r.keeper("acme/*", func(o *token.Options) { o.Directory = nil })
+		},
+		"by a transfer": func(r *fixture) *token.Keeper {
+			require.NoError(r.t, r.forgejo.RenameRepo("acme/widgets", "other/plans"))
 			return r.keeper("acme/*")
 		},
-		"with the namespace's label": func(r *rig) *token.Keeper {
+		"with the namespace's label": func(r *fixture) *token.Keeper {
 			require.NoError(r.t, r.Update(r.t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: r.namespace}}))
 			return r.keeper("acme/gadgets")
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			for _, used := range []bool{true, false} {
-				r := newRig(t, config.Enforce)
+				r := newFixture(t, config.Enforce)
 				r.ensure(r.keeper("acme/*"), widgets)
 				if used {
 					r.pod(widgets)
@@ -140,7 +144,7 @@ func TestAKeyIsBlankedWhenItsGrantGoes(t *testing.T) {
 }
 
 func TestAKeyIsRemovedAfterADayUnused(t *testing.T) {
-	r := newRig(t, config.Enforce)
+	r := newFixture(t, config.Enforce)
 	pod := r.pod(widgets)
 	after := func(d time.Duration) map[string][]byte {
 		r.pass(d)
@@ -165,8 +169,10 @@ func TestAKeyIsRemovedAfterADayUnused(t *testing.T) {
 }
 
 func TestAuditModeRenewsKeysButCreatesNone(t *testing.T) {
-	for _, c := range []struct{ namespace, install config.Mode }{{config.Audit, config.Enforce}, {config.Enforce, config.Audit}} {
-		r := newRig(t, c.namespace)
+	for _, c := range []struct{ namespace, install config.Mode }{
+		{config.Audit, config.Enforce}, {config.Enforce, config.Audit},
+	} {
+		r := newFixture(t, c.namespace)
 		k := r.keeper("acme/*", func(o *token.Options) { o.ModeOf = policy.Modes{Configured: c.install}.Of })
 		r.pod(widgets)
 		r.pod(githubWidgets)
@@ -184,7 +190,7 @@ func TestAuditModeRenewsKeysButCreatesNone(t *testing.T) {
 }
 
 func TestASlowScopeDoesNotHoldUpTheSweep(t *testing.T) {
-	r := newRig(t, config.Enforce)
+	r := newFixture(t, config.Enforce)
 	for _, name := range []string{"slow1", "slow2"} {
 		require.NoError(t, r.forgejo.CreateRepo("acme/"+name))
 		r.pod(repo("home", name))
@@ -202,7 +208,7 @@ func TestASlowScopeDoesNotHoldUpTheSweep(t *testing.T) {
 }
 
 func TestAMissingScopeIsAProblemUntilItExists(t *testing.T) {
-	r := newRig(t, config.Enforce)
+	r := newFixture(t, config.Enforce)
 	k, late := r.keeper("acme/*"), repo("home", "late")
 	r.pod(late)
 	r.sweep(k)
@@ -214,7 +220,7 @@ func TestAMissingScopeIsAProblemUntilItExists(t *testing.T) {
 }
 
 func TestAnOldLeaderSparesAKeyThatARolloutHasGranted(t *testing.T) {
-	r := newRig(t, config.Enforce)
+	r := newFixture(t, config.Enforce)
 	old := r.keeper("acme/gadgets")
 	r.pass(time.Hour)
 	r.ensure(r.keeper("acme/*"), widgets)
@@ -228,7 +234,7 @@ func TestAnOldLeaderSparesAKeyThatARolloutHasGranted(t *testing.T) {
 }
 
 func TestAKeyIsRemovedFromANamespaceThatHasLostItsLabel(t *testing.T) {
-	r := newRig(t, config.Enforce)
+	r := newFixture(t, config.Enforce)
 	k := r.keeper("acme/*")
 	r.ensure(k, widgets)
 	require.NoError(t, r.Update(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: r.namespace}}))
@@ -240,7 +246,7 @@ func TestAKeyIsRemovedFromANamespaceThatHasLostItsLabel(t *testing.T) {
 }
 
 func TestGitHubIsAskedAboutAMissingScopeOnceAMinute(t *testing.T) {
-	r := newRig(t, config.Enforce)
+	r := newFixture(t, config.Enforce)
 	k, gone := r.keeper("acme/*"), repo("github", "gone")
 	r.pod(gone)
 	for range 8 {

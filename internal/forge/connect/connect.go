@@ -16,9 +16,9 @@ import (
 )
 
 // All checks each forge's files and dials nothing. Its errors name the config key.
-func All(forges []config.Forge) (*forge.Set, error) { return AllFrom(forges, transport.ReadFile) }
+func All(forges []config.Forge) (*forge.Set, error) { return AllFrom(forges, config.ReadFile) }
 
-// AllFrom is All with the files read by readFile, then and whenever they are needed.
+// AllFrom is All with the files read by readFile, now and at each later use.
 func AllFrom(forges []config.Forge, readFile func(path string) ([]byte, error)) (*forge.Set, error) {
 	file := func(path string) transport.File {
 		if path == "" {
@@ -29,11 +29,11 @@ func AllFrom(forges []config.Forge, readFile func(path string) ([]byte, error)) 
 	var members []forge.Member
 	var problems []error
 	for i, cfg := range forges {
-		f, err := one(cfg, file)
+		driver, err := newDriver(cfg, file)
 		if err != nil {
 			problems = append(problems, fmt.Errorf("forges[%d].%w", i, err))
 		}
-		members = append(members, forge.Member{Name: cfg.Name, Forge: f, Grants: patterns(cfg.Grants)})
+		members = append(members, forge.Member{Name: cfg.Name, Driver: driver, Grants: patterns(cfg.Grants)})
 	}
 	if len(problems) > 0 {
 		return nil, errors.Join(problems...)
@@ -41,8 +41,8 @@ func AllFrom(forges []config.Forge, readFile func(path string) ([]byte, error)) 
 	return forge.NewSet(time.Now, members...), nil
 }
 
-func one(cfg config.Forge, file func(path string) transport.File) (forge.Forge, error) {
-	network, err := transport.Trusting(file(cfg.CAFile))
+func newDriver(cfg config.Forge, file func(path string) transport.File) (forge.Driver, error) {
+	network, err := transport.ReloadingNetwork(file(cfg.CAFile))
 	if err != nil {
 		return nil, fmt.Errorf("caFile: %w", err)
 	}
@@ -55,14 +55,14 @@ func one(cfg config.Forge, file func(path string) transport.File) (forge.Forge, 
 		return nil, fmt.Errorf("url: %w", err)
 	}
 	if cfg.App != nil {
-		key := github.KeyFile(file(cfg.App.PrivateKeyFile))
-		if err := key.Check(); err != nil {
+		key := file(cfg.App.PrivateKeyFile)
+		if _, err := github.ReadKey(key); err != nil {
 			return nil, fmt.Errorf("app.privateKeyFile: %w", err)
 		}
 		return github.NewApp(client, cfg.App.ID, key), nil
 	}
-	credential := transport.TokenFile(file(cfg.TokenFile))
-	if err := credential.Check(); err != nil {
+	credential := file(cfg.TokenFile)
+	if _, err := credential.Token(); err != nil {
 		return nil, fmt.Errorf("tokenFile: %w", err)
 	}
 	if cfg.Type == scope.GitHub {

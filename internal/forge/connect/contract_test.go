@@ -91,7 +91,10 @@ func failures(checks []forge.Check) (failed []forge.Check) {
 
 func TestDiagnoseTriesEachGrant(t *testing.T) {
 	onEachForge(t, func(t *testing.T, f *fixture) {
-		f.config.Grants = []config.Grant{{Scopes: []string{f.org, f.org + "/*", "*", f.org + "/typo"}}, {Scopes: []string{f.org}}}
+		f.config.Grants = []config.Grant{
+			{Scopes: []string{f.org, f.org + "/*", "*", f.org + "/typo"}},
+			{Scopes: []string{f.org}},
+		}
 		checks := f.connect(t).Diagnose(t.Context(), "home")
 		require.Len(t, checks, 7)
 		assert.Equal(t, "got a token for owner "+f.org, checks[3].Detail)
@@ -104,10 +107,10 @@ func TestDiagnoseTriesEachGrant(t *testing.T) {
 
 func TestDiagnoseNamesWhatIsWrong(t *testing.T) {
 	for name, c := range map[string]struct {
-		forge   string
-		spoil   func(*config.Forge)
-		check   string
-		unknown bool
+		forge        string
+		misconfigure func(*config.Forge)
+		check        string
+		unknown      bool
 	}{
 		"Gitea set as Forgejo": {"gitea", func(c *config.Forge) { c.Type = scope.Forgejo }, "type", false},
 		"Forgejo set as Gitea": {"forgejo", func(c *config.Forge) { c.Type = scope.Gitea }, "type", false},
@@ -124,7 +127,7 @@ func TestDiagnoseNamesWhatIsWrong(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t, c.forge)
-			c.spoil(&f.config)
+			c.misconfigure(&f.config)
 			failed := failures(f.connect(t).Diagnose(t.Context(), "home"))
 			require.Len(t, failed, 1)
 			assert.Equal(t, c.check, failed[0].Name)
@@ -144,7 +147,9 @@ func TestDiagnoseLooksPastTheFirstPageAndNeverPassesAGrantUntried(t *testing.T) 
 			require.NoError(t, f.CreateRepo(fmt.Sprint(f.org, "/a", i)))
 		}
 		require.NoError(t, f.CreateRepo(f.org+"/z"+f.org))
-		f.config.Grants = []config.Grant{{Scopes: []string{f.org + "/z*", "*/z" + f.org, f.org + "/none*", "nobody/*", "no*dy"}}}
+		f.config.Grants = []config.Grant{
+			{Scopes: []string{f.org + "/z*", "*/z" + f.org, f.org + "/none*", "nobody/*", "no*dy"}},
+		}
 		checks := f.connect(t).Diagnose(t.Context(), "home")[3:]
 		require.Len(t, checks, 5)
 		for _, check := range checks[:2] {

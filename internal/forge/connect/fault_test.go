@@ -29,7 +29,8 @@ func answering(status int, contentType, body string) forgetest.Intercept {
 // onlyForScopes lets the calls through by which a 404 is confirmed.
 func onlyForScopes(fault forgetest.Intercept) forgetest.Intercept {
 	return func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-		if strings.Contains(r.URL.Path, "/repos/") || strings.Contains(r.URL.Path, "/orgs/") || strings.Contains(r.URL.Path, "/users/") {
+		if strings.Contains(r.URL.Path, "/repos/") || strings.Contains(r.URL.Path, "/orgs/") ||
+			strings.Contains(r.URL.Path, "/users/") {
 			fault(w, r, next)
 			return
 		}
@@ -50,7 +51,15 @@ var faults = map[string]forgetest.Intercept{
 	"a bad gateway":        answering(502, "text/plain", marker),
 	"a forge's 404 for all": func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 		w.Header().Set("X-GitHub-Request-Id", "1")
-		answering(404, "application/json", `{"message":"`+marker+`","url":"/api/swagger","documentation_url":"/rest"}`)(w, r, next)
+		answering(
+			404,
+			"application/json",
+			`{"message":"`+marker+`","url":"/api/swagger","documentation_url":"/rest"}`,
+		)(
+			w,
+			r,
+			next,
+		)
 	},
 	"an endless body": func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
 		for err := error(nil); err == nil; {

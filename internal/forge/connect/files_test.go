@@ -64,7 +64,8 @@ func TestAPrivateCAIsReadAsSavedAndWhenItChanges(t *testing.T) {
 	require.NoError(t, err)
 	f.config.CAFile = file(t, string(wrong))
 	set := f.connect(t)
-	for _, saved := range asSaved(t, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: proxy.Certificate().Raw}))) {
+	right := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: proxy.Certificate().Raw})
+	for _, saved := range asSaved(t, string(right)) {
 		require.NoError(t, os.WriteFile(f.config.CAFile, wrong, 0o600))
 		_, err = ask(t, set, f.repo)
 		assert.Equal(t, forge.Untrusted, forge.CauseOf(err))

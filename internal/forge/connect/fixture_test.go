@@ -71,14 +71,23 @@ var fixtures = map[string]func(*testing.T) *fixture{
 	},
 	"github": func(t *testing.T) *fixture {
 		g := newGitHub(t)
-		return &fixture{admin: g, config: config.Forge{Type: scope.GitHub, URL: g.URL, TokenFile: file(t, g.Token)}, works: g.Accepts}
+		return &fixture{
+			admin:  g,
+			config: config.Forge{Type: scope.GitHub, URL: g.URL, TokenFile: file(t, g.Token)},
+			works:  g.Accepts,
+		}
 	},
 	"github app": func(t *testing.T) *fixture {
 		g := newGitHub(t)
 		key, err := g.NewAppKey()
 		require.NoError(t, err)
 		app := &config.App{ID: forgetest.AppID, PrivateKeyFile: file(t, string(key))}
-		return &fixture{admin: g, config: config.Forge{Type: scope.GitHub, URL: g.URL, App: app}, install: g.InstallApp, works: g.Accepts}
+		return &fixture{
+			admin:   g,
+			config:  config.Forge{Type: scope.GitHub, URL: g.URL, App: app},
+			install: g.InstallApp,
+			works:   g.Accepts,
+		}
 	},
 }
 
@@ -119,7 +128,10 @@ func (f *fixture) connect(t *testing.T) *forge.Set {
 }
 
 // behindProxy puts a reverse proxy in front of the forge, and returns a way to change what it does.
-func (f *fixture) behindProxy(t *testing.T, start func(http.Handler) *httptest.Server) (*httptest.Server, func(forgetest.Intercept)) {
+func (f *fixture) behindProxy(
+	t *testing.T,
+	start func(http.Handler) *httptest.Server,
+) (*httptest.Server, func(forgetest.Intercept)) {
 	upstream, err := url.Parse(f.config.URL)
 	require.NoError(t, err)
 	forward := httputil.NewSingleHostReverseProxy(upstream)

@@ -1,4 +1,4 @@
-// Package flight shares one call among all who want its result at the same time.
+// Package flight runs work that several callers share, or whose panic must not end the process.
 package flight
 
 import (
@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
-	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
+	"golang.org/x/sync/singleflight"
 )
 
-// ErrPanic stands for a panic, whose value may hold anything, a token included.
+// ErrPanic replaces a panic, whose value could hold a token.
 var ErrPanic = errors.New("runnergate hit an internal error")
 
 // Recover runs work and turns a panic into ErrPanic. It logs the stack to the logger in ctx, but not the value.
@@ -27,66 +27,20 @@ func Recover(ctx context.Context, work func() error) (err error) {
 	return work()
 }
 
-// Group runs at most one call for each key. The zero Group is ready to use.
-type Group[K comparable, V any] struct {
-	mu    sync.Mutex
-	calls map[K]*Call[V]
-}
-
-// Call is a call under way, or one that has ended.
-type Call[V any] struct {
-	Began time.Time
-
-	done  chan struct{}
-	value V
-	err   error
-}
-
-// Join returns the call that is under way for key, or else starts work. The
-// work has its own timeout and outlives ctx, since others may be waiting for it.
-func (g *Group[K, V]) Join(ctx context.Context, key K, timeout time.Duration, work func(context.Context) (V, error)) (call *Call[V], joined bool) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if call, found := g.calls[key]; found {
-		return call, true
-	}
-	if g.calls == nil {
-		g.calls = map[K]*Call[V]{}
-	}
-	call = &Call[V]{Began: time.Now(), done: make(chan struct{})}
-	g.calls[key] = call
-	go func() {
+// Share waits for the work that is running under key, and starts it if there is none. The work has its own timeout
+// and outlives ctx, since other callers may be waiting for it.
+func Share(ctx context.Context, group *singleflight.Group, key string, timeout time.Duration,
+	work func(context.Context) (any, error)) (any, error) {
+	done := group.DoChan(key, func() (value any, err error) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
 		defer cancel()
-		defer g.land(key, call)
-		call.err = Recover(ctx, func() (err error) {
-			call.value, err = work(ctx)
-			return err
-		})
-	}()
-	return call, false
-}
-
-func (g *Group[K, V]) land(key K, call *Call[V]) {
-	g.mu.Lock()
-	delete(g.calls, key)
-	g.mu.Unlock()
-	close(call.done)
-}
-
-// Do joins a call and waits for it.
-func (g *Group[K, V]) Do(ctx context.Context, key K, timeout time.Duration, work func(context.Context) (V, error)) (V, error) {
-	call, _ := g.Join(ctx, key, timeout, work)
-	return call.Wait(ctx)
-}
-
-// Wait returns the result, or the error of ctx if that ends first.
-func (c *Call[V]) Wait(ctx context.Context) (V, error) {
+		err = Recover(ctx, func() error { value, err = work(ctx); return err })
+		return value, err
+	})
 	select {
-	case <-c.done:
-		return c.value, c.err
+	case result := <-done:
+		return result.Val, result.Err
 	case <-ctx.Done():
-		var none V
-		return none, ctx.Err()
+		return nil, ctx.Err()
 	}
 }

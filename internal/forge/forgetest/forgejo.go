@@ -18,23 +18,29 @@ type Forgejo struct {
 	server
 	Token string // the site admin's
 
-	instance    *thing
-	credentials map[string]*thing
+	instance    *entity
+	credentials map[string]*entity
 	scopes      map[string][]string // of each API token
-	current     map[*thing]string   // registration tokens
+	current     map[*entity]string  // registration tokens
 	runners     map[string]runner   // by uuid
 }
 
 type runner struct {
 	secret string
-	of     *thing
+	of     *entity
 }
 
-type forgejoHandler func(w http.ResponseWriter, r *http.Request, caller *thing)
+type forgejoHandler func(w http.ResponseWriter, r *http.Request, caller *entity)
 
 // NewForgejo starts a Forgejo that has only its site admin.
 func NewForgejo(options Options) (*Forgejo, error) {
-	f := &Forgejo{instance: &thing{}, credentials: map[string]*thing{}, scopes: map[string][]string{}, current: map[*thing]string{}, runners: map[string]runner{}}
+	f := &Forgejo{
+		instance:    &entity{},
+		credentials: map[string]*entity{},
+		scopes:      map[string][]string{},
+		current:     map[*entity]string{},
+		runners:     map[string]runner{},
+	}
 	const token = "/actions/runners/registration-token"
 	mux := http.NewServeMux()
 	for path, handler := range map[string]forgejoHandler{
@@ -76,7 +82,7 @@ func (f *Forgejo) CreateToken(user string, scopes ...string) (string, error) {
 	if len(scopes) == 0 {
 		scopes = []string{"all"}
 	}
-	return token, f.change(user, func(t *thing) { f.credentials[token], f.scopes[token] = t, scopes })
+	return token, f.change(user, func(t *entity) { f.credentials[token], f.scopes[token] = t, scopes })
 }
 
 func (f *Forgejo) scopesOf(r *http.Request) []string {
@@ -84,18 +90,18 @@ func (f *Forgejo) scopesOf(r *http.Request) []string {
 }
 
 // sees reports whether the caller may read something. Only users are public.
-func (f *Forgejo) sees(r *http.Request, caller, t *thing) bool {
+func (f *Forgejo) sees(r *http.Request, caller, t *entity) bool {
 	return t.kind == user || owns(caller, t) && !slices.Contains(f.scopesOf(r), "public-only")
 }
 
 // ResetToken does what the reset button on a scope's runner page does.
 func (f *Forgejo) ResetToken(name string) error {
-	return f.change(name, func(t *thing) { delete(f.current, t) })
+	return f.change(name, func(t *entity) { delete(f.current, t) })
 }
 
 // DisableActions turns Actions off for a repository.
 func (f *Forgejo) DisableActions(fullName string) error {
-	return f.change(fullName, func(t *thing) { t.inactive = true })
+	return f.change(fullName, func(t *entity) { t.inactive = true })
 }
 
 // ScopeOf returns the scope that a registration token would register with now, or "".
@@ -108,7 +114,7 @@ func (f *Forgejo) ScopeOf(token string) string {
 	return ""
 }
 
-func (f *Forgejo) holder(token string) *thing {
+func (f *Forgejo) holder(token string) *entity {
 	for t, current := range f.current {
 		if current == token && f.alive(t) {
 			return t
@@ -117,7 +123,7 @@ func (f *Forgejo) holder(token string) *thing {
 	return nil
 }
 
-func (f *Forgejo) alive(t *thing) bool { return t == f.instance || f.exists(t) }
+func (f *Forgejo) alive(t *entity) bool { return t == f.instance || f.exists(t) }
 
 func (f *Forgejo) fail(w http.ResponseWriter, status int, message string) {
 	reply(w, status, object{"message": message, "url": f.URL + "/api/swagger"})
@@ -147,17 +153,17 @@ func (f *Forgejo) signedIn(next forgejoHandler) http.HandlerFunc {
 	}
 }
 
-func isAdmin(caller *thing) bool { return caller != nil && caller.name == Admin }
+func isAdmin(caller *entity) bool { return caller != nil && caller.name == Admin }
 
-func owns(caller, t *thing) bool {
+func owns(caller, t *entity) bool {
 	return isAdmin(caller) || caller != nil && caller.owner() == t.owner()
 }
 
-func (f *Forgejo) version(w http.ResponseWriter, _ *http.Request, _ *thing) {
+func (f *Forgejo) version(w http.ResponseWriter, _ *http.Request, _ *entity) {
 	reply(w, http.StatusOK, object{"version": "15.0.1+gitea-1.22.0"})
 }
 
-func (f *Forgejo) self(w http.ResponseWriter, _ *http.Request, caller *thing) {
+func (f *Forgejo) self(w http.ResponseWriter, _ *http.Request, caller *entity) {
 	if caller == nil {
 		f.fail(w, http.StatusUnauthorized, "token is required")
 		return
@@ -165,40 +171,46 @@ func (f *Forgejo) self(w http.ResponseWriter, _ *http.Request, caller *thing) {
 	reply(w, http.StatusOK, forgejoObject(caller))
 }
 
-func forgejoObject(t *thing) object {
+func forgejoObject(t *entity) object {
 	if t.kind == repository {
-		return object{"id": t.id, "full_name": t.name, "created_at": t.created, "archived": t.archived, "has_actions": !t.inactive}
+		return object{
+			"id":          t.id,
+			"full_name":   t.name,
+			"created_at":  t.created,
+			"archived":    t.archived,
+			"has_actions": !t.inactive,
+		}
 	}
 	return object{"id": t.id, "login": t.name, "name": t.name, "username": t.name, "created": t.created}
 }
 
-func (f *Forgejo) page(w http.ResponseWriter, r *http.Request, k kind, test func(*thing) bool) []object {
+func (f *Forgejo) page(w http.ResponseWriter, r *http.Request, k kind, test func(*entity) bool) []object {
 	list := f.list(k, test, forgejoObject)
 	w.Header().Set("X-Total-Count", strconv.Itoa(len(list)))
 	return pageOf(r, list, "limit", 30, 50)
 }
 
-func (f *Forgejo) listOrgs(w http.ResponseWriter, r *http.Request, caller *thing) {
-	reply(w, http.StatusOK, f.page(w, r, organisation, func(t *thing) bool { return f.sees(r, caller, t) }))
+func (f *Forgejo) listOrgs(w http.ResponseWriter, r *http.Request, caller *entity) {
+	reply(w, http.StatusOK, f.page(w, r, organisation, func(t *entity) bool { return f.sees(r, caller, t) }))
 }
 
-func (f *Forgejo) listUsers(w http.ResponseWriter, r *http.Request, _ *thing) {
-	reply(w, http.StatusOK, object{"ok": true, "data": f.page(w, r, user, func(*thing) bool { return true })})
+func (f *Forgejo) listUsers(w http.ResponseWriter, r *http.Request, _ *entity) {
+	reply(w, http.StatusOK, object{"ok": true, "data": f.page(w, r, user, func(*entity) bool { return true })})
 }
 
-func (f *Forgejo) listRepos(w http.ResponseWriter, r *http.Request, caller *thing) {
+func (f *Forgejo) listRepos(w http.ResponseWriter, r *http.Request, caller *entity) {
 	ownerPart, namePart, hasOwner := strings.Cut(r.FormValue("q"), "/")
 	if !hasOwner {
 		ownerPart, namePart = "", ownerPart
 	}
-	reply(w, http.StatusOK, object{"ok": true, "data": f.page(w, r, repository, func(t *thing) bool {
+	reply(w, http.StatusOK, object{"ok": true, "data": f.page(w, r, repository, func(t *entity) bool {
 		owner, name, _ := strings.Cut(strings.ToLower(t.name), "/")
 		return f.sees(r, caller, t) && strings.Contains(owner, ownerPart) && strings.Contains(name, namePart) &&
 			(r.FormValue("uid") == "" || r.FormValue("uid") == strconv.FormatInt(f.named(owner).id, 10))
 	})})
 }
 
-func (f *Forgejo) listTokens(w http.ResponseWriter, _ *http.Request, caller *thing) {
+func (f *Forgejo) listTokens(w http.ResponseWriter, _ *http.Request, caller *entity) {
 	list := []object{}
 	for token, holder := range f.credentials {
 		if holder == caller {
@@ -208,8 +220,8 @@ func (f *Forgejo) listTokens(w http.ResponseWriter, _ *http.Request, caller *thi
 	reply(w, http.StatusOK, list)
 }
 
-// find answers for itself if there is nothing that the caller may see.
-func (f *Forgejo) find(w http.ResponseWriter, r *http.Request, caller *thing) *thing {
+// find writes the response itself if there is nothing that the caller may see.
+func (f *Forgejo) find(w http.ResponseWriter, r *http.Request, caller *entity) *entity {
 	switch t, movedTo := f.subject(r); {
 	case t != nil && f.sees(r, caller, t):
 		return t
@@ -221,13 +233,13 @@ func (f *Forgejo) find(w http.ResponseWriter, r *http.Request, caller *thing) *t
 	return nil
 }
 
-func (f *Forgejo) show(w http.ResponseWriter, r *http.Request, caller *thing) {
+func (f *Forgejo) show(w http.ResponseWriter, r *http.Request, caller *entity) {
 	if t := f.find(w, r, caller); t != nil {
 		reply(w, http.StatusOK, forgejoObject(t))
 	}
 }
 
-func (f *Forgejo) scopeToken(w http.ResponseWriter, r *http.Request, caller *thing) {
+func (f *Forgejo) scopeToken(w http.ResponseWriter, r *http.Request, caller *entity) {
 	if t := f.find(w, r, caller); t != nil && t.inactive {
 		f.notFound(w)
 	} else if t != nil {
@@ -235,15 +247,15 @@ func (f *Forgejo) scopeToken(w http.ResponseWriter, r *http.Request, caller *thi
 	}
 }
 
-func (f *Forgejo) userToken(w http.ResponseWriter, _ *http.Request, caller *thing) {
+func (f *Forgejo) userToken(w http.ResponseWriter, _ *http.Request, caller *entity) {
 	f.giveToken(w, caller, caller != nil)
 }
 
-func (f *Forgejo) instanceToken(w http.ResponseWriter, _ *http.Request, caller *thing) {
+func (f *Forgejo) instanceToken(w http.ResponseWriter, _ *http.Request, caller *entity) {
 	f.giveToken(w, f.instance, isAdmin(caller))
 }
 
-func (f *Forgejo) giveToken(w http.ResponseWriter, t *thing, allowed bool) {
+func (f *Forgejo) giveToken(w http.ResponseWriter, t *entity, allowed bool) {
 	if !allowed {
 		f.fail(w, http.StatusForbidden, "user should be the site admin")
 		return
@@ -270,6 +282,10 @@ func (f *Forgejo) updateLog(w http.ResponseWriter, r *http.Request) {
 	case !ok || known.secret != r.Header.Get("X-Runner-Token") || !f.alive(known.of):
 		reply(w, http.StatusUnauthorized, object{"code": "unauthenticated", "message": "unregistered runner"})
 	default:
-		reply(w, http.StatusInternalServerError, object{"code": "internal", "message": "get task: task with id 0: resource does not exist"})
+		reply(
+			w,
+			http.StatusInternalServerError,
+			object{"code": "internal", "message": "get task: task with id 0: resource does not exist"},
+		)
 	}
 }

@@ -27,16 +27,16 @@ type GitHub struct {
 	Token string // a personal access token that may do everything
 
 	lifetime      time.Duration
-	issued        map[string]issue // registration tokens
+	issued        map[string]issuedToken // registration tokens
 	schedules     map[string]scope.Deprecation
 	appKey        *rsa.PrivateKey
 	installations map[string]int64 // by owner
-	accessTokens  map[string]issue
+	accessTokens  map[string]issuedToken
 	limits        limits
 }
 
-type issue struct {
-	to           *thing
+type issuedToken struct {
+	to           *entity
 	installation int64
 	expires      time.Time
 }
@@ -44,8 +44,13 @@ type issue struct {
 // NewGitHub starts a GitHub that has only the token's user.
 func NewGitHub(options Options) (*GitHub, error) {
 	g := &GitHub{
-		Token: "ghp_" + rand.Text(), lifetime: time.Hour, limits: newLimits(),
-		issued: map[string]issue{}, schedules: map[string]scope.Deprecation{}, installations: map[string]int64{}, accessTokens: map[string]issue{},
+		Token:         "ghp_" + rand.Text(),
+		lifetime:      time.Hour,
+		limits:        newLimits(),
+		issued:        map[string]issuedToken{},
+		schedules:     map[string]scope.Deprecation{},
+		installations: map[string]int64{},
+		accessTokens:  map[string]issuedToken{},
 	}
 	mux := http.NewServeMux()
 	handle := func(method, path string, accepts signIn, handler githubHandler) {
@@ -58,7 +63,7 @@ func NewGitHub(options Options) (*GitHub, error) {
 		handle("GET", root+"/installation", asApp, g.findInstallation)
 	}
 	for _, path := range []string{"/repos/{owner}/{repo}", "/repositories/{id}", "/orgs/{org}", "/users/{user}"} {
-		handle("GET", path, asToken|asInstallation|asStranger, g.show)
+		handle("GET", path, asToken|asInstallation|asAnonymous, g.show)
 	}
 	handle("GET", "/repositories/{id}/installation", asApp, g.findInstallation)
 	handle("POST", "/repositories/{id}/actions/runners/registration-token", asToken|asInstallation, g.mint)
@@ -150,7 +155,14 @@ type answer struct {
 type githubHandler func(*http.Request, caller) answer
 
 func refusal(status int, message string) answer {
-	return answer{status: status, body: object{"message": message, "documentation_url": "https://docs.github.com/rest", "status": strconv.Itoa(status)}}
+	return answer{
+		status: status,
+		body: object{
+			"message":           message,
+			"documentation_url": "https://docs.github.com/rest",
+			"status":            strconv.Itoa(status),
+		},
+	}
 }
 
 func notFound() answer { return refusal(http.StatusNotFound, "Not Found") }

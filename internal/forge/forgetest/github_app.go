@@ -22,7 +22,7 @@ const AppID = "4711"
 type signIn uint8
 
 const (
-	asStranger signIn = 1 << iota
+	asAnonymous signIn = 1 << iota
 	asToken
 	asApp
 	asInstallation
@@ -33,7 +33,7 @@ type caller struct {
 	owner string // of the installation
 }
 
-func (c caller) manages(t *thing) bool {
+func (c caller) manages(t *entity) bool {
 	return c.as == asToken || c.as == asInstallation && c.owner == t.owner()
 }
 
@@ -52,7 +52,7 @@ func (g *GitHub) NewAppKey() ([]byte, error) {
 // InstallApp installs the App for an owner or "enterprises/NAME". It ends any
 // earlier installation there, and that installation's tokens.
 func (g *GitHub) InstallApp(owner string) error {
-	return g.change(owner, func(t *thing) {
+	return g.change(owner, func(t *entity) {
 		g.lastID++
 		g.installations[t.owner()] = g.lastID
 	})
@@ -67,7 +67,7 @@ func (g *GitHub) authenticate(r *http.Request, accepts signIn) (caller, *answer)
 	case r.UserAgent() == "":
 		return who, new(refusal(http.StatusForbidden, "Request forbidden by administrative rules."))
 	case header == "":
-		who.as = asStranger
+		who.as = asAnonymous
 	case bearer == g.Token:
 		who.as = asToken
 	case issued && g.now().Before(access.expires) && g.installations[access.to.owner()] == access.installation:
@@ -89,8 +89,18 @@ func (g *GitHub) provesApp(proof string) bool {
 	if g.appKey == nil {
 		return false
 	}
-	_, err := jwt.ParseWithClaims(proof, &claims, func(*jwt.Token) (any, error) { return &g.appKey.PublicKey, nil },
-		jwt.WithValidMethods([]string{"RS256"}), jwt.WithIssuer(AppID), jwt.WithIssuedAt(), jwt.WithExpirationRequired(), jwt.WithTimeFunc(g.now))
+	_, err := jwt.ParseWithClaims(
+		proof,
+		&claims,
+		func(*jwt.Token) (any, error) { return &g.appKey.PublicKey, nil },
+		jwt.WithValidMethods(
+			[]string{"RS256"},
+		),
+		jwt.WithIssuer(AppID),
+		jwt.WithIssuedAt(),
+		jwt.WithExpirationRequired(),
+		jwt.WithTimeFunc(g.now),
+	)
 	return err == nil && claims.IssuedAt != nil && claims.ExpiresAt.Sub(g.now()) <= 10*time.Minute
 }
 
@@ -103,8 +113,8 @@ func (g *GitHub) installation(owner string) object {
 }
 
 func (g *GitHub) findInstallation(r *http.Request, _ caller) answer {
-	return g.about(r, func(t *thing) bool { return g.installations[t.owner()] != 0 },
-		func(t *thing) answer { return ok(g.installation(t.owner())) })
+	return g.about(r, func(t *entity) bool { return g.installations[t.owner()] != 0 },
+		func(t *entity) answer { return ok(g.installation(t.owner())) })
 }
 
 func (g *GitHub) listInstallations(*http.Request, caller) answer {
@@ -119,7 +129,7 @@ func (g *GitHub) accessToken(r *http.Request, _ caller) answer {
 	for owner, id := range g.installations {
 		if strconv.FormatInt(id, 10) == r.PathValue("installation") {
 			token, expires := "ghs_"+rand.Text(), g.now().Add(time.Hour).Truncate(time.Second)
-			g.accessTokens[token] = issue{to: g.named(owner), installation: id, expires: expires}
+			g.accessTokens[token] = issuedToken{to: g.named(owner), installation: id, expires: expires}
 			return answer{status: http.StatusCreated, body: object{"token": token, "expires_at": expires.UTC()}}
 		}
 	}

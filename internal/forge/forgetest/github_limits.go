@@ -12,7 +12,7 @@ const (
 	pointsPerWrite  = 5
 )
 
-// Usage is how a GitHub's limits have fared.
+// Usage is how a GitHub's limits have been used.
 type Usage struct {
 	Charged  int // requests that counted against a primary limit
 	PeakHour int // the most of those in one window

@@ -9,10 +9,10 @@ import (
 )
 
 // about answers for what a route names, if it exists and passes a test.
-func (g *GitHub) about(r *http.Request, test func(*thing) bool, then func(*thing) answer) answer {
+func (g *GitHub) about(r *http.Request, test func(*entity) bool, then func(*entity) answer) answer {
 	t, movedTo := g.subject(r)
 	if id := r.PathValue("id"); id != "" {
-		for _, candidate := range g.things {
+		for _, candidate := range g.entities {
 			if strconv.FormatInt(candidate.id, 10) == id {
 				t = candidate
 			}
@@ -32,7 +32,7 @@ func (g *GitHub) about(r *http.Request, test func(*thing) bool, then func(*thing
 	return moved
 }
 
-func githubObject(t *thing) object {
+func githubObject(t *entity) object {
 	switch t.kind {
 	case repository:
 		return object{"id": t.id, "full_name": t.name, "private": true, "created_at": t.created, "archived": t.archived}
@@ -46,8 +46,8 @@ func githubObject(t *thing) object {
 func ok(body any) answer { return answer{status: http.StatusOK, body: body} }
 
 func (g *GitHub) show(r *http.Request, who caller) answer {
-	return g.about(r, func(t *thing) bool { return t.kind != repository || who.manages(t) },
-		func(t *thing) answer { return ok(githubObject(t)) })
+	return g.about(r, func(t *entity) bool { return t.kind != repository || who.manages(t) },
+		func(t *entity) answer { return ok(githubObject(t)) })
 }
 
 func (g *GitHub) self(*http.Request, caller) answer { return ok(githubObject(g.named(Admin))) }
@@ -67,14 +67,17 @@ func (g *GitHub) listRepos(r *http.Request, who caller) answer {
 }
 
 func (g *GitHub) listRunners(r *http.Request, who caller) answer {
-	return g.about(r, who.manages, func(*thing) answer { return ok(object{"total_count": 0, "runners": []object{}}) })
+	return g.about(r, who.manages, func(*entity) answer { return ok(object{"total_count": 0, "runners": []object{}}) })
 }
 
 func (g *GitHub) mint(r *http.Request, who caller) answer {
-	return g.about(r, who.manages, func(t *thing) answer {
+	return g.about(r, who.manages, func(t *entity) answer {
 		token, expires := rand.Text(), g.now().Add(g.lifetime).Truncate(time.Millisecond)
-		g.issued[token] = issue{to: t, expires: expires}
-		return answer{status: http.StatusCreated, body: object{"token": token, "expires_at": expires.In(time.FixedZone("", -8*60*60))}}
+		g.issued[token] = issuedToken{to: t, expires: expires}
+		return answer{
+			status: http.StatusCreated,
+			body:   object{"token": token, "expires_at": expires.In(time.FixedZone("", -8*60*60))},
+		}
 	})
 }
 
@@ -89,7 +92,7 @@ func (g *GitHub) deprecation(r *http.Request, who caller) answer {
 		}
 		return t
 	}
-	return g.about(r, who.manages, func(*thing) answer {
+	return g.about(r, who.manages, func(*entity) answer {
 		return ok(object{
 			"runner_version":             r.PathValue("version"),
 			"registration_deprecates_at": orNull(dates.Registration),

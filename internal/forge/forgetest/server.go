@@ -21,10 +21,10 @@ type Options struct {
 // Intercept sees a request before the fake does, as a proxy would.
 type Intercept func(w http.ResponseWriter, r *http.Request, fake http.Handler)
 
-// server is what both fakes have: a listener, a record of calls and a world.
+// server is what both fakes have: a listener, a record of calls and a store.
 type server struct {
 	URL string
-	world
+	store
 
 	listener *httptest.Server
 	routes   http.Handler
@@ -103,7 +103,7 @@ func (s *server) RoundTrip(r *http.Request) (*http.Response, error) {
 	return response, r.Context().Err()
 }
 
-// object is a JSON object. The fakes spell theirs out, so that they share no
+// object is a JSON object. The fakes write theirs out, so that they share no
 // mistake with the types of the libraries under test.
 type object = map[string]any
 

@@ -1,14 +1,15 @@
-// Package gitea speaks to Gitea and to Forgejo, which began as the same API.
+// Package gitea calls Gitea and Forgejo, whose APIs began as one.
 package gitea
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"strings"
 	"time"
 
-	sdk "code.gitea.io/sdk/gitea"
 	"github.com/maypok86/otter/v2"
 
 	"runnergate.io/runnergate/internal/forge"
@@ -16,103 +17,118 @@ import (
 	"runnergate.io/runnergate/internal/scope"
 )
 
-// Forge is one Gitea or Forgejo server.
-type Forge struct {
-	product    scope.ForgeType
-	client     *transport.Client
-	credential transport.TokenFile
-	users      *otter.Cache[string, int64] // owners known not to be organisations, with their IDs
+const apiRoot = "/api/v1"
+
+// Client is the forge.Driver of one Gitea or Forgejo server.
+type Client struct {
+	*transport.Client
+	product   scope.ForgeType
+	tokenFile transport.File
+	users     *otter.Cache[string, int64] // owners known not to be organisations, with their IDs
 }
 
-// New returns a forge of the type scope.Gitea or scope.Forgejo.
-func New(product scope.ForgeType, client *transport.Client, credential transport.TokenFile) *Forge {
-	return &Forge{product: product, client: client, credential: credential, users: forge.NewCache[string, int64]()}
+// New returns a client for a forge of the type scope.Gitea or scope.Forgejo.
+func New(product scope.ForgeType, client *transport.Client, tokenFile transport.File) *Client {
+	return &Client{Client: client, product: product, tokenFile: tokenFile, users: forge.NewCache[string, int64]()}
 }
 
-// Now implements forge.Forge.
-func (f *Forge) Now() time.Time { return f.client.Now() }
-
-// session is a few calls under one credential, even if the file changes between them.
+// session makes a few requests with one credential, even if the file changes between them.
 type session struct {
-	*sdk.Client // it holds the context, so it cannot be shared
-	ctx         context.Context
-	product     scope.ForgeType
-	http        *http.Client
-	url         string
-	header      http.Header
+	*Client
+	token string // empty if the file is not usable, and then every request fails
+	sudo  string // the user to act as
 }
 
-func (f *Forge) open(ctx context.Context, client *http.Client) (*session, error) {
-	token, err := f.credential.Read()
+func (c *Client) session() session {
+	token, _ := c.tokenFile.Token()
+	return session{Client: c, token: token}
+}
+
+func (s session) send(ctx context.Context, request transport.Request, into any) (transport.Response, error) {
+	if s.token == "" {
+		return transport.Response{}, forge.ErrTokenFile
+	}
+	request.Header = http.Header{"Authorization": {"token " + s.token}}
+	if s.sudo != "" {
+		request.Header.Set("Sudo", s.sudo)
+	}
+	response, err := s.Send(ctx, request)
 	if err != nil {
-		return nil, err
+		return response, err
 	}
-	api, err := sdk.NewClient(f.client.URL(), sdk.SetContext(ctx), sdk.SetHTTPClient(client), sdk.SetToken(token),
-		sdk.SetUserAgent(forge.UserAgent), sdk.SetGiteaVersion("")) // or it would ask for the version first
-	header := http.Header{"Authorization": {"token " + token}, "User-Agent": {forge.UserAgent}}
-	return &session{Client: api, ctx: ctx, product: f.product, http: client, url: f.client.URL(), header: header}, err
+	return response, response.Decode(into, fromAPI)
 }
 
-// actAs makes the session's further calls in a user's name, or with "" in its own.
-func (s *session) actAs(user string) {
-	s.SetSudo(user)
-	s.header.Del("Sudo")
-	if user != "" {
-		s.header.Set("Sudo", user)
-	}
+// call makes a request under /api/v1, and follows no redirect.
+func (s session) call(ctx context.Context, method, path string, into any) (transport.Response, error) {
+	return s.send(ctx, transport.Request{Method: method, Path: apiRoot + path}, into)
 }
 
-// get makes a call that the SDK has no method for.
-func (s *session) get(ctx context.Context, path string, answer any) (*sdk.Response, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, s.url+path, nil)
+// get reads a path under /api/v1, and follows renames.
+func (s session) get(ctx context.Context, path string, into any) (transport.Response, error) {
+	return s.send(ctx, transport.Request{Method: http.MethodGet, Path: apiRoot + path, Follow: true}, into)
+}
+
+// fromAPI recognises the API's errors: unlike a proxy's, they are JSON with a link to the API's description.
+func fromAPI(response transport.Response) bool {
+	var apiError struct{ URL string }
+	return json.Unmarshal(response.Body, &apiError) == nil && strings.HasSuffix(apiError.URL, "/api/swagger")
+}
+
+// account is a user or an organisation.
+type account struct {
+	ID              int64
+	Login, Username string // an organisation has only the second
+	Created         time.Time
+}
+
+func (a account) name() string { return cmp.Or(a.Login, a.Username) }
+
+// self returns the credential's user, or the zero account if the forge knows the credential but that may not read
+// users. It fails if the request arrives without a valid credential.
+func (s session) self(ctx context.Context) (user account, err error) {
+	switch _, err = s.get(ctx, "/user", &user); {
+	case errors.Is(err, forge.ErrForbidden):
+		return account{}, nil
+	case err == nil && user.ID <= 0:
+		return account{}, forge.ErrNotAPI
+	}
+	return user, err
+}
+
+func (s session) version(ctx context.Context) (string, error) {
+	var answer struct{ Version string }
+	if _, err := s.get(ctx, "/version", &answer); err != nil || answer.Version == "" {
+		return "", cmp.Or(err, forge.ErrNotAPI)
+	}
+	return answer.Version, nil
+}
+
+// Identify implements forge.Driver.
+func (c *Client) Identify(ctx context.Context) (forge.Identity, error) {
+	s := c.session()
+	version, err := s.version(ctx)
 	if err != nil {
-		return nil, err
+		return forge.Identity{}, err
 	}
-	request.Header = s.header.Clone()
-	response, err := s.http.Do(request)
-	if err != nil {
-		return nil, err
+	// The version numbers no longer distinguish the two products, but a route that only Forgejo has does.
+	product := scope.Forgejo
+	response, err := s.send(ctx, transport.Request{Method: http.MethodGet, Path: "/api/forgejo/v1/version"}, &struct{}{})
+	if response.Status == http.StatusNotFound {
+		product = scope.Gitea
+	} else if err != nil {
+		return forge.Identity{}, err
 	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return &sdk.Response{Response: response}, forge.StatusError(response.StatusCode)
+	if product != c.product {
+		return forge.Identity{}, forge.Errorf(forge.WrongType, "the type is set to %s, but the server is %s",
+			c.product, product)
 	}
-	return &sdk.Response{Response: response}, json.NewDecoder(response.Body).Decode(answer)
-}
-
-// failure replaces the SDK's error, which quotes the server.
-func failure(response *sdk.Response, err error) error {
-	if err == nil || response == nil {
-		return forge.Plain(err)
+	identity := forge.Identity{Server: string(product) + " " + forge.Printable(version), Account: "accepted"}
+	user, err := s.self(ctx)
+	if user.ID > 0 {
+		identity.Account = "signed in as " + forge.Printable(user.name())
 	}
-	return forge.StatusError(response.StatusCode)
-}
-
-func hasStatus(response *sdk.Response, status int) bool {
-	return response != nil && response.StatusCode == status
-}
-
-// says reports whether the API itself answered with an error status. Unlike a
-// proxy's, its errors are JSON with a link to its own description.
-func says(response *sdk.Response, status int) bool {
-	var apiError struct {
-		URL string `json:"url"`
-	}
-	return hasStatus(response, status) && json.Unmarshal(transport.Body(response.Response), &apiError) == nil &&
-		strings.HasSuffix(apiError.URL, "/api/swagger")
-}
-
-// account returns whom the forge takes the session for, or nil if it knows the
-// credential but that may not read users. A stranger gets an error.
-func (s *session) account() (*sdk.User, error) {
-	user, response, err := s.GetMyUserInfo()
-	switch {
-	case says(response, http.StatusForbidden):
-		return nil, nil
-	case err != nil:
-		return nil, failure(response, err)
-	case user.ID <= 0:
-		return nil, forge.ErrForeign
-	}
-	return user, nil
+	ping, pingErr := c.Send(ctx, transport.Request{Method: http.MethodPost, Path: "/api/actions/ping.v1.PingService/Ping"})
+	identity.ActionsOff = ping.Status == http.StatusNotFound
+	return identity, cmp.Or(err, pingErr)
 }

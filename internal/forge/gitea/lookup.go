@@ -3,81 +3,120 @@ package gitea
 import (
 	"context"
 	"errors"
-	"net/http"
+	"fmt"
+	"time"
 
 	"runnergate.io/runnergate/internal/forge"
 	"runnergate.io/runnergate/internal/scope"
 )
 
-var errNoEnterprises = forge.Errorf(forge.WrongType, "only GitHub has enterprises")
+const pageSize = 50
 
-// Lookup implements forge.Forge.
-func (f *Forge) Lookup(ctx context.Context, name scope.Scope) (scope.Info, error) {
-	s, err := f.open(ctx, f.client.Following())
-	if err != nil {
-		return scope.Info{}, err
-	}
-	switch name.Level {
-	case scope.Repository:
-		return f.repository(s, name)
-	case scope.Owner:
-		return f.owner(s, name.Owner)
-	case scope.Instance:
-		_, err := s.version()
-		return scope.Info{Canonical: name}, err
-	}
-	return scope.Info{}, errNoEnterprises
+type repository struct {
+	ID         int64
+	FullName   string    `json:"full_name"`
+	Created    time.Time `json:"created_at"`
+	Archived   bool
+	HasActions bool `json:"has_actions"`
 }
 
-func (f *Forge) repository(s *session, name scope.Scope) (scope.Info, error) {
-	repo, response, err := s.GetRepo(name.Owner, name.Repo)
-	if err != nil {
-		return scope.Info{}, s.missingOrUnknown(scope.Repository, response, err)
+func (r repository) name() string { return r.FullName }
+
+// Lookup implements forge.Driver.
+func (c *Client) Lookup(ctx context.Context, name scope.Scope, _ forge.Priority) (scope.Info, error) {
+	switch s := c.session(); name.Level {
+	case scope.Repository:
+		var repo repository
+		if response, err := s.get(ctx, "/repos/"+name.String(), &repo); err != nil {
+			return scope.Info{}, s.missingOrUnknown(ctx, name.Level, response.Path, err)
+		}
+		return forge.WithName(repo.FullName, name.Level, scope.Info{
+			ID: repo.ID, Created: c.Local(repo.Created), Archived: repo.Archived, ActionsOff: !repo.HasActions,
+		})
+	case scope.Owner:
+		return s.owner(ctx, name.Owner)
+	case scope.Instance:
+		_, err := s.version(ctx)
+		return scope.Info{Canonical: name}, err
 	}
-	return forge.Named(repo.FullName, scope.Repository, scope.Info{
-		ID: repo.ID, Created: f.client.Local(repo.Created), Archived: repo.Archived, ActionsOff: !repo.HasActions,
-	})
+	return scope.Info{}, forge.Errorf(forge.WrongType, "only GitHub has enterprises")
 }
 
 // owner tries the organisation first, since /users answers for both kinds.
-func (f *Forge) owner(s *session, name string) (scope.Info, error) {
-	if id, known := f.users.GetIfPresent(name); known {
-		if info, err := f.user(s, name); err != nil || info.ID == id {
+func (s session) owner(ctx context.Context, name string) (scope.Info, error) {
+	if id, known := s.users.GetIfPresent(name); known {
+		if info, err := s.user(ctx, name); err != nil || info.ID == id {
 			return info, err
 		}
-		f.users.Invalidate(name)
+		s.users.Invalidate(name)
 	}
-	org, response, err := s.GetOrg(name)
+	var org account
+	_, err := s.get(ctx, "/orgs/"+name, &org)
+	noOrganisation := errors.Is(err, forge.ErrNotFound)
 	if err == nil {
-		return forge.Named(org.UserName, scope.Owner, scope.Info{ID: org.ID}) //nolint:staticcheck // older servers send no "name"
+		return forge.WithName(org.name(), scope.Owner, scope.Info{ID: org.ID})
+	} else if !noOrganisation && !errors.Is(err, forge.ErrForbidden) { // a credential for users alone may not ask
+		return scope.Info{}, err
 	}
-	noOrganisation := says(response, http.StatusNotFound)
-	if !noOrganisation && !says(response, http.StatusForbidden) { // a credential for users alone may not ask
-		return scope.Info{}, failure(response, err)
-	}
-	info, err := f.user(s, name)
+	info, err := s.user(ctx, name)
 	switch {
-	case err == nil && noOrganisation:
-		f.users.Set(name, info.ID)
-	case errors.Is(err, forge.ErrForbidden) && noOrganisation:
+	case noOrganisation && err == nil:
+		s.users.Set(name, info.ID)
+	case noOrganisation && errors.Is(err, forge.ErrForbidden):
 		err = forge.Errorf(forge.Refused, "no such organisation, and the credential needs read:user to look for a user")
 	}
 	return info, err
 }
 
-func (f *Forge) user(s *session, name string) (scope.Info, error) {
-	user, response, err := s.GetUserInfo(name)
-	if err != nil {
-		f.users.Invalidate(name)
-		return scope.Info{}, s.missingOrUnknown(scope.Owner, response, err)
+func (s session) user(ctx context.Context, name string) (scope.Info, error) {
+	var user account
+	if response, err := s.get(ctx, "/users/"+name, &user); err != nil {
+		s.users.Invalidate(name)
+		return scope.Info{}, s.missingOrUnknown(ctx, scope.Owner, response.Path, err)
 	}
-	return forge.Named(user.UserName, scope.Owner, scope.Info{ID: user.ID, Created: f.client.Local(user.Created), IsUser: true})
+	return forge.WithName(user.name(), scope.Owner, scope.Info{ID: user.ID, Created: s.Local(user.Created), IsUser: true})
 }
 
-func (s *session) version() (string, error) {
-	version, response, err := s.ServerVersion()
-	if err == nil && version == "" {
-		return "", forge.ErrForeign
+// ListScopes implements forge.Driver. A server may limit pages to any size, so the list ends with an empty one.
+func (c *Client) ListScopes(
+	ctx context.Context, p scope.Pattern, at forge.Cursor,
+) ([]scope.Scope, forge.Cursor, error) {
+	s, query := c.session(), fmt.Sprintf("page=%d&limit=%d", at.Page+1, pageSize)
+	if p.Level() == scope.Owner {
+		owners, err := s.listOwners(ctx, query)
+		return forge.ParseScopes(owners, account.name), at.Next(len(owners) > 0), err
 	}
-	return version, failure(response, err)
+	if owner := p.Owner(); !owner.HasWildcard() {
+		if info, err := s.owner(ctx, owner.String()); err == nil {
+			query += fmt.Sprintf("&uid=%d&exclusive=true", info.ID)
+		} else { // a credential for repositories alone may not look an owner up
+			query += "&q=" + owner.String() + "/"
+		}
+	}
+	repos, _, err := s.search(ctx, query+"&sort=id&order=asc")
+	return repos, at.Next(len(repos) > 0), err
+}
+
+// listOwners returns a page of organisations and a page of users. The credential may have the right to only one.
+func (s session) listOwners(ctx context.Context, query string) ([]account, error) {
+	var orgs []account
+	var users struct{ Data []account }
+	_, err := s.get(ctx, "/orgs?"+query, &orgs)
+	_, usersErr := s.get(ctx, "/users/search?"+query, &users)
+	usersHidden := errors.Is(usersErr, forge.ErrForbidden) || errors.Is(usersErr, forge.ErrNotFound)
+	if errors.Is(err, forge.ErrForbidden) || err == nil && !usersHidden {
+		err = usersErr
+	}
+	return append(orgs, users.Data...), err
+}
+
+// search returns one page of repositories, and whether the server says that there are no others.
+func (s session) search(ctx context.Context, query string) (found []scope.Scope, complete bool, err error) {
+	var answer struct{ Data []repository }
+	response, err := s.get(ctx, "/repos/search?"+query, &answer)
+	if err == nil && answer.Data == nil {
+		err = forge.ErrNotAPI
+	}
+	complete = response.Header.Get("X-Total-Count") == fmt.Sprint(len(answer.Data))
+	return forge.ParseScopes(answer.Data, repository.name), complete, err
 }

@@ -1,84 +1,74 @@
 package gitea
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"time"
-
-	sdk "code.gitea.io/sdk/gitea"
 
 	"runnergate.io/runnergate/internal/forge"
 	"runnergate.io/runnergate/internal/scope"
 )
 
-// Mint implements forge.Forge. The forge returns the scope's current token,
-// and makes one only if there is none.
-func (f *Forge) Mint(ctx context.Context, info scope.Info) (forge.Token, error) {
-	s, err := f.open(ctx, f.client.Direct())
-	if err == nil && info.IsUser {
-		err = s.become(info)
-	}
+// Mint implements forge.Driver. The forge returns the scope's current token, and creates one only if there is none.
+func (c *Client) Mint(ctx context.Context, info scope.Info) (forge.Token, error) {
+	s, root, err := c.session().enter(ctx, info)
 	if err != nil {
 		return forge.Token{}, err
 	}
-	var token *sdk.RegistrationToken
-	var response *sdk.Response
-	if f.product == scope.Gitea {
-		token, response, err = s.postForToken(info)
+	var answer struct{ Token string }
+	path := root + "/actions/runners/registration-token"
+	getPath := path
+	if info.Canonical.Level == scope.Instance {
+		getPath = "/admin/runners/registration-token" // the one path that every version has
 	}
-	// Forgejo has only GET, as had Gitea before 1.24.
-	if f.product == scope.Forgejo || hasStatus(response, http.StatusMethodNotAllowed) || hasStatus(response, http.StatusNotFound) {
-		token = &sdk.RegistrationToken{}
-		response, err = s.get(ctx, "/api/v1"+tokenPath(info), token)
+	method := http.MethodPost
+	if c.product == scope.Forgejo {
+		method, path = http.MethodGet, getPath
+	}
+	response, err := s.call(ctx, method, path, &answer)
+	noRoute := response.Status == http.StatusMethodNotAllowed || response.Status == http.StatusNotFound
+	if method == http.MethodPost && noRoute { // Gitea before 1.24
+		response, err = s.call(ctx, http.MethodGet, getPath, &answer)
 	}
 	switch {
-	case info.ActionsOff && hasStatus(response, http.StatusNotFound):
+	case info.ActionsOff && response.Status == http.StatusNotFound:
 		return forge.Token{}, forge.Errorf(forge.Refused, "Actions is turned off for the repository")
-	case err != nil:
-		return forge.Token{}, failure(response, err)
-	case token == nil || !forge.LooksLikeToken(token.Token):
-		return forge.Token{}, forge.ErrForeign
+	case err != nil || !forge.LooksLikeToken(answer.Token):
+		return forge.Token{}, cmp.Or(err, forge.ErrNotAPI)
 	}
-	return forge.NewToken(token.Token, time.Time{}), nil
+	return forge.NewToken(answer.Token, time.Time{}), nil
 }
 
-// become makes the session the user's. /user gives the token of whoever the
-// forge takes the caller for, and a proxy may drop the Sudo header, so the
-// forge must say each time that this is the user who was meant.
-func (s *session) become(user scope.Info) error {
-	for _, name := range []string{user.Canonical.Owner, ""} { // only a site admin may name anyone, itself included
-		s.actAs(name)
-		account, response, err := s.GetMyUserInfo()
-		if err == nil && account.ID == user.ID || err != nil && !hasStatus(response, http.StatusForbidden) {
-			return failure(response, err)
+// enter returns the session and the path under which a scope's runners are managed.
+func (s session) enter(ctx context.Context, info scope.Info) (_ session, root string, _ error) {
+	switch name := info.Canonical; {
+	case name.Level == scope.Repository:
+		return s, "/repos/" + name.String(), nil
+	case name.Level == scope.Instance:
+		return s, "/admin", nil
+	case !info.IsUser:
+		return s, "/orgs/" + name.Owner, nil
+	}
+	// /user belongs to whoever the forge takes the caller for, and a proxy may drop the Sudo header, so the forge must
+	// confirm the user each time. Only a site admin may send that header, even with its own name.
+	for _, s.sudo = range []string{info.Canonical.Owner, ""} {
+		var user account
+		response, err := s.call(ctx, http.MethodGet, "/user", &user)
+		if err == nil && user.ID == info.ID || err != nil && response.Status != http.StatusForbidden {
+			return s, "/user", err
 		}
 	}
-	return forge.Errorf(forge.Refused, "the credential is neither that user's nor a site admin's with write:user")
+	return s, "", forge.Errorf(forge.Refused, "the credential is neither that user's nor a site admin's with write:user")
 }
 
-func (s *session) postForToken(info scope.Info) (*sdk.RegistrationToken, *sdk.Response, error) {
-	switch name := info.Canonical; {
-	case name.Level == scope.Repository:
-		return s.CreateRepoActionRunnerRegistrationToken(name.Owner, name.Repo)
-	case name.Level == scope.Instance:
-		return s.CreateAdminActionRunnerRegistrationToken()
-	case info.IsUser:
-		return s.CreateUserActionRunnerRegistrationToken()
-	default:
-		return s.CreateOrgActionRunnerRegistrationToken(name.Owner)
+// Rights implements forge.Driver.
+func (c *Client) Rights(level scope.Level) string {
+	switch level {
+	case scope.Repository:
+		return "write:repository, from the repository's owner or a site admin"
+	case scope.Instance:
+		return "write:admin, from a site admin"
 	}
-}
-
-func tokenPath(info scope.Info) string {
-	const suffix = "/actions/runners/registration-token"
-	switch name := info.Canonical; {
-	case name.Level == scope.Repository:
-		return "/repos/" + name.String() + suffix
-	case name.Level == scope.Instance:
-		return "/admin/runners/registration-token" // the one path that every version has
-	case info.IsUser:
-		return "/user" + suffix
-	default:
-		return "/orgs/" + name.Owner + suffix
-	}
+	return "write:organization from an owner of the organisation, or write:user from the user; a site admin can do both"
 }

@@ -19,13 +19,16 @@ import (
 const (
 	readBurst, readRate   = 300, 8
 	writeBurst, writeRate = 100, 1.25
-	// knownCredit puts scopes that exist ahead of any queue of made-up names.
-	knownCredit = 4 * time.Second
+	// reservePercent is the share of the hourly limit that a call leaves to each priority above its own.
+	reservePercent = 10
 
 	// Without a time to wait for, GitHub asks for a minute, and longer if it happens again.
 	firstBackoff = time.Minute
 	maxBackoff   = time.Hour
 )
+
+// headStart puts scopes that exist ahead of any queue of invented names.
+var headStart = map[forge.Priority]time.Duration{forge.KnownToken: 8 * time.Second, forge.KnownCheck: 4 * time.Second}
 
 var (
 	errLimited  = forge.Errorf(forge.Limited, "GitHub's rate limit is reached")
@@ -53,48 +56,31 @@ func newBudget() *budget {
 	return &budget{reads: rate.NewLimiter(readRate, readBurst), writes: rate.NewLimiter(writeRate, writeBurst)}
 }
 
-// reserve is the share of a primary limit, in percent, that a call must leave to more important ones.
-func reserve(p forge.Purpose) int64 {
-	switch {
-	case p.Minting && p.Known:
-		return 0
-	case p.Minting:
-		return 10
-	case p.Known:
-		return 20
-	}
-	return 30
-}
-
-func (b *budget) admit(ctx context.Context, method string, now time.Time) error {
-	p := forge.PurposeOf(ctx)
+// admit waits until a request may be sent, or says why it may not.
+func (b *budget) admit(ctx context.Context, method string, p forge.Priority, now time.Time) error {
 	b.mu.Lock()
 	paused, left := now.Before(b.pausedUntil), b.core
 	if method == http.MethodPost {
-		left, p = b.minting, forge.Purpose{Minting: true, Known: true}
+		left = b.minting
 	}
 	b.mu.Unlock()
 	switch binding := now.Before(left.reset); {
 	case paused, binding && left.remaining == 0:
 		return errLimited
-	case binding && left.remaining*100 <= left.limit*reserve(p):
+	case binding && left.remaining*100 <= left.limit*reservePercent*int64(p):
 		return errReserved
 	case method == http.MethodPost:
 		return forge.Pace(ctx, b.writes, 0)
-	case p.Known && p.Minting:
-		return forge.Pace(ctx, b.reads, 2*knownCredit)
-	case p.Known:
-		return forge.Pace(ctx, b.reads, knownCredit)
 	}
-	return forge.Pace(ctx, b.reads, 0)
+	return forge.Pace(ctx, b.reads, headStart[p])
 }
 
 // observe learns the limits from an answer, and reports whether it was a refusal because of one.
-func (b *budget) observe(method string, response *http.Response, now time.Time) (limited bool) {
+func (b *budget) observe(method string, response transport.Response, now time.Time) (limited bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	left, stated := allowanceOf(response.Header)
-	if resource := response.Header.Get("X-RateLimit-Resource"); stated && response.StatusCode != http.StatusUnauthorized {
+	if resource := response.Header.Get("X-RateLimit-Resource"); stated && response.Status != http.StatusUnauthorized {
 		if resource == "core" || resource == "" {
 			b.core = left
 		}
@@ -102,7 +88,7 @@ func (b *budget) observe(method string, response *http.Response, now time.Time) 
 			b.minting = left
 		}
 	}
-	if response.StatusCode != http.StatusForbidden && response.StatusCode != http.StatusTooManyRequests {
+	if response.Status != http.StatusForbidden && response.Status != http.StatusTooManyRequests {
 		b.backoff = 0
 		return false
 	}
@@ -110,7 +96,7 @@ func (b *budget) observe(method string, response *http.Response, now time.Time) 
 	case err == nil:
 		b.pausedUntil = now.Add(min(time.Duration(seconds)*time.Second, maxBackoff))
 	case stated && left.remaining == 0, now.Before(b.pausedUntil):
-	case response.StatusCode == http.StatusTooManyRequests || bytes.Contains(transport.Body(response), []byte("rate limit")):
+	case response.Status == http.StatusTooManyRequests || bytes.Contains(response.Body, []byte("rate limit")):
 		b.backoff = min(max(2*b.backoff, firstBackoff), maxBackoff)
 		b.pausedUntil = now.Add(b.backoff)
 	default:
@@ -129,21 +115,4 @@ func allowanceOf(header http.Header) (allowance, bool) {
 		}
 	}
 	return allowance{limit: numbers[0], remaining: numbers[1], reset: time.Unix(numbers[2], 0)}, true
-}
-
-// metered sends requests within a budget.
-type metered struct {
-	client *transport.Client
-	budget *budget
-}
-
-func (m *metered) RoundTrip(request *http.Request) (*http.Response, error) {
-	if err := m.budget.admit(request.Context(), request.Method, m.client.Now()); err != nil {
-		return nil, err
-	}
-	response, err := m.client.RoundTrip(request)
-	if err == nil && m.budget.observe(request.Method, response, m.client.Now()) {
-		return nil, errLimited
-	}
-	return response, err
 }

@@ -19,14 +19,14 @@ import (
 	"runnergate.io/runnergate/internal/scope"
 )
 
-// rig is a GitHub with acme/widgets, in virtual time and with no network.
-type rig struct {
+// fixture is a GitHub with acme/widgets, in virtual time and with no network.
+type fixture struct {
 	*forgetest.GitHub
 	t   *testing.T
 	set *forge.Set
 }
 
-func run(t *testing.T, asApp bool, test func(*testing.T, *rig)) {
+func run(t *testing.T, asApp bool, test func(*testing.T, *fixture)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		g, err := forgetest.NewGitHub(forgetest.Options{InMemory: true})
@@ -42,23 +42,23 @@ func run(t *testing.T, asApp bool, test func(*testing.T, *rig)) {
 			require.NoError(t, g.InstallApp("acme"))
 			f = github.NewApp(client, forgetest.AppID, func() ([]byte, error) { return key, nil })
 		}
-		test(t, &rig{GitHub: g, t: t, set: forge.NewSet(time.Now, forge.Member{Name: "github", Forge: f})})
+		test(t, &fixture{GitHub: g, t: t, set: forge.NewSet(time.Now, forge.Member{Name: "github", Driver: f})})
 	})
 }
 
-func (r *rig) target(name string) scope.Target {
+func (r *fixture) target(name string) scope.Target {
 	s, err := scope.Parse(name)
 	require.NoError(r.t, err)
 	return scope.Target{Forge: "github", Scope: s}
 }
 
-func (r *rig) check(name string) error {
+func (r *fixture) check(name string) error {
 	_, err := r.set.Resolve(r.t.Context(), r.target(name), forge.Need{})
 	return err
 }
 
-func (r *rig) mint(name string) (forge.Token, error) {
-	need := forge.Need{Purpose: forge.Purpose{Minting: true}, MinLife: 2 * time.Hour}
+func (r *fixture) mint(name string) (forge.Token, error) {
+	need := forge.Need{ForToken: true, MinLife: 2 * time.Hour}
 	info, err := r.set.Resolve(r.t.Context(), r.target(name), need)
 	if err != nil {
 		return forge.Token{}, err
@@ -66,7 +66,7 @@ func (r *rig) mint(name string) (forge.Token, error) {
 	return r.set.Token(r.t.Context(), r.target(name), info, need)
 }
 
-func (r *rig) mustMint(name string) {
+func (r *fixture) mustMint(name string) {
 	r.t.Helper()
 	token, err := r.mint(name)
 	require.NoError(r.t, err)
@@ -91,7 +91,7 @@ func TestAPIURL(t *testing.T) {
 
 func TestEnterprisesHaveRunnersAndUsersDoNot(t *testing.T) {
 	for _, asApp := range []bool{false, true} {
-		run(t, asApp, func(t *testing.T, r *rig) {
+		run(t, asApp, func(t *testing.T, r *fixture) {
 			require.ErrorIs(t, r.check("enterprises/big"), scope.ErrMissing)
 			require.NoError(t, r.CreateEnterprise("big"))
 			require.NoError(t, r.InstallApp("enterprises/big"))
@@ -105,7 +105,7 @@ func TestEnterprisesHaveRunnersAndUsersDoNot(t *testing.T) {
 }
 
 func TestAnUnchangedScopeIsCheckedForFree(t *testing.T) {
-	run(t, false, func(t *testing.T, r *rig) {
+	run(t, false, func(t *testing.T, r *fixture) {
 		for range 100 {
 			require.NoError(t, r.check("acme/widgets"))
 		}
@@ -116,7 +116,7 @@ func TestAnUnchangedScopeIsCheckedForFree(t *testing.T) {
 
 func TestAClockTenMinutesOffChangesNothing(t *testing.T) {
 	for _, off := range []time.Duration{-10 * time.Minute, 10 * time.Minute} {
-		run(t, true, func(t *testing.T, r *rig) {
+		run(t, true, func(t *testing.T, r *fixture) {
 			r.Advance(off)
 			require.NoError(t, r.CreateRepo("acme/new"))
 			token, err := r.mint("acme/new")
@@ -130,7 +130,7 @@ func TestAClockTenMinutesOffChangesNothing(t *testing.T) {
 }
 
 func TestATokenThatHasAlreadyExpiredIsRefusedAsSuch(t *testing.T) {
-	run(t, false, func(t *testing.T, r *rig) {
+	run(t, false, func(t *testing.T, r *fixture) {
 		r.Advance(10 * time.Minute) // by the local clock it would look good
 		r.SetTokenLifetime(-time.Second)
 		_, err := r.mint("acme/widgets")
@@ -139,7 +139,7 @@ func TestATokenThatHasAlreadyExpiredIsRefusedAsSuch(t *testing.T) {
 }
 
 func TestMintingGoesAheadOfCheckingUntilTheLimitResets(t *testing.T) {
-	run(t, false, func(t *testing.T, r *rig) {
+	run(t, false, func(t *testing.T, r *fixture) {
 		r.Advance(-10 * time.Minute)
 		r.LeaveRequests(1200)
 		require.NoError(t, r.check("acme/widgets"))
@@ -173,7 +173,7 @@ func TestASecondaryLimitIsWaitedOut(t *testing.T) {
 		"as a 429":         {http.StatusTooManyRequests, "", []time.Duration{time.Minute}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			run(t, false, func(t *testing.T, r *rig) {
+			run(t, false, func(t *testing.T, r *fixture) {
 				r.Intercept(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
 					w.Header().Set("Retry-After", c.retryAfter)
 					w.WriteHeader(c.status)
@@ -194,7 +194,7 @@ func TestASecondaryLimitIsWaitedOut(t *testing.T) {
 }
 
 func TestALargeScanGetsRealAnswersWithinTheLimits(t *testing.T) {
-	run(t, false, func(t *testing.T, r *rig) {
+	run(t, false, func(t *testing.T, r *fixture) {
 		for i := range 1000 {
 			require.NoError(t, r.CreateRepo(fmt.Sprint("acme/r", i)))
 		}
@@ -214,7 +214,7 @@ func TestALargeScanGetsRealAnswersWithinTheLimits(t *testing.T) {
 }
 
 func TestAFloodOfMissingScopesLeavesRoomForTokens(t *testing.T) {
-	run(t, false, func(t *testing.T, r *rig) {
+	run(t, false, func(t *testing.T, r *fixture) {
 		r.mustMint("acme/widgets")
 		for second := range 900 {
 			for i := range 20 {
@@ -232,7 +232,7 @@ func TestAFloodOfMissingScopesLeavesRoomForTokens(t *testing.T) {
 }
 
 func TestAnAppFindsAndRenewsTheInstallationOfEachOwner(t *testing.T) {
-	run(t, true, func(t *testing.T, r *rig) {
+	run(t, true, func(t *testing.T, r *fixture) {
 		require.NoError(t, r.CreateRepo("acme/gadgets"))
 		require.NoError(t, r.CreateUser("alice"))
 		require.NoError(t, r.CreateRepo("alice/own"))
@@ -258,7 +258,7 @@ func TestAnAppFindsAndRenewsTheInstallationOfEachOwner(t *testing.T) {
 }
 
 func TestDeprecationsAreAskedForRarely(t *testing.T) {
-	run(t, false, func(t *testing.T, r *rig) {
+	run(t, false, func(t *testing.T, r *fixture) {
 		want := scope.Deprecation{Runtime: time.Date(2030, 1, 2, 0, 0, 0, 0, time.UTC)}
 		r.Deprecate("2.330.0", want)
 		ask := func(name, version string) (scope.Deprecation, error) {

@@ -1,76 +1,69 @@
 package github
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
-
-	gh "github.com/google/go-github/v93/github"
+	"time"
 
 	"runnergate.io/runnergate/internal/forge"
 	"runnergate.io/runnergate/internal/scope"
 )
 
-// tagged is an answer with its ETag. Asking whether it still holds is free.
-type tagged struct {
+// entity is a repository, an organisation, a user or an enterprise's list of runners.
+type entity struct {
+	ID       int64
+	FullName string `json:"full_name"`
+	Login    string
+	Type     string
+	Created  time.Time `json:"created_at"`
+	Archived bool
+	Runners  []struct{}
+
 	etag string
-	info scope.Info
 }
 
-// Lookup implements forge.Forge.
-func (f *Forge) Lookup(ctx context.Context, name scope.Scope) (info scope.Info, err error) {
-	if name.Level == scope.Instance {
+func (e entity) name() string { return cmp.Or(e.FullName, e.Login) }
+
+// Lookup implements forge.Driver.
+func (a *API) Lookup(ctx context.Context, name scope.Scope, p forge.Priority) (scope.Info, error) {
+	path := pathOf(name)
+	switch name.Level {
+	case scope.Instance:
 		return scope.Info{}, forge.Errorf(forge.WrongType, "GitHub has no instance-wide runners")
+	case scope.Enterprise: // the REST API has no record of an enterprise itself
+		path += "/actions/runners?per_page=1"
 	}
-	err = f.credential.with(ctx, name, func(s *session) error {
-		info, err = f.lookUp(ctx, s, name)
+	var found entity
+	isUser := false
+	err := a.with(ctx, name, p, func(s session) (err error) {
+		if found, err = s.read(ctx, path); name.Level == scope.Owner && errors.Is(err, forge.ErrNotFound) {
+			found, err = s.read(ctx, "/users/"+name.Owner)
+			isUser = found.Type != "Organization"
+		}
 		return err
 	})
-	info.Created = f.client.Local(info.Created)
-	return info, err
-}
-
-func (f *Forge) lookUp(ctx context.Context, s *session, name scope.Scope) (scope.Info, error) {
-	switch name.Level {
-	case scope.Repository:
-		return conditional(ctx, f, s, pathOf(name), func(r *gh.Repository) (scope.Info, error) {
-			return forge.Named(r.GetFullName(), scope.Repository, scope.Info{ID: r.GetID(), Created: r.GetCreatedAt().Time, Archived: r.GetArchived()})
-		})
-	case scope.Enterprise: // the REST API has no record of an enterprise itself
-		return conditional(ctx, f, s, pathOf(name)+"/actions/runners?per_page=1", func(r *gh.Runners) (scope.Info, error) {
-			if r.Runners == nil {
-				return scope.Info{}, forge.ErrForeign
-			}
-			return scope.Info{Canonical: name}, nil
-		})
+	switch {
+	case err != nil:
+		return scope.Info{}, err
+	case name.Level == scope.Enterprise && found.Runners != nil:
+		return scope.Info{Canonical: name}, nil
 	}
-	info, err := conditional(ctx, f, s, pathOf(name), func(o *gh.Organization) (scope.Info, error) {
-		return forge.Named(o.GetLogin(), scope.Owner, scope.Info{ID: o.GetID(), Created: o.GetCreatedAt().Time})
+	return forge.WithName(found.name(), name.Level, scope.Info{
+		ID: found.ID, Created: a.Local(found.Created), Archived: found.Archived, IsUser: isUser,
 	})
-	if errors.Is(err, errNotFound) {
-		return conditional(ctx, f, s, "users/"+name.Owner, userInfo)
-	}
-	return info, err
 }
 
-func userInfo(u *gh.User) (scope.Info, error) {
-	return forge.Named(u.GetLogin(), scope.Owner, scope.Info{ID: u.GetID(), Created: u.GetCreatedAt().Time, IsUser: u.GetType() != "Organization"})
-}
-
-// conditional gets a path, unless it has not changed since the last time.
-func conditional[T any](ctx context.Context, f *Forge, s *session, path string, read func(*T) (scope.Info, error)) (scope.Info, error) {
-	last, known := f.answers.GetIfPresent(path)
-	answer := new(T)
-	response, err := s.get(ctx, path, last.etag, answer)
-	if known && response != nil && response.StatusCode == http.StatusNotModified {
-		return last.info, nil
+// read gets a path with the ETag of its last answer. GitHub does not count a 304 against the hourly limit.
+func (s session) read(ctx context.Context, path string) (found entity, err error) {
+	last, known := s.api.entities.GetIfPresent(path)
+	response, err := s.send(ctx, http.MethodGet, path, last.etag, &found)
+	if known && response.Status == http.StatusNotModified {
+		return last, nil
 	}
-	if err != nil {
-		return scope.Info{}, failure(response, err)
+	if found.etag = response.Header.Get("ETag"); err == nil && found.etag != "" {
+		s.api.entities.Set(path, found)
 	}
-	info, err := read(answer)
-	if etag := response.Header.Get("ETag"); err == nil && etag != "" {
-		f.answers.Set(path, tagged{etag, info})
-	}
-	return info, err
+	return found, err
 }

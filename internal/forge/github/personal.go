@@ -3,9 +3,8 @@ package github
 import (
 	"context"
 	"errors"
+	"net/http"
 	"sync"
-
-	gh "github.com/google/go-github/v93/github"
 
 	"runnergate.io/runnergate/internal/forge"
 	"runnergate.io/runnergate/internal/forge/transport"
@@ -14,72 +13,81 @@ import (
 
 // personal is a token in a file.
 type personal struct {
-	forge *Forge
-	file  transport.TokenFile
+	api  *API
+	file transport.File
 
-	mu      sync.Mutex
-	current *session
+	mu     sync.Mutex
+	token  string
+	budget *budget
 }
 
-func (p *personal) session() (*session, error) {
-	token, err := p.file.Read()
+// New returns a driver that signs in with a personal access token.
+func New(client *transport.Client, tokenFile transport.File) *API {
+	api := &API{Client: client, entities: forge.NewCache[string, entity]()}
+	api.credential = &personal{api: api, file: tokenFile}
+	return api
+}
+
+func (p *personal) session(priority forge.Priority) (session, error) {
+	token, err := p.file.Token()
 	if err != nil {
-		return nil, err
+		return session{}, forge.ErrTokenFile
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.current == nil || p.current.bearer != token {
-		s, err := p.forge.newSession(token, newBudget()) // a new token may have limits of its own
-		if err != nil {
-			return nil, err
-		}
-		p.current = s
+	if p.token != token {
+		p.token, p.budget = token, newBudget() // a new token may have limits of its own
 	}
-	return p.current, nil
+	return session{p.api, token, p.budget, priority}, nil
 }
 
-func (p *personal) with(ctx context.Context, _ scope.Scope, work func(*session) error) error {
-	s, err := p.session()
+func (p *personal) with(ctx context.Context, _ scope.Scope, priority forge.Priority, work func(session) error) error {
+	s, err := p.session(priority)
 	if err != nil {
 		return err
 	}
-	if err := work(s); !errors.Is(err, errNotFound) {
+	if err := work(s); !errors.Is(err, forge.ErrNotFound) {
 		return err
 	}
-	if _, err := p.account(ctx, s); err != nil {
+	if _, err := s.login(ctx); err != nil {
 		return err
 	}
 	return scope.ErrMissing
 }
 
-// account fails for a stranger, to whom all that is private is a 404. It has
-// no name for an installation's token, which GitHub knows but has no user for.
-func (p *personal) account(ctx context.Context, s *session) (string, error) {
-	info, err := conditional(ctx, p.forge, s, "user", userInfo)
-	if errors.Is(err, errForbidden) {
+// login fails if the request arrives without a valid credential, when everything private is a 404. It returns no
+// name for an installation's token, which GitHub knows but has no user for.
+func (s session) login(ctx context.Context) (string, error) {
+	user, err := s.read(ctx, "/user")
+	switch {
+	case errors.Is(err, forge.ErrForbidden):
 		return "", nil
+	case err == nil && user.ID <= 0:
+		return "", forge.ErrNotAPI
 	}
-	return info.Canonical.Owner, err
+	return user.Login, err
 }
 
 func (p *personal) describe(ctx context.Context) (string, error) {
-	s, err := p.session()
+	s, err := p.session(forge.KnownToken)
 	if err != nil {
 		return "", err
 	}
-	name, err := p.account(ctx, s)
-	return "signed in as " + forge.Word(name), err
+	name, err := s.login(ctx)
+	return "signed in as " + forge.Printable(name), err
 }
 
-func (p *personal) listScopes(ctx context.Context, pattern scope.Pattern, at forge.Cursor) ([]scope.Scope, forge.Cursor, error) {
-	s, err := p.session()
-	if err != nil {
-		return nil, at, err
-	}
+func (p *personal) ListScopes(
+	ctx context.Context, pattern scope.Pattern, at forge.Cursor,
+) ([]scope.Scope, forge.Cursor, error) {
+	path := "/user/repos"
 	if pattern.Level() == scope.Owner {
-		orgs, response, err := s.Organizations.List(ctx, "", pageAt(at))
-		return forge.Scopes(orgs, (*gh.Organization).GetLogin), at.Next(len(orgs) == pageSize), failure(response, err)
+		path = "/user/orgs"
 	}
-	repos, response, err := s.Repositories.ListByAuthenticatedUser(ctx, &gh.RepositoryListByAuthenticatedUserOptions{ListOptions: *pageAt(at)})
-	return forge.Scopes(repos, (*gh.Repository).GetFullName), at.Next(len(repos) == pageSize), failure(response, err)
+	var page []entity
+	s, err := p.session(forge.UnseenCheck)
+	if err == nil {
+		err = s.call(ctx, http.MethodGet, path+pageQuery(at), &page)
+	}
+	return forge.ParseScopes(page, entity.name), at.Next(len(page) == pageSize), err
 }

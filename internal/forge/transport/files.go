@@ -2,10 +2,8 @@ package transport
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
-	"fmt"
-	"io"
-	"os"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -13,10 +11,7 @@ import (
 	"runnergate.io/runnergate/internal/forge"
 )
 
-const maxFileBytes = 1 << 20
-
-// File returns what a file holds now. Credentials are read afresh for each call
-// to a forge, which costs far more.
+// File returns what a file holds now. Credentials are read again for each call to a forge, which costs far more.
 type File func() ([]byte, error)
 
 // Text returns the file's text, with no byte order mark or outer space.
@@ -37,45 +32,11 @@ func (f File) Text() (string, error) {
 	return string(text), nil
 }
 
-// ReadFile is os.ReadFile for files that a Secret could hold.
-func ReadFile(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
-	if len(content) > maxFileBytes {
-		return nil, fmt.Errorf("%s is over the limit of 1 MiB", path)
-	}
-	return content, err
-}
-
-// TokenFile holds an API token.
-type TokenFile File
-
-// Check says what is wrong with the file, for whoever configured it.
-func (f TokenFile) Check() error {
-	_, err := f.read()
-	return err
-}
-
-// Read returns the token that the file holds now.
-func (f TokenFile) Read() (string, error) {
-	token, err := f.read()
-	if err != nil {
-		return "", forge.Errorf(forge.Refused, "the forge's tokenFile cannot be read, or holds no token")
-	}
-	return token, nil
-}
-
-func (f TokenFile) read() (string, error) {
-	token, err := File(f).Text()
-	switch {
-	case err != nil:
-		return "", err
-	case !forge.LooksLikeToken(token):
-		return "", errors.New("the file must hold the token alone, on one line")
+// Token returns the API token that the file holds. Its error is for whoever configured the file.
+func (f File) Token() (string, error) {
+	token, err := f.Text()
+	if err != nil || !forge.LooksLikeToken(token) {
+		return "", cmp.Or(err, errors.New("the file must hold the token alone, on one line"))
 	}
 	return token, nil
 }

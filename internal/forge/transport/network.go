@@ -38,18 +38,17 @@ func Network(caPEM string) (*http.Transport, error) {
 	return network, nil
 }
 
-// Trusting is Network with the authorities in a file, which it follows as it
-// changes. A nil file adds none.
-func Trusting(caFile File) (http.RoundTripper, error) {
+// ReloadingNetwork is Network with the authorities that a file holds at each request. A nil file adds none.
+func ReloadingNetwork(caFile File) (http.RoundTripper, error) {
 	if caFile == nil {
 		return Network("")
 	}
-	t := &trusting{file: caFile}
-	_, err := t.current()
-	return t, err
+	r := &reloading{file: caFile}
+	_, err := r.current()
+	return r, err
 }
 
-type trusting struct {
+type reloading struct {
 	file File
 
 	mu      sync.Mutex
@@ -57,31 +56,31 @@ type trusting struct {
 	network *http.Transport
 }
 
-func (t *trusting) RoundTrip(request *http.Request) (*http.Response, error) {
-	network, err := t.current()
+func (r *reloading) RoundTrip(request *http.Request) (*http.Response, error) {
+	network, err := r.current()
 	if err != nil {
 		return nil, forge.Errorf(forge.Untrusted, "the forge's caFile cannot be read, or holds no certificate")
 	}
 	return network.RoundTrip(request)
 }
 
-func (t *trusting) current() (*http.Transport, error) {
-	pem, err := t.file.Text()
+func (r *reloading) current() (*http.Transport, error) {
+	pem, err := r.file.Text()
 	if err != nil {
 		return nil, err
 	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if pem == t.pem {
-		return t.network, nil
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if pem == r.pem {
+		return r.network, nil
 	}
 	network, err := Network(pem)
 	if err != nil {
 		return nil, err
 	}
-	if t.network != nil {
-		t.network.CloseIdleConnections()
+	if r.network != nil {
+		r.network.CloseIdleConnections()
 	}
-	t.pem, t.network = pem, network
+	r.pem, r.network = pem, network
 	return network, nil
 }

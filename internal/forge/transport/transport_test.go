@@ -15,10 +15,12 @@ import (
 type redirector struct {
 	to       string
 	requests int
+	lastPath string
 }
 
 func (r *redirector) RoundTrip(request *http.Request) (*http.Response, error) {
 	recorder := httptest.NewRecorder()
+	r.lastPath = request.URL.Path
 	if r.requests++; r.requests == 1 {
 		recorder.Header().Set("Location", r.to)
 		recorder.WriteHeader(http.StatusTemporaryRedirect)
@@ -39,14 +41,17 @@ func TestOnlyRedirectsUnderTheBaseURLAreFollowed(t *testing.T) {
 		"https://forge.example.com/wiki/x":       false,
 		"https://forge.example.com/gitlab/x":     false,
 		"https://forge.example.com/git/%2e%2e/x": false,
+		"/other/api/v1/repos/a/b":                true,
+		"https://other.example.com/git/api/v1/x": false,
+		"/git/api/v1/%2e%2e/%2e%2e/%2e%2e/x":     false,
 		"//other.example.com/git/x":              false,
 	} {
 		network := &redirector{to: location}
 		client, err := transport.New("https://forge.example.com/git/", network)
 		require.NoError(t, err)
-		response, err := client.Following().Get(client.URL() + "/api/v1/version")
+		_, err = client.Send(t.Context(), transport.Request{Method: http.MethodGet, Path: "/api/v1/version", Follow: true})
 		require.NoError(t, err)
-		require.NoError(t, response.Body.Close())
 		assert.Equal(t, followed, network.requests == 2, location)
+		assert.Regexp(t, "^/git/", network.lastPath, location)
 	}
 }

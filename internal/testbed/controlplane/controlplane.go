@@ -33,7 +33,7 @@ type Options struct {
 	// LocalWebhooks installs the webhook configurations of manifests/install.yaml,
 	// pointed at the address in ControlPlane.Webhook instead of at their Service.
 	LocalWebhooks bool
-	// CRDs lists files or folders of CustomResourceDefinitions.
+	// CRDs lists files or directories of CustomResourceDefinitions.
 	CRDs []string
 }
 

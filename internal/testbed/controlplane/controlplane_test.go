@@ -22,7 +22,14 @@ func TestControllersRunAndTheShippedHooksAreInstalled(t *testing.T) {
 		assert.Contains(c, cluster.Kubectl(t.Context(), "", "get", "pods", "-o=name").Stdout, "pod/web-")
 	}, time.Minute, 500*time.Millisecond)
 
-	unserved := cluster.Kubectl(t.Context(), "", "run", "runner", "--image=runner", "--annotations=runnergate.io/scope=acme")
+	unserved := cluster.Kubectl(
+		t.Context(),
+		"",
+		"run",
+		"runner",
+		"--image=runner",
+		"--annotations=runnergate.io/scope=acme",
+	)
 	require.ErrorContains(t, unserved.Err, `failed calling webhook "pods.enforce.runnergate.io"`)
 	assert.ErrorContains(t, unserved.Err, cluster.Webhook.LocalServingHost)
 }

@@ -28,7 +28,11 @@ func Register(url, registrationToken, name string) (Runner, error) {
 	if err != nil {
 		return Runner{}, err
 	}
-	response, err := http.Post(url+"/api/actions/runner.v1.RunnerService/Register", "application/json", bytes.NewReader(body))
+	response, err := http.Post(
+		url+"/api/actions/runner.v1.RunnerService/Register",
+		"application/json",
+		bytes.NewReader(body),
+	)
 	if err != nil {
 		return Runner{}, err
 	}
@@ -46,5 +50,12 @@ func Register(url, registrationToken, name string) (Runner, error) {
 	if response.StatusCode != http.StatusOK {
 		return Runner{}, fmt.Errorf("register: HTTP %d: %s", response.StatusCode, answer.Message)
 	}
-	return Runner{ID: answer.Runner.ID, UUID: answer.Runner.UUID, Name: name, Token: answer.Runner.Token, Address: url, Labels: []string{"test:host"}}, nil
+	return Runner{
+		ID:      answer.Runner.ID,
+		UUID:    answer.Runner.UUID,
+		Name:    name,
+		Token:   answer.Runner.Token,
+		Address: url,
+		Labels:  []string{"test:host"},
+	}, nil
 }

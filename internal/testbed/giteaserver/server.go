@@ -144,7 +144,13 @@ func (s *Server) Restart() error {
 		_ = process.Wait() // it only ever ends by being killed or by failing to start
 		close(exited)
 	}()
-	if err := wait.PollUntilContextTimeout(context.Background(), 50*time.Millisecond, startTimeout, true, s.healthy); err != nil {
+	if err := wait.PollUntilContextTimeout(
+		context.Background(),
+		50*time.Millisecond,
+		startTimeout,
+		true,
+		s.healthy,
+	); err != nil {
 		output, _ := os.ReadFile(log.Name())
 		return fmt.Errorf("gitea did not start: %w\n%s", err, strings.TrimSpace(string(output)))
 	}

@@ -29,7 +29,7 @@ func Start(logFile, program string, args ...string) (*Process, error) {
 	defer log.Close()
 	cmd := exec.Command(program, args...)
 	cmd.Stdout, cmd.Stderr = log, log
-	// In a group of its own it is spared Ctrl-C, so its owner can stop things in order.
+	// In a process group of its own it does not get Ctrl-C, so its owner can stop things in order.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if err := cmd.Start(); err != nil {
 		return nil, err

@@ -21,8 +21,8 @@ const (
 	enterprise
 )
 
-// thing is a repository, an owner or an enterprise. All of them are private.
-type thing struct {
+// entity is a repository, an owner or an enterprise. All of them are private.
+type entity struct {
 	kind     kind
 	id       int64
 	name     string // "owner/repo", "owner" or "enterprises/name"
@@ -31,7 +31,7 @@ type thing struct {
 	inactive bool // Actions is off
 }
 
-func (t *thing) owner() string {
+func (t *entity) owner() string {
 	if t.kind != repository {
 		return strings.ToLower(t.name)
 	}
@@ -39,70 +39,70 @@ func (t *thing) owner() string {
 	return owner
 }
 
-// world is what exists on a fake. Its methods match those of the real Gitea's fixture.
-type world struct {
-	mu     sync.Mutex
-	offset time.Duration
-	lastID int64
-	things map[string]*thing // by lower-case name
-	moved  map[string]*thing // by former name
+// store is what exists on a fake. Its methods match those of the real Gitea's fixture.
+type store struct {
+	mu       sync.Mutex
+	offset   time.Duration
+	lastID   int64
+	entities map[string]*entity // by lower-case name
+	moved    map[string]*entity // by former name
 }
 
-func (w *world) init() { w.things, w.moved = map[string]*thing{}, map[string]*thing{} }
+func (w *store) init() { w.entities, w.moved = map[string]*entity{}, map[string]*entity{} }
 
-func (w *world) now() time.Time { return time.Now().Add(w.offset) }
+func (w *store) now() time.Time { return time.Now().Add(w.offset) }
 
 // Advance moves the fake's clock, which otherwise keeps step with the real one.
-func (w *world) Advance(by time.Duration) {
+func (w *store) Advance(by time.Duration) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.offset += by
 }
 
 // CreateOrg adds an organisation.
-func (w *world) CreateOrg(name string) error { return w.create(organisation, name) }
+func (w *store) CreateOrg(name string) error { return w.create(organisation, name) }
 
 // CreateUser adds a user.
-func (w *world) CreateUser(name string) error { return w.create(user, name) }
+func (w *store) CreateUser(name string) error { return w.create(user, name) }
 
 // CreateRepo adds "owner/name". Its owner must exist.
-func (w *world) CreateRepo(fullName string) error { return w.create(repository, fullName) }
+func (w *store) CreateRepo(fullName string) error { return w.create(repository, fullName) }
 
 // DeleteRepo removes "owner/name", and with it its tokens and runners.
-func (w *world) DeleteRepo(fullName string) error {
-	return w.change(fullName, func(t *thing) {
-		delete(w.things, strings.ToLower(t.name))
-		maps.DeleteFunc(w.moved, func(_ string, to *thing) bool { return to == t })
+func (w *store) DeleteRepo(fullName string) error {
+	return w.change(fullName, func(t *entity) {
+		delete(w.entities, strings.ToLower(t.name))
+		maps.DeleteFunc(w.moved, func(_ string, to *entity) bool { return to == t })
 	})
 }
 
 // RenameRepo renames or transfers "owner/name", and leaves a redirect.
-func (w *world) RenameRepo(fullName, newFullName string) error {
-	return w.change(fullName, func(t *thing) {
-		delete(w.things, strings.ToLower(t.name))
-		w.moved[strings.ToLower(t.name)], w.things[strings.ToLower(newFullName)], t.name = t, t, newFullName
+func (w *store) RenameRepo(fullName, newFullName string) error {
+	return w.change(fullName, func(t *entity) {
+		delete(w.entities, strings.ToLower(t.name))
+		w.moved[strings.ToLower(t.name)], w.entities[strings.ToLower(newFullName)], t.name = t, t, newFullName
 	})
 }
 
 // ArchiveRepo archives "owner/name".
-func (w *world) ArchiveRepo(fullName string) error {
-	return w.change(fullName, func(t *thing) { t.archived = true })
+func (w *store) ArchiveRepo(fullName string) error {
+	return w.change(fullName, func(t *entity) { t.archived = true })
 }
 
-func (w *world) create(k kind, name string) error {
+func (w *store) create(k kind, name string) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.lastID++
-	t := &thing{kind: k, id: w.lastID, name: name, created: w.now().Truncate(time.Second)}
+	t := &entity{kind: k, id: w.lastID, name: name, created: w.now().Truncate(time.Second)}
 	if w.named(name) != nil || k == repository && w.named(t.owner()) == nil {
 		return fmt.Errorf("%s exists already, or its owner does not", name)
 	}
-	w.things[strings.ToLower(name)] = t
+	w.entities[strings.ToLower(name)] = t
 	delete(w.moved, strings.ToLower(name))
 	return nil
 }
 
-func (w *world) change(name string, edit func(*thing)) error {
+func (w *store) change(name string, edit func(*entity)) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	t := w.named(name)
@@ -113,12 +113,12 @@ func (w *world) change(name string, edit func(*thing)) error {
 	return nil
 }
 
-func (w *world) named(name string) *thing { return w.things[strings.ToLower(name)] }
+func (w *store) named(name string) *entity { return w.entities[strings.ToLower(name)] }
 
-func (w *world) exists(t *thing) bool { return t != nil && w.named(t.name) == t }
+func (w *store) exists(t *entity) bool { return t != nil && w.named(t.name) == t }
 
 // subject returns what a route's wildcards name, or else where that has moved to.
-func (w *world) subject(r *http.Request) (t, movedTo *thing) {
+func (w *store) subject(r *http.Request) (t, movedTo *entity) {
 	name := r.PathValue("user") + r.PathValue("org")
 	if repo := r.PathValue("repo"); repo != "" {
 		name = r.PathValue("owner") + "/" + repo
@@ -131,11 +131,11 @@ func (w *world) subject(r *http.Request) (t, movedTo *thing) {
 	return t, w.moved[strings.ToLower(name)]
 }
 
-// list renders the things of one kind that pass a test, in order of name.
-func (w *world) list(k kind, test func(*thing) bool, render func(*thing) object) []object {
+// list renders the entities of one kind that pass a test, in order of name.
+func (w *store) list(k kind, test func(*entity) bool, render func(*entity) object) []object {
 	list := []object{}
-	for _, name := range slices.Sorted(maps.Keys(w.things)) {
-		if t := w.things[name]; t.kind == k && test(t) {
+	for _, name := range slices.Sorted(maps.Keys(w.entities)) {
+		if t := w.entities[name]; t.kind == k && test(t) {
 			list = append(list, render(t))
 		}
 	}
