@@ -55,7 +55,8 @@ func (a *Annotations) readMember(decoder *jsontext.Decoder) error {
 		return err
 	}
 	key := name.String()
-	if !MeantForUs(key) && key != ARCTokenExpiryAnnotation && key != ArgoTrackingAnnotation && key != HelmReleaseAnnotation {
+	if !MeantForUs(key) &&
+		key != ARCTokenExpiryAnnotation && key != ArgoTrackingAnnotation && key != HelmReleaseAnnotation {
 		return decoder.SkipValue()
 	}
 	var value string
@@ -69,14 +70,12 @@ func (a *Annotations) readMember(decoder *jsontext.Decoder) error {
 	return nil
 }
 
-// MeantForUs reports whether a key's prefix is runnergate's, however spelt.
+// MeantForUs reports whether a key's prefix is runnergate's, or a likely misspelling of it.
 func MeantForUs(key string) bool {
 	prefix, _, found := strings.Cut(key, "/")
-	if !found || len(prefix) > len("runner-gate.com") {
-		return false
-	}
 	name, _, _ := strings.Cut(strings.ToLower(prefix), ".")
-	return name == "runnergate" || name == "runner-gate" || name == "runnergates" || name == "runergate" || name == "runnergat"
+	return found && len(prefix) <= len("runner-gate.com") && (name == "runnergate" ||
+		name == "runner-gate" || name == "runnergates" || name == "runergate" || name == "runnergat")
 }
 
 // Get returns a value without stray spaces.

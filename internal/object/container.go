@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 )
 
 // Container is the part of a container that the rules read.
@@ -120,25 +121,35 @@ func (s *Spec) AllContainers() []Placed {
 }
 
 // EnvIndex returns the entry that decides a variable, which is the last, or -1.
-func (c *Container) EnvIndex(name string) int { return LastIndex(c.Env, name) }
-
-// LastIndex returns the last entry of env with a name, or -1.
-func LastIndex(env []EnvVar, name string) int {
-	for i := len(env) - 1; i >= 0; i-- {
-		if env[i].Name == name {
+func (c *Container) EnvIndex(name string) int {
+	for i := len(c.Env) - 1; i >= 0; i-- {
+		if c.Env[i].Name == name {
 			return i
 		}
 	}
 	return -1
 }
 
-// Sets reports whether env gives any of the variables a value.
-func (c *Container) Sets(names ...string) bool {
-	return slices.ContainsFunc(names, func(name string) bool {
-		i := c.EnvIndex(name)
-		return i >= 0 && (c.Env[i].Value != "" || c.Env[i].ValueFrom != nil)
-	})
+// Variable returns the entry that decides a variable, or the zero EnvVar.
+func (c *Container) Variable(name string) EnvVar {
+	if i := c.EnvIndex(name); i >= 0 {
+		return c.Env[i]
+	}
+	return EnvVar{}
 }
+
+// FirstSet returns the first of the variables that env gives a value, or "".
+func (c *Container) FirstSet(names ...string) string {
+	for _, name := range names {
+		if entry := c.Variable(name); entry.Value != "" || entry.ValueFrom != nil {
+			return name
+		}
+	}
+	return ""
+}
+
+// Sets reports whether env gives any of the variables a value.
+func (c *Container) Sets(names ...string) bool { return c.FirstSet(names...) != "" }
 
 // Uses reports whether the container mounts a volume, or has it as a device.
 func (c *Container) Uses(volume string) bool {
@@ -176,10 +187,7 @@ func (v *Volume) SecretNames() []string {
 
 // SecretKey returns the key that the variable reads, or the zero SecretKey.
 func (e EnvVar) SecretKey() SecretKey {
-	if e.ValueFrom == nil || e.ValueFrom.SecretKeyRef == nil {
-		return SecretKey{}
-	}
-	return *e.ValueFrom.SecretKeyRef
+	return ptr.Deref(ptr.Deref(e.ValueFrom, ValueSource{}).SecretKeyRef, SecretKey{})
 }
 
 // SplitImage returns an image reference's repository and tag.

@@ -1,6 +1,7 @@
 package object
 
 import (
+	"cmp"
 	"math"
 	"strings"
 
@@ -39,16 +40,9 @@ type Kind struct {
 }
 
 func kind(group, version, name, template string) Kind {
-	return Kind{
-		GroupVersionKind: schema.GroupVersionKind{Group: group, Version: version, Kind: name},
-		Resource:         strings.ToLower(name) + "s",
-		TemplatePath:     template,
-	}
-}
-
-func inner(k Kind) Kind {
-	k.Inner = true
-	return k
+	isInner := name == "EphemeralRunnerSet" || name == KindEphemeralRunner || name == "RunnerReplicaSet"
+	gvk := schema.GroupVersionKind{Group: group, Version: version, Kind: name}
+	return Kind{GroupVersionKind: gvk, Resource: strings.ToLower(name) + "s", Inner: isInner, TemplatePath: template}
 }
 
 // Kinds lists every such kind, each before those that its controller makes.
@@ -57,11 +51,11 @@ var Kinds = []Kind{
 	kind("batch", "v1", "CronJob", "spec.jobTemplate.spec.template."),
 	kind("keda.sh", "v1alpha1", "ScaledJob", "spec.jobTargetRef.template."),
 	kind(ScaleSetGroup, "v1alpha1", KindScaleSet, "spec.template."),
-	inner(kind(ScaleSetGroup, "v1alpha1", "EphemeralRunnerSet", "")),
-	inner(kind(ScaleSetGroup, "v1alpha1", KindEphemeralRunner, "")),
+	kind(ScaleSetGroup, "v1alpha1", "EphemeralRunnerSet", ""),
+	kind(ScaleSetGroup, "v1alpha1", KindEphemeralRunner, ""),
 	kind(LegacyGroup, "v1alpha1", "RunnerDeployment", "spec.template."),
 	kind(LegacyGroup, "v1alpha1", "RunnerSet", "spec.template."),
-	inner(kind(LegacyGroup, "v1alpha1", "RunnerReplicaSet", "spec.template.")),
+	kind(LegacyGroup, "v1alpha1", "RunnerReplicaSet", "spec.template."),
 	kind(LegacyGroup, "v1alpha1", "Runner", ""),
 	kind("apps", "v1", KindStatefulSet, "spec.template."),
 	kind("apps", "v1", KindDaemonSet, "spec.template."),
@@ -98,16 +92,14 @@ func (o *Object) PodTemplate(k *Kind) (*Metadata, *Spec) {
 	if k.TemplatePath == "" {
 		return &o.Metadata, &o.Spec
 	}
-	holder := &o.Spec
-	if holder.JobTemplate != nil {
-		holder = &holder.JobTemplate.Spec
-	} else if holder.JobTargetRef != nil {
-		holder = holder.JobTargetRef
+	owner := cmp.Or(o.Spec.JobTargetRef, &o.Spec)
+	if o.Spec.JobTemplate != nil {
+		owner = &o.Spec.JobTemplate.Spec
 	}
-	if holder.Template == nil {
+	if owner.Template == nil {
 		return &Metadata{}, &Spec{}
 	}
-	return &holder.Template.Metadata, &holder.Template.Spec
+	return &owner.Template.Metadata, &owner.Template.Spec
 }
 
 // Capacity returns the most pods, or jobs, that the object asks for.

@@ -26,12 +26,15 @@ func decode(t *testing.T, text string) *Stored {
 
 func TestCompare(t *testing.T) {
 	const (
-		deployment = "{apiVersion: apps/v1, kind: Deployment, metadata: {name: a}, spec: {replicas: 2, template: {spec: {hostname: b}}}}"
-		cronJob    = "{apiVersion: batch/v1, kind: CronJob, spec: {suspend: true, jobTemplate: {spec: {template: {spec: {hostname: b}}}}}}"
-		scaleSet   = "{apiVersion: actions.github.com/v1alpha1, kind: AutoscalingRunnerSet, spec: {githubConfigUrl: h/a, minRunners: 1}}"
-		set        = "{apiVersion: apps/v1, kind: StatefulSet, spec: {ordinals: {start: 0}}}"
-		three      = "{apiVersion: apps/v1, kind: StatefulSet, spec: {replicas: 3, ordinals: {start: 1}}}"
-		typed      = "{apiVersion: keda.sh/v1alpha1, kind: ScaledJob, spec: {jobTargetRef: {template: " +
+		deployment = "{apiVersion: apps/v1, kind: Deployment, metadata: {name: a}, " +
+			"spec: {replicas: 2, template: {spec: {hostname: b}}}}"
+		cronJob = "{apiVersion: batch/v1, kind: CronJob, spec: {suspend: true, " +
+			"jobTemplate: {spec: {template: {spec: {hostname: b}}}}}}"
+		scaleSet = "{apiVersion: actions.github.com/v1alpha1, kind: AutoscalingRunnerSet, " +
+			"spec: {githubConfigUrl: h/a, minRunners: 1}}"
+		set   = "{apiVersion: apps/v1, kind: StatefulSet, spec: {ordinals: {start: 0}}}"
+		three = "{apiVersion: apps/v1, kind: StatefulSet, spec: {replicas: 3, ordinals: {start: 1}}}"
+		typed = "{apiVersion: keda.sh/v1alpha1, kind: ScaledJob, spec: {jobTargetRef: {template: " +
 			"{metadata: {creationTimestamp: null}, spec: {containers: [{name: a, env: [], resources: {}}]}}}}}"
 	)
 	for _, c := range []struct {

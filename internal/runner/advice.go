@@ -1,12 +1,12 @@
 package runner
 
 import (
+	"cmp"
 	"regexp"
-	"slices"
 	"strconv"
-	"strings"
 
 	"runnergate.io/runnergate/internal/object"
+	"runnergate.io/runnergate/internal/shell"
 )
 
 // LiteralToken returns the field that spells out a credential, or "".
@@ -15,37 +15,30 @@ func (w *Workload) LiteralToken() string { return w.literalToken }
 // OneShotInit returns the field of an init container that registers for one job only, or "".
 func (w *Workload) OneShotInit() string { return w.oneShotInit }
 
-func (w *analysis) findLiteralToken() string {
-	isLiteral := func(text string) bool { return text != "" && !strings.ContainsAny(text, "$`") }
-	for _, c := range w.RunnerContainers() {
+// findMistakes sets what LiteralToken and OneShotInit return.
+func (a *analysis) findMistakes() {
+	for _, c := range a.runnerContainers {
 		for i, env := range c.Env {
-			isSlot := c.Container == w.Registration.Slot.Container && env.Name == w.Registration.Slot.Env
-			if (isSlot || env.Name == "ACCESS_TOKEN" && w.Flavor == GitHub) && isLiteral(env.Value) {
-				return w.PodField(c.Field() + ".env[" + strconv.Itoa(i) + "].value")
+			isCredential := a.Registration.Slot == Slot{c, env.Name} || env.Name == "ACCESS_TOKEN" && a.Flavor == GitHub
+			if isCredential && isLiteral(env.Value) && a.literalToken == "" {
+				a.literalToken = a.PodField(c.Field() + ".env[" + strconv.Itoa(i) + "].value")
 			}
 		}
 	}
-	for _, r := range w.runners {
-		for _, c := range r.calls {
-			if token, _ := c.flag("--token"); c.verb == verbRegister && isLiteral(token) {
-				return w.commandField(r.Placed)
+	for _, c := range a.runners {
+		for _, found := range c.calls {
+			if found.verb == verbRegister && isLiteral(found.Flag("--token")) {
+				a.literalToken = cmp.Or(a.literalToken, a.commandField(c.Placed))
+			}
+			if found.verb == verbRegister && !c.LongRunning() &&
+				found.Has("--ephemeral") && found.Flag("--ephemeral") != "false" {
+				a.oneShotInit = cmp.Or(a.oneShotInit, a.commandField(c.Placed))
 			}
 		}
 	}
-	return ""
 }
 
-func (w *analysis) findOneShotInit() string {
-	oneShot := func(c call) bool {
-		return c.verb == verbRegister && c.has("--ephemeral") && !slices.Contains(c.command, "--ephemeral=false")
-	}
-	for _, r := range w.runners {
-		if !r.LongRunning() && slices.ContainsFunc(r.calls, oneShot) {
-			return w.commandField(r.Placed)
-		}
-	}
-	return ""
-}
+func isLiteral(text string) bool { return text != "" && shell.IsLiteral(text) }
 
 func (w *Workload) commandField(c object.Placed) string {
 	if len(c.Args) > 0 {
@@ -59,17 +52,15 @@ var runnerVersion = regexp.MustCompile(`^v?(2\.\d{3}\.\d+)(?:$|-)`)
 
 // GitHubVersion returns the version of GitHub's runner that an image's tag names, and its field.
 func (w *Workload) GitHubVersion() (version, field string) {
-	if !w.Flavor.ForGitHub() {
-		return "", ""
-	}
-	_, tag := object.SplitImage(w.Pod.Image)
-	if m := runnerVersion.FindStringSubmatch(tag); m != nil {
-		return m[1], w.PodField("image")
-	}
-	for _, c := range slices.Backward(w.RunnerContainers()) {
-		if m := runnerVersion.FindStringSubmatch(c.Tag()); m != nil {
-			return m[1], w.PodField(c.Field() + ".image")
+	find := func(image, imageField string) {
+		_, tag := object.SplitImage(image)
+		if m := runnerVersion.FindStringSubmatch(tag); m != nil && w.Flavor.ForGitHub() {
+			version, field = m[1], w.PodField(imageField)
 		}
 	}
-	return "", ""
+	for _, c := range w.runnerContainers {
+		find(c.Image, c.Field()+".image")
+	}
+	find(w.Pod.Image, "image") // legacy ARC's own field wins
+	return version, field
 }

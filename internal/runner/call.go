@@ -3,6 +3,8 @@ package runner
 import (
 	"regexp"
 	"strings"
+
+	"runnergate.io/runnergate/internal/shell"
 )
 
 // maxWrapperWords bounds how far into a command the runner's program may stand.
@@ -12,87 +14,91 @@ const maxWrapperWords = 24
 type verb uint8
 
 const (
-	verbOther    verb = iota // a side job: cache-server, generate-config, exec
-	verbRegister             // trades a registration token for an identity
-	verbServe                // takes jobs
-	verbAdopt                // writes down an identity that was made on the forge
+	verbOther    verb = iota + 1 // a side job: cache-server, generate-config, exec
+	verbRegister                 // trades a registration token for an identity
+	verbServe                    // takes jobs
+	verbAdopt                    // writes down an identity that was made on the forge
 )
 
-// call is one run of runner software.
+// call is one run of runner software. The zero call, which has no verb, stands for none.
 type call struct {
-	command
+	shell.Words
 	flavor Flavor
 	verb   verb
 }
 
-// callHints has a part of every call that callIn can find on an unknown image.
+// callHints has a part of every call that findCall can find on an unknown image.
 var callHints = []string{"unner", "config.sh", "config.cmd", "runsvc.sh", "--jitconfig", "register"}
 
-// callIn finds runner software in a command, whatever wrappers come before it.
-func (r *container) callIn(c command) (call, bool) {
-	if c.isUtility() {
-		return call{}, false
+// findCall finds runner software in a command, whatever wrappers come before it.
+func (c *container) findCall(command shell.Command) call {
+	if command.IsUtility() {
+		return call{}
 	}
-	for i, word := range c[:min(len(c), maxWrapperWords)] {
-		if hasBlank(word) {
-			continue
-		}
-		if found, ok := r.callOf(word, c[i+1:]); ok {
-			return found, true
+	for i, word := range command.Words[:min(len(command.Words), maxWrapperWords)] {
+		if found := c.callOf(word, command.Words[i+1:]); found.verb != 0 && !strings.ContainsAny(word, " \t\n") {
+			return found
 		}
 	}
-	return call{}, false
+	if isFirst := c.previous == nil; isFirst && len(c.Command) == 0 && c.image.flavor.isAct() {
+		return actCall(c.image.flavor, command.Words) // arguments to an entrypoint that is the program
+	}
+	return call{}
 }
 
-// actProgram also matches the names of downloads, such as act_runner-0.2.13-linux-amd64.
-var actProgram = regexp.MustCompile(`^(forgejo|gitea|act)[-_]runner(?:\.exe|[-_](?:v?[\d$]|linux|nightly).*)?$`)
+// actProgram also matches the names of downloads, such as act_runner-0.2.13-linux-amd64 and act_runner-$VERSION.
+var actProgram = regexp.MustCompile(`^(forgejo|gitea|act)[-_]runner(\.exe|[-_](v?[\d[:cntrl:]]|linux|nightly).*)?$`)
 
-func (r *container) callOf(program string, args command) (call, bool) {
-	name := baseName(program)
-	switch name {
-	case "config.sh", "config.cmd":
-		return r.configCall(args)
-	case "run.sh", "run.cmd":
-		isGitHub := r.image.flavor == GitHub || args.has("--jitconfig") ||
-			strings.HasSuffix(program, "actions-runner/run.sh") || program == "/home/runner/run.sh"
-		return call{args, GitHub, verbServe}, isGitHub
-	case "runsvc.sh":
-		return call{args, GitHub, verbServe}, true
-	case "Runner.Listener":
-		return listenerCall(args), true
-	case "runner":
-		if r.image.flavor.isAct() {
-			return actCall(r.image.flavor, args)
-		}
+func (c *container) callOf(program string, args shell.Words) call {
+	flavor := Gitea
+	if c.image.flavor.isAct() { // the image settles a name that both runners have had
+		flavor = c.image.flavor
 	}
-	if strings.Contains(name, "runner") && actProgram.MatchString(name) {
+	switch name := shell.BaseName(program); {
+	case name == "config.sh" || name == "config.cmd":
+		// The Azure Pipelines agent has a config.sh too.
+		if !args.Has("--auth", "--pool", "--agent") &&
+			(c.image.flavor == GitHub || c.hasInputToken || args.Has("--token", "--pat") && args.Has("--url", "--unattended")) {
+			return githubCall(args, verbRegister)
+		}
+	case name == "run.sh" || name == "run.cmd":
+		if c.image.flavor == GitHub || args.Has("--jitconfig") ||
+			strings.HasSuffix(program, "actions-runner/run.sh") || program == "/home/runner/run.sh" {
+			return call{args, GitHub, verbServe}
+		}
+	case name == "Runner.Listener" || name == "runsvc.sh":
+		return githubCall(args, verbServe)
+	case name == "runner" && c.image.flavor.isAct(), strings.Contains(name, "runner") && actProgram.MatchString(name):
 		if strings.HasPrefix(name, "forgejo") {
-			return actCall(Forgejo, args)
+			flavor = Forgejo
 		}
-		return actCall(r.actFlavor(), args)
+		return actCall(flavor, args)
+	default:
+		return c.renamedCall(actCall(flavor, args))
 	}
-	return r.renamedCall(args)
+	return call{}
 }
 
-// renamedCall knows a renamed program by arguments that no other takes.
-func (r *container) renamedCall(args command) (call, bool) {
-	found, ok := actCall("", args)
-	registers := found.verb == verbRegister && args.has("--instance") && args.has("--token") && (r.declared || args.has("--no-interactive"))
-	if !ok || !registers && found.verb != verbAdopt {
-		return call{}, false
-	}
-	if found.flavor = r.actFlavor(); found.verb == verbAdopt || r.namesForgejo {
+// renamedCall accepts a program of any name if no other software takes its arguments.
+func (c *container) renamedCall(found call) call {
+	if found.verb == verbAdopt || c.namesForgejo {
 		found.flavor = Forgejo
 	}
-	return found, true
+	if found.verb == verbAdopt || found.verb == verbRegister &&
+		found.Has("--instance") && found.Has("--token") && (c.declaresScope || found.Has("--no-interactive")) {
+		return found
+	}
+	return call{}
 }
 
-// actFlavor lets the image settle a name that both runners have gone by.
-func (r *container) actFlavor() Flavor {
-	if r.image.flavor.isAct() {
-		return r.image.flavor
+func githubCall(args shell.Words, usual verb) call {
+	switch {
+	case args.Has("remove", "--version", "--help", "--check"):
+		return call{args, GitHub, verbOther}
+	case args.Has("configure"):
+		return call{args, GitHub, verbRegister}
 	}
-	return Gitea
+	return call{args, GitHub, usual}
 }
 
 var actVerbs = map[string]verb{
@@ -103,35 +109,14 @@ var actVerbs = map[string]verb{
 
 // actCall reads the arguments of Gitea's or Forgejo's runner, which share an ancestor.
 // Only flags, their values and variables may come before the verb.
-func actCall(flavor Flavor, args command) (call, bool) {
-	var previous string
-	for _, word := range args[:min(len(args), maxWrapperWords)] {
-		if found, ok := actVerbs[word]; ok {
-			return call{args, flavor, found}, true
+func actCall(flavor Flavor, args shell.Words) call {
+	for i, word := range args[:min(len(args), maxWrapperWords)] {
+		if verb, ok := actVerbs[word]; ok {
+			return call{args, flavor, verb}
 		}
-		if !isFlag(word) && !isFlag(previous) && !strings.HasPrefix(word, "$") {
+		if !shell.IsFlag(word) && (i == 0 || !shell.IsFlag(args[i-1])) && shell.IsLiteral(word) {
 			break
 		}
-		previous = word
 	}
-	return call{}, false
-}
-
-// configCall reads GitHub's config.sh. The Azure Pipelines agent has one too.
-func (r *container) configCall(args command) (call, bool) {
-	isGitHub := r.image.flavor == GitHub || r.hasInputToken || args.has("--token", "--pat") && args.has("--url", "--unattended")
-	if args.has("remove", "--version", "--help", "--check") {
-		return call{args, GitHub, verbOther}, isGitHub
-	}
-	return call{args, GitHub, verbRegister}, isGitHub && !args.has("--auth", "--pool", "--agent")
-}
-
-func listenerCall(args command) call {
-	switch {
-	case args.has("configure"):
-		return call{args, GitHub, verbRegister}
-	case args.has("remove", "--version", "--help"):
-		return call{args, GitHub, verbOther}
-	}
-	return call{args, GitHub, verbServe}
+	return call{}
 }

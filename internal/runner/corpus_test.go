@@ -24,15 +24,15 @@ type labels struct {
 }
 
 func TestCorpus(t *testing.T) {
-	for _, folder := range []string{"testdata/corpus", "testdata/further"} {
-		rows := readTable(t, filepath.Join(folder, "expected.tsv"))
-		files, err := filepath.Glob(filepath.Join(folder, "*.yaml"))
+	for _, dir := range []string{"testdata/corpus", "testdata/further"} {
+		rows := readTable(t, filepath.Join(dir, "expected.tsv"))
+		files, err := filepath.Glob(filepath.Join(dir, "*.yaml"))
 		require.NoError(t, err)
 		require.Len(t, rows, len(files), "every manifest has a row")
 		for _, row := range rows {
 			t.Run(row[0], func(t *testing.T) {
 				want := labels{row[1], row[2], row[3], row[4], row[5], row[6], row[7], row[8]}
-				assert.Equal(t, want, label(t, filepath.Join(folder, row[0])), row[9])
+				assert.Equal(t, want, label(t, filepath.Join(dir, row[0])), row[9])
 			})
 		}
 	}
@@ -72,7 +72,8 @@ func label(t *testing.T, file string) labels {
 	word := map[bool]string{true: "yes", false: "no"}
 	got := labels{
 		kind: w.Kind, name: w.Metadata.Name, isRunner: word[w.IsRunner()], flavor: cmp.Or(string(w.Flavor), "-"),
-		needsRecreate: word[recreates], tokenContainer: "-", tokenSlot: "none", scope: cmp.Or(p.Resolve(w).Binding.Scope.String(), "-"),
+		needsRecreate: word[recreates], tokenContainer: "-", tokenSlot: "none",
+		scope: cmp.Or(p.Resolve(w).Binding.Scope.String(), "-"),
 	}
 	if slot := w.Registration.Slot; slot.Found() {
 		got.tokenContainer, got.tokenSlot = slot.Name, "env:"+slot.Env

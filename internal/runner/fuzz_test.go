@@ -12,9 +12,9 @@ import (
 
 // hostile are pieces that, repeated, would make a careless reader quadratic or worse.
 var hostile = []string{
-	"$(", "${", `"`, "`", "<<a ", "sh -c ", "config.sh ", "run.sh ", "act_runner -a ", "a=$a$a ", "a=$b;b=$a;", "x register --instance ",
-	"./config.sh --url $a$a --token $a;a=$a$a;", "read a b c;", "x.sh;", "$(a $(b c))", "sh <<a\n", "x create-runner-file;",
-	"x register --instance a --token b --no-interactive;",
+	"$(", "${", `"`, "`", "<<a ", "sh -c ", "config.sh ", "run.sh ", "act_runner -a ", "a=$a$a ", "a=$b;b=$a;",
+	"x register --instance ", "./config.sh --url $a$a --token $a;a=$a$a;", "read a b c;", "x.sh;", "$(a $(b c))",
+	"sh <<a\n", "x create-runner-file;", "x register --instance a --token b --no-interactive;",
 }
 
 func examine(image, env, script string) *Workload {
@@ -45,16 +45,25 @@ func TestHostileScriptsEnd(t *testing.T) {
 	for _, piece := range hostile {
 		script := "./config.sh --url h/acme --token $T\n" + strings.Repeat(piece, (1<<20)/len(piece))
 		assert.Equal(t, GitHub, examine(githubImage, "T", script).Flavor, piece)
-		script = script[:MaxScriptBytes/(maxNesting+1)]
-		assert.Contains(t, []string{"T", "none"}, outcome(examine(githubImage, "T", script).Registration), piece)
+		script = script[:MaxScriptBytes/4]
+		r := examine(githubImage, "T", script).Registration
+		if r.Need == NeedUnclear {
+			assert.Contains(t, r.Reason, "nested too deeply", piece)
+		} else {
+			assert.Contains(t, []string{"T", "none"}, outcome(r), piece)
+		}
 	}
 }
 
 func BenchmarkRead(b *testing.B) {
 	const wait = "until nc -z localhost 2375; do sleep 1; done; "
+	const env, register = "GITEA_INSTANCE_URL=https://h " + giteaTokenEnv, "act_runner register --token $T; "
+	dind := running("docker:dind", "A=1", "")
 	for name, pod := range map[string]*object.Object{
-		"runner": podOf(running(giteaImage, "GITEA_INSTANCE_URL=https://h "+giteaTokenEnv, wait+"exec run.sh"), running("docker:dind", "A=1", "")),
-		"other":  podOf(running("nginx", "A=1 B=2 C", wait+"exec nginx")),
+		"image":    podOf(running(giteaImage, env, ""), dind),
+		"runner":   podOf(running(giteaImage, env, wait+"exec run.sh"), dind),
+		"register": podOf(running(giteaImage, env, wait+register+"exec act_runner daemon"), dind),
+		"other":    podOf(running("nginx", "A=1 B=2 C", wait+"exec nginx")),
 	} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {

@@ -26,7 +26,8 @@ func envOf(text string) []object.EnvVar {
 		if name, value, literal := strings.Cut(entry, "="); literal {
 			env = append(env, object.EnvVar{Name: name, Value: value})
 		} else {
-			env = append(env, object.EnvVar{Name: name, ValueFrom: &object.ValueSource{SecretKeyRef: &object.SecretKey{Name: "ci", Key: "token"}}})
+			source := &object.ValueSource{SecretKeyRef: &object.SecretKey{Name: "ci", Key: "token"}}
+			env = append(env, object.EnvVar{Name: name, ValueFrom: source})
 		}
 	}
 	return env

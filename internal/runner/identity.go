@@ -1,35 +1,51 @@
 package runner
 
 import (
-	"path"
 	"slices"
-	"strings"
 
 	"runnergate.io/runnergate/internal/object"
+	"runnergate.io/runnergate/internal/shell"
 )
 
 // ownContainers returns the containers that register and run, and the init
 // containers that prepare their state. Only these can show the runner's identity.
-func (a *analysis) ownContainers() []*container {
-	own := slices.Concat(a.runners, filter(a.mainContainers(), func(c *container) bool { return c.flavor == "" }))
-	inits := filter(a.all, func(c *container) bool { return !c.LongRunning() && c.flavor == "" })
-	return append(own, a.sharingVolumes(inits, own)...)
+func (a *analysis) ownContainers() containers {
+	own := slices.Concat(a.runners, a.mainContainers().where(func(c *container) bool { return c.flavor == "" }))
+	inits := a.all.where(func(c *container) bool { return !c.LongRunning() && c.flavor == "" })
+	return append(own, inits.writingTo(own)...)
 }
 
 // ownIdentity reports whether a runner's flags or variables leave no use for a
 // registration token. It gives a reason if that is only an inference.
 func (c *container) ownIdentity() (found bool, reason string) {
-	adopts := func(c call) bool {
-		return c.verb == verbAdopt || c.has("--uuid", "--token-url", "--pat", "--jitconfig")
-	}
-	switch {
-	case slices.ContainsFunc(c.calls, adopts), c.flavor == GitHub && c.Sets(jitConfigEnv):
+	if c.does(verbAdopt) || c.passes("--uuid", "--token-url", "--pat", "--jitconfig") ||
+		c.flavor == GitHub && c.Sets(jitConfigEnv) {
 		return true, ""
-	case c.flavor != GitHub, c.does(verbRegister): // a register command shows for itself what it takes
+	}
+	if c.flavor != GitHub || c.does(verbRegister) { // a register command shows for itself what it takes
 		return false, ""
 	}
-	name := c.mintingVariable()
-	if name == "" || c.image.minting.reads(name) || c.image.minting != nil && c.passes(name) {
+	return c.mintsToken()
+}
+
+// mintsToken reports whether a GitHub image gets a token with a credential at each start. It gives
+// a reason unless the image is known to read that variable, or the script hands it on as one that it does.
+func (c *container) mintsToken() (found bool, reason string) {
+	names, fallbacks := c.image.mintsFrom, c.image.fallsBackOn
+	handsOn := c.Mentions(credentialEnvs...) && (c.Assigns(githubTokenEnv) || c.Mentions(mintingEnvs...))
+	if !c.image.official || handsOn || c.whyUnread() != "" { // a script may trade any credential for a token
+		names, fallbacks = mintingEnvs, credentialEnvs
+	}
+	if !c.Sets(githubTokenEnv, inputTokenEnv) && !c.hasEnvLike("REGISTRATION_TOKEN") {
+		names = slices.Concat(names, fallbacks)
+	}
+	name, token := c.FirstSet(names...), c.Variable(githubTokenEnv)
+	isPersonal := hasWord(token.SecretKey().Key, "pat") || containsAny(token.Value, "ghp_", "github_pat_")
+	if name == "" && isPersonal { // some home-made images take a personal access token under the usual name
+		name = githubTokenEnv
+	}
+	isRead := slices.Contains(c.image.mintsFrom, name) || slices.Contains(c.image.fallsBackOn, name)
+	if name == "" || isRead || c.image.official && handsOn {
 		return name != "", ""
 	}
 	return true, clause("variable %s may hold a credential with which container %s gets its own token", name, c.Name)
@@ -37,130 +53,75 @@ func (c *container) ownIdentity() (found bool, reason string) {
 
 // hasConnection reports whether the container is handed a uuid. The token beside it is then permanent.
 func (c *container) hasConnection() bool {
-	if c.flavor != "" && c.Sets("UUID") {
-		return true
-	}
-	return setsAny(c.Container, "RUNNER_UUID") || setsAny(c.Container, "FORGEJO_UUID") ||
-		setsAny(c.Container, "CONNECTION_UUID") ||
-		c.mentionsUUID() && (c.mentions("token") || len(slotsIn([]*container{c}, mayBeToken)) > 0)
+	return c.flavor != "" && c.Sets("UUID") || c.hasEnvLike("RUNNER_UUID", "FORGEJO_UUID", "CONNECTION_UUID") ||
+		c.mentionsUUID() && (c.Mentions("token") || c.mayHaveToken())
 }
 
-func (c *container) mentionsUUID() bool {
-	return c.Sets("UUID") || c.mentions("uuid:") || c.mentions(`"uuid"`)
-}
+func (c *container) mentionsUUID() bool { return c.Sets("UUID") || c.Mentions("uuid:", `"uuid"`) }
 
 // fetchesToken reports whether the container's script asks the forge for a token.
 func (c *container) fetchesToken() bool {
-	return c.mentions("runners/registration-token") || c.mentions("generate-runner-token") ||
-		c.mentions("generate-jitconfig")
+	return c.Mentions("runners/registration-token", "generate-runner-token", "generate-jitconfig")
 }
 
 // readyMadeState reports whether a finished .runner is mounted, copied in or
 // written out. It gives a reason unless the file comes from a Secret.
-func (a *analysis) readyMadeState(own []*container) (found bool, reason string) {
-	secrets := map[string]bool{}
+func (a *analysis) readyMadeState(own containers) (found bool, reason string) {
+	secrets, holdsState := map[string]bool{}, map[string]bool{}
 	for _, v := range a.Pod.Volumes {
 		secrets[v.Name] = len(v.SecretNames()) > 0
 	}
-	live := a.stateVolumes(own)
+	for _, c := range own.where((*container).LongRunning) {
+		holdsState[c.volumeOf(a.StateFile(c.Container))] = true
+	}
 	for _, c := range own {
+		isSecret := func(word string) bool {
+			name, _ := c.Source(word)
+			return secrets[c.volumeOf(word)] || c.Variable(name).SecretKey().Name != ""
+		}
+		isLiveState := func(file string) bool { return isState(file) && holdsState[c.volumeOf(file)] }
 		if slices.ContainsFunc(c.Mounts, func(m object.Mount) bool { return isState(m.MountPath) && secrets[m.Name] }) {
 			return true, ""
 		}
-		for _, sources := range c.stateSources() {
-			isLive := func(file string) bool {
-				return isState(file) && (live[c.volumeOf(file)] || file == a.StateFile(c.Container))
-			}
-			if slices.ContainsFunc(sources, isLive) {
-				continue // a backup
-			}
-			if slices.ContainsFunc(sources, func(word string) bool { return secrets[c.volumeOf(word)] || c.isSecret(word) }) {
+		for _, sources := range c.stateSources {
+			if slices.ContainsFunc(sources, isSecret) {
 				return true, ""
 			}
-			found, reason = true, clause("container %s writes a .runner file, which may be the runner's identity", c.Name)
+			if !slices.ContainsFunc(sources, isLiveState) { // which would make it a backup
+				reason = clause("container %s writes a .runner file, which may be the runner's identity", c.Name)
+			}
 		}
 	}
-	return found, reason
+	return reason != "", reason
 }
 
-// stateVolumes returns the volumes on which the runner keeps .runner.
-func (a *analysis) stateVolumes(own []*container) map[string]bool {
-	volumes := map[string]bool{}
-	for _, c := range filter(own, (*container).LongRunning) {
-		if volume := c.volumeOf(a.StateFile(c.Container)); volume != "" {
-			volumes[volume] = true
-		}
+func isState(file string) bool { return shell.BaseName(file) == ".runner" }
+
+// stateSources reports whether a command may write a .runner file, and returns the words that say what it reads.
+func stateSources(c shell.Command, previous shell.Words) (sources shell.Words, writes bool) {
+	namesState := slices.ContainsFunc(c.Words, isState)
+	switch {
+	case c.Program == "tee" && namesState, c.Program == "base64" && isState(c.Output):
+		return previous, true // the start of its pipeline
+	case namesState && (c.Program == "cp" || c.Program == "ln" || c.Program == "install"):
+		return c.Words[:len(c.Words)-1], true
 	}
-	return volumes
+	return c.Words, isState(c.Output)
 }
 
-// volumeOf returns the name of the volume that holds a file, or "".
-func (c *container) volumeOf(file string) string {
-	if mount := c.MountOf(file); mount != nil && path.IsAbs(file) {
-		return mount.Name
-	}
-	return ""
-}
-
-// isSecret reports whether a word is a variable that is read from a Secret.
-func (c *container) isSecret(word string) bool {
-	name, _ := variableIn(word)
-	i := c.EnvIndex(name)
-	return i >= 0 && c.Env[i].SecretKey().Name != ""
-}
-
-func isState(file string) bool { return baseName(file) == ".runner" }
-
-// stateSources returns, for each command that may write a .runner file, the words that name what it reads.
-func (c *container) stateSources() [][]string {
-	var found [][]string
-	for i, command := range c.commands {
-		words := command
-		switch program, redirect := command.program(), slices.Index(command, ">"); {
-		case len(found) == maxCalls:
-			return found
-		case redirect >= 0 && redirect+1 < len(command) && isState(command[redirect+1]):
-			words = command[:redirect]
-		case !slices.ContainsFunc(command, isState):
-			continue
-		case program == "cp", program == "ln", program == "install":
-			words = command[:len(command)-1]
-		case program == "tee":
-			words = nil
-		default:
-			continue
-		}
-		if program := command.program(); i > 0 && (program == "tee" || program == "base64") {
-			words = slices.Concat(c.commands[i-1], words) // the start of its pipeline
-		}
-		found = append(found, words[:min(len(words), maxWrapperWords)])
-	}
-	return found
-}
-
-// configIdentity gives a reason if Forgejo's runner starts straight from a
-// config file, which must then hold its uuid and token.
-func (a *analysis) configIdentity(own []*container) string {
-	servesFromConfig := func(c call) bool { return c.verb == verbServe && c.has("--config", "-c") }
-	doesMore := func(c *container) bool { return !slices.ContainsFunc(c.calls, servesFromConfig) }
-	if a.Flavor != Forgejo || len(slotsIn(own, mayBeToken)) > 0 || slices.ContainsFunc(a.runners, doesMore) {
-		return ""
-	}
-	return "nothing registers the runner, so its config file is taken to hold its uuid and token"
+// startsFromConfig reports whether Forgejo's runner starts straight from a config file, and is given no token.
+func (a *analysis) startsFromConfig(own containers) bool {
+	doesMore := func(c *container) bool { return !c.firstCall(verbServe).Has("--config", "-c") }
+	return a.Flavor == Forgejo && own.first((*container).mayHaveToken) == nil && a.runners.first(doesMore) == nil
 }
 
 // sidecarIdentity gives a reason if a container that shares a volume with the runner may leave an identity there.
-func (a *analysis) sidecarIdentity(own []*container) string {
-	for _, c := range a.sharingVolumes(a.all, own) {
-		writes := c.flavor == "" && len(c.stateSources()) > 0
-		if c.fetchesToken() || a.Flavor.isAct() && (c.hasConnection() || c.mentionsUUID()) || writes {
+func (a *analysis) sidecarIdentity(own containers) string {
+	for _, c := range a.all.writingTo(own) {
+		if c.fetchesToken() || a.Flavor.isAct() && (c.hasConnection() || c.mentionsUUID()) ||
+			c.flavor == "" && len(c.stateSources) > 0 {
 			return clause("container %s may supply the runner's identity through a shared volume", c.Name)
 		}
 	}
 	return ""
-}
-
-// readsFile reports whether a word is the content of a file.
-func readsFile(word string) bool {
-	return strings.HasPrefix(word, "$(cat ") || strings.HasPrefix(word, "$(<")
 }

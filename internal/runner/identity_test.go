@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -20,8 +21,8 @@ const (
 
 // scripted returns a container, in YAML, that runs a script and mounts every volume.
 func scripted(name, image, script string, more ...string) string {
-	fields := append(more, "name: "+name, "image: '"+image+"'", "command: [sh, -c, "+strconv.Quote(script)+"]", mounts)
-	return "{" + strings.Join(fields, ", ") + "}"
+	fields := []string{"name: " + name, "image: '" + image + "'", "command: [sh, -c, " + strconv.Quote(script) + "]"}
+	return "{" + strings.Join(slices.Concat(fields, more, []string{mounts}), ", ") + "}"
 }
 
 func TestASidecarDoesNotCostTheRunnerItsToken(t *testing.T) {
@@ -42,7 +43,8 @@ func TestASidecarDoesNotCostTheRunnerItsToken(t *testing.T) {
 			for _, image := range []string{"busybox", giteaImage} {
 				for _, members := range []string{
 					"containers: [" + runner + ", " + scripted("side", image, script, uuid) + "]",
-					"containers: [" + runner + "], initContainers: [" + scripted("side", image, script, uuid, "restartPolicy: Always") + "]",
+					"containers: [" + runner + "], initContainers: [" +
+						scripted("side", image, script, uuid, "restartPolicy: Always") + "]",
 				} {
 					r := podFrom(t, members).Registration
 					if assert.True(t, r.Slot.Found(), members) {
@@ -104,7 +106,7 @@ func TestReasonSaysWhatIsUncertain(t *testing.T) {
 		{image("mirror.example.com/gitea/runner@sha256:00", "A"), giteaTokenEnv, ""},
 		{image("mirror.example.com/myoung34/github-runner", "A"), githubTokenEnv, ""},
 		{image("ours/gitea-runner", giteaTokenEnv), giteaTokenEnv, ""},
-		{image("ours/github-runner", "REPO_URL"), githubTokenEnv, `nothing shows that container "ci" reads RUNNER_TOKEN`},
+		{image("ours/github-runner", "REPO_URL"), githubTokenEnv, `nothing shows that container "ci" reads "RUNNER_TOKEN"`},
 		{scripted("ci", giteaImage, "/files/start.sh"), giteaTokenEnv, "nothing shows"},
 
 		{scripted("ci", forgejoImage, register+"--token-file /f"), "no slot", "reads its token from a file"},
@@ -145,7 +147,7 @@ func TestScriptsPastTheLimitAreNotRead(t *testing.T) {
 	assert.Equal(t, "T", outcome(read(running(forgejoImage, "T", padded(register, MaxScriptBytes)))))
 	over := read(running(forgejoImage, "T", padded(register+"# uuid: token\n", MaxScriptBytes+1)))
 	assert.Equal(t, "unclear", outcome(over))
-	assert.Contains(t, over.Reason, "limited to 64 KiB")
+	assert.Contains(t, over.Reason, "exceed 64 KiB")
 
 	half := padded("", MaxScriptBytes/2+1)
 	runner := running(forgejoImage, "T", padded(register, len(half)))

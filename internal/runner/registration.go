@@ -5,13 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"runnergate.io/runnergate/internal/object"
 )
-
-const noTokenEnv = "none"
 
 // Need is what a runner wants of a registration token.
 type Need uint8
@@ -22,26 +19,6 @@ const (
 	NeedsToken              // it registers with one
 	NeedsNone               // it brings its own identity, or says token-env: none
 )
-
-// Slot is the variable, in one container, that takes the registration token.
-type Slot struct {
-	object.Placed
-	Env string
-}
-
-// Found reports whether there is a slot.
-func (s Slot) Found() bool { return s.Container != nil }
-
-// SecretKey returns the key of a Secret that the variable reads, if it does.
-func (s Slot) SecretKey() object.SecretKey {
-	if !s.Found() || !s.Sets(s.Env) {
-		return object.SecretKey{}
-	}
-	return s.Container.Env[s.EnvIndex(s.Env)].SecretKey()
-}
-
-// String returns the form that the token-env annotation takes.
-func (s Slot) String() string { return s.Name + "/" + s.Env }
 
 // Registration is how a runner gets its identity.
 type Registration struct {
@@ -57,28 +34,47 @@ type Registration struct {
 	Invalid error
 }
 
-func (w *analysis) findRegistration() Registration {
-	if w.Flavor.IsARC() {
-		return Registration{Need: NeedsNone}
+func (a *analysis) findRegistration() Registration {
+	if a.Flavor.IsARC() {
+		return needsNone("")
 	}
-	if text, ok := w.Annotations.Get(object.TokenEnvAnnotation); ok {
-		return w.namedSlot(text)
+	if text, ok := a.Annotations.Get(object.TokenEnvAnnotation); ok {
+		return a.annotatedSlot(text)
 	}
-	found := w.readRegistration()
-	if found.Need == NeedsToken && !found.Slot.Init && len(w.runners) > 1 {
-		if slots := w.mainSlots(); len(slots) > 1 {
-			reason := fmt.Sprintf("%d containers register, and only one can be given the token", len(slots))
-			return Registration{Need: NeedsToken, Ambiguous: slots, Reason: reason}
+	own := a.ownContainers()
+	found := a.readRegistration(own)
+	if several := a.runners.where((*container).isRegisteringMain); len(several) > 1 &&
+		found.Need == NeedsToken && !found.Slot.Init {
+		return ambiguous(several)
+	}
+	// A script that may have been misread is no ground for a denial.
+	invalid := own.first(func(c *container) bool { return c.Invalid })
+	if invalid != nil && found.Need != NeedsNone && !found.Slot.Found() {
+		return needsNone(clause("the script of container %s is not valid shell, so it was read only in part", invalid.Name))
+	}
+	return found
+}
+
+func needsNone(reason string) Registration { return Registration{Need: NeedsNone, Reason: reason} }
+
+func ambiguous(several containers) Registration {
+	found := Registration{Need: NeedsToken}
+	found.Reason = fmt.Sprintf("%d containers register, and only one can be given the token", len(several))
+	for _, c := range several {
+		name := c.entrypointEnv()
+		if c.does(verbRegister) {
+			name, _ = c.registerEnv()
 		}
+		found.Ambiguous = append(found.Ambiguous, Slot{Placed: c.Placed, Env: cmp.Or(name, "VARIABLE")})
 	}
 	return found
 }
 
 var variableName = regexp.MustCompile(`^[A-Za-z_][\w.-]*$`)
 
-func (w *Workload) namedSlot(text string) Registration {
-	if strings.EqualFold(text, noTokenEnv) {
-		return Registration{Need: NeedsNone}
+func (w *Workload) annotatedSlot(text string) Registration {
+	if strings.EqualFold(text, "none") {
+		return needsNone("")
 	}
 	container, variable, _ := strings.Cut(text, "/")
 	container, variable = strings.TrimSpace(container), strings.TrimSpace(variable)
@@ -97,92 +93,80 @@ func (w *Workload) namedSlot(text string) Registration {
 
 // readRegistration never goes by a variable's name while there is better
 // evidence: RUNNER_TOKEN is as often a secret that must not be replaced.
-func (w *analysis) readRegistration() Registration {
-	own := w.ownContainers()
-	for _, r := range w.runners {
-		if found, reason := r.ownIdentity(); found {
-			return Registration{Need: NeedsNone, Reason: cmp.Or(reason, w.secondRunner(r))}
+func (a *analysis) readRegistration(own containers) Registration {
+	for _, c := range a.runners {
+		if found, reason := c.ownIdentity(); found {
+			return needsNone(cmp.Or(reason, a.secondRunner(c)))
 		}
 	}
-	if i := slices.IndexFunc(w.runners, func(r *container) bool { return r.does(verbRegister) }); i >= 0 {
-		return w.registrationBy(w.runners[i], own)
+	if c := a.runners.first(func(c *container) bool { return c.does(verbRegister) }); c != nil {
+		return a.registrationBy(c, own)
 	}
-	if wired := w.entrypointSlot(true); wired.Slot.Found() {
-		return wired
+	if given := a.entrypointSlot(false); given.Slot.Found() {
+		return given
 	}
-	if w.Flavor.isAct() && slices.ContainsFunc(own, (*container).hasConnection) {
-		return Registration{Need: NeedsNone}
+	if a.Flavor.isAct() && own.first((*container).hasConnection) != nil {
+		return needsNone("")
 	}
-	if named := slotsNamedForIt(own); len(named) > 0 {
-		return onlySlot(named)
+	if named, ok := own.namedSlot(); ok {
+		return named
 	}
-	if slices.ContainsFunc(own, (*container).fetchesToken) {
-		return Registration{Need: NeedsNone}
+	if own.first((*container).fetchesToken) != nil {
+		return needsNone("")
 	}
-	if found, reason := w.readyMadeState(own); found {
-		return Registration{Need: NeedsNone, Reason: reason}
+	if found, reason := a.readyMadeState(own); found {
+		return needsNone(reason)
 	}
-	if added := w.entrypointSlot(false); added.Slot.Found() {
+	if added := a.entrypointSlot(true); added.Slot.Found() {
 		return added
 	}
-	return w.lastResort(own)
+	return a.withoutSlot(own)
 }
 
-// lastResort lets the runner's sidecars count, now that they cannot cost it a token.
-func (w *analysis) lastResort(own []*container) Registration {
-	if reason := w.sidecarIdentity(own); reason != "" {
-		return Registration{Need: NeedsNone, Reason: reason}
+// withoutSlot lets the runner's sidecars count, now that they cannot cost it a token.
+func (a *analysis) withoutSlot(own containers) Registration {
+	if reason := a.sidecarIdentity(own); reason != "" {
+		return needsNone(reason)
 	}
-	if named := slotsNamedForIt(w.sharingVolumes(w.all, own)); len(named) > 0 {
-		return onlySlot(named)
+	if named, ok := a.all.writingTo(own).namedSlot(); ok {
+		return named
 	}
-	if reason := w.configIdentity(own); reason != "" {
-		return Registration{Need: NeedsNone, Reason: reason}
+	if a.startsFromConfig(own) {
+		return needsNone("nothing registers the runner, so its config file is taken to hold its uuid and token")
 	}
-	for _, r := range own {
-		if reason := r.whyUnread(); reason != "" {
-			return Registration{Reason: reason}
-		}
-		if secret := r.credentialSecret(); secret != "" {
-			return Registration{Reason: clause("the Secret %s in envFrom may hold a personal access token or an App", secret)}
+	var reason string
+	for _, c := range own {
+		if reason = cmp.Or(reason, c.whyUnread()); reason == "" && c.credentialSecret() != "" {
+			reason = clause("the Secret %s in envFrom may hold a personal access token or an App", c.credentialSecret())
 		}
 	}
-	return Registration{Reason: "the pod does not show which variable takes the registration token"}
-}
-
-func onlySlot(named []Slot) Registration {
-	if len(named) > 1 {
-		return Registration{Need: NeedsToken, Reason: "the names of several variables end in REGISTRATION_TOKEN"}
-	}
-	return Registration{Need: NeedsToken, Slot: named[0]}
+	return Registration{Reason: cmp.Or(reason, "the pod does not show which variable takes the registration token")}
 }
 
 // secondRunner gives a reason if one runner has its own identity, and another in the pod is left without a token.
-func (w *analysis) secondRunner(first *container) string {
-	for _, r := range w.runners {
-		if found, _ := r.ownIdentity(); !found && !first.Init && !r.Init && r.surelyRegisters() {
-			return clause("container %s has its own identity, and the scope may not be meant for container %s", first.Name, r.Name)
+func (a *analysis) secondRunner(first *container) string {
+	for _, c := range a.runners {
+		if found, _ := c.ownIdentity(); !found && !first.Init && c.isRegisteringMain() {
+			return clause("container %s has its own identity, and the scope may not be for container %s", first.Name, c.Name)
 		}
 	}
 	return ""
 }
 
 // registrationBy follows a register command's token back to the container's environment.
-func (w *analysis) registrationBy(r *container, own []*container) Registration {
-	name, found := r.registerEnv()
+func (a *analysis) registrationBy(c *container, own containers) Registration {
+	name, fromFile := c.registerEnv()
 	switch {
-	case !r.Sets(name) && (r.fetchesToken() || !found && slices.ContainsFunc(own, (*container).fetchesToken)):
-		return Registration{Need: NeedsNone}
-	case found:
-		return Registration{Need: NeedsToken, Slot: Slot{Placed: r.Placed, Env: name}}
+	case c.fetchesToken() && (!c.Sets(name) || c.Invalid), name == "" && own.first((*container).fetchesToken) != nil:
+		return needsNone("")
+	case name != "":
+		return c.tokenIn(name, c.Invalid)
+	case a.sidecarIdentity(own) != "":
+		return needsNone(a.sidecarIdentity(own))
+	case fromFile:
+		return Registration{Need: NeedsToken, Reason: clause("container %s reads its token from a file", c.Name)}
 	}
-	if reason := w.sidecarIdentity(own); reason != "" {
-		return Registration{Need: NeedsNone, Reason: reason}
-	}
-	if word, _ := r.sourceOf(r.tokenWord()); readsFile(word) {
-		return Registration{Need: NeedsToken, Reason: clause("container %s reads its token from a file", r.Name)}
-	}
-	return Registration{Need: NeedsToken, Reason: clause("container %s does not take its token from a variable", r.Name)}
+	return Registration{Need: NeedsToken, Reason: clause("container %s does not take its token from a variable", c.Name)}
 }
 
 // clause fills a format with names from the manifest, quoted and cut to the length of the longest valid name.

@@ -62,7 +62,10 @@ func TestImagesThatRegisterByThemselves(t *testing.T) {
 		{forgejoImage, "RUNNER_UUID RUNNER_REGISTRATION_TOKEN", "/start.sh", "none"},
 		{forgejoImage, "A_REGISTRATION_TOKEN B_REGISTRATION_TOKEN", "/start.sh", "no slot"},
 		{forgejoImage, "code", "forgejo-runner register --token $(code)", "code"},
-		{giteaImage, "REGISTRATION_TOKEN", "echo $REGISTRATION_TOKEN > /f; act_runner register --token-file /f", "REGISTRATION_TOKEN"},
+		{
+			giteaImage, "REGISTRATION_TOKEN",
+			"echo $REGISTRATION_TOKEN > /f; act_runner register --token-file /f", "REGISTRATION_TOKEN",
+		},
 		{giteaImage, "REGISTRATION_TOKEN", "act_runner register --token-file /f", "no slot"},
 		{myoungImage, "NPM_TOKEN", "", githubTokenEnv},
 		{myoungImage, "GITHUB_TOKEN GH_TOKEN GITHUB_PAT", "", githubTokenEnv},
@@ -112,6 +115,8 @@ func TestTheAnnotationNamesTheSlot(t *testing.T) {
 func TestTwoMainContainersThatRegisterAreAmbiguous(t *testing.T) {
 	plain, registers := running(giteaImage, "", ""), running(forgejoImage, "T", "forgejo-runner register --token $T")
 	scripted := running(giteaImage, giteaTokenEnv, "/start.sh")
+	wrapped := running(giteaImage, "", "sleep 5; /sbin/tini -- run.sh")
+	dockerd, wired := running(giteaImage, giteaTokenEnv, "dockerd-entrypoint.sh"), running(giteaImage, giteaTokenEnv, "")
 	for name, c := range map[string]struct {
 		init, main []object.Container
 		want       string
@@ -120,11 +125,11 @@ func TestTwoMainContainersThatRegisterAreAmbiguous(t *testing.T) {
 		"two images":              {nil, []object.Container{plain, plain}, "no slot", 2},
 		"two commands":            {nil, []object.Container{registers, registers}, "no slot", 2},
 		"one of each":             {nil, []object.Container{registers, plain}, "no slot", 2},
-		"behind a wrapper":        {nil, []object.Container{plain, running(giteaImage, "", "sleep 5; /sbin/tini -- run.sh")}, "no slot", 2},
+		"behind a wrapper":        {nil, []object.Container{plain, wrapped}, "no slot", 2},
 		"two scripts, both wired": {nil, []object.Container{scripted, scripted}, "no slot", 2},
 		"an init container":       {[]object.Container{registers}, []object.Container{plain}, "T", 0},
 		"the other only serves":   {nil, []object.Container{registers, running(giteaImage, "", "act_runner daemon")}, "T", 0},
-		"the other runs dockerd":  {nil, []object.Container{running(giteaImage, giteaTokenEnv, "dockerd-entrypoint.sh"), running(giteaImage, giteaTokenEnv, "")}, giteaTokenEnv, 0},
+		"the other runs dockerd":  {nil, []object.Container{dockerd, wired}, giteaTokenEnv, 0},
 	} {
 		pod := podOf(c.main...)
 		pod.Spec.InitContainers = c.init

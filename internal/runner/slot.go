@@ -2,205 +2,157 @@ package runner
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
+
+	"runnergate.io/runnergate/internal/object"
+	"runnergate.io/runnergate/internal/shell"
 )
 
-// tokenWord returns what the first register command is given as its token.
-func (r *container) tokenWord() string {
-	c := r.calls[slices.IndexFunc(r.calls, func(c call) bool { return c.verb == verbRegister })]
-	if c.has("--token-file") { // wins over any variable
-		return fileContent
-	}
-	if word, given := c.flag("--token"); given {
-		return word
-	}
-	if r.mentions("--token") { // among arguments that the script gathers first
-		return r.gatheredToken()
-	}
-	switch c.flavor {
-	case GitHub:
-		return "$" + inputTokenEnv
-	case Gitea:
-		return "$" + giteaTokenEnv
-	}
-	return unknowable
+// Slot is the variable, in one container, that takes the registration token.
+type Slot struct {
+	object.Placed
+	Env string
 }
 
-// gatheredToken reads args=(--token "$T"), set -- --token "$T" and ARGS="--token $T".
-func (r *container) gatheredToken() string {
-	for _, c := range r.commands {
-		if c.program() == "" {
-			c = strings.Fields(strings.ReplaceAll(strings.Join(c, " "), "=", " "))
-		} else if !isFlag(c[0]) && c.program() != "set" {
-			continue
-		}
-		if word, given := c.flag("--token"); given {
-			return word
-		}
-	}
-	return unknowable
+// Found reports whether there is a slot.
+func (s Slot) Found() bool { return s.Container != nil }
+
+// SecretKey returns the key of a Secret that the variable reads, if it does.
+func (s Slot) SecretKey() object.SecretKey {
+	return cmp.Or(s.Container, &object.Container{}).Variable(s.Env).SecretKey()
 }
 
-// sourceOf returns the variable from outside the script that a word gets its value from.
-// If there is none, it returns the last word that it followed.
-func (r *container) sourceOf(word string) (name string, found bool) {
-	for range maxLookups {
-		name, found = passedOn(word)
-		if word == "$("+strings.ToLower(name)+")" && !r.Sets(name) {
-			break // $(hostname) is a command
-		}
-		if found && len(r.assigned[name]) == 0 {
-			return name, true
-		}
-		if !found || len(r.assigned[name]) > 1 {
-			break
-		}
-		word = r.assigned[name][0]
-	}
-	return word, false
-}
+// String returns the form that the token-env annotation takes.
+func (s Slot) String() string { return s.Name + "/" + s.Env }
 
-// registerEnv returns the variable from which a register command gets its token.
-func (r *container) registerEnv() (name string, found bool) {
-	if name, found = r.sourceOf(r.tokenWord()); found {
-		return name, true
-	}
-	return r.usedByName()
-}
-
-// usedByName returns the one variable that is named for the token, if the script uses it and leaves it as it is.
-func (r *container) usedByName() (name string, found bool) {
-	named := slotsIn([]*container{r}, isNamedForToken)
-	if len(named) != 1 || !r.mentions(named[0].Env) || len(r.assigned[named[0].Env]) > 0 {
-		return "", false
-	}
-	return named[0].Env, true
-}
-
-func isNamedForToken(name string) bool { return strings.HasSuffix(name, "REGISTRATION_TOKEN") }
-
-// entrypointSlot finds a container whose image registers by itself. With wired,
-// only one that the manifest already gives a token.
-func (w *analysis) entrypointSlot(wired bool) Registration {
-	for _, r := range slices.Backward(w.runners) { // main containers before init containers
-		env := r.entrypointEnv()
-		if env == "" || !r.startsEntrypoint() {
-			continue
-		}
-		found, assigned := true, len(r.assigned[env]) > 0
-		if assigned {
-			env, found = r.sourceOf("$" + env)
-		}
-		isSet := r.Sets(env, env+"_FILE")
-		if !found || !isSet && (wired || r.mayTakeOtherToken()) {
-			continue
-		}
-		chosen := Registration{Need: NeedsToken, Slot: Slot{Placed: r.Placed, Env: env}}
-		if !isSet && !assigned && (!r.image.official || r.whyUnread() != "") {
-			chosen.Reason = clause("nothing shows that container %s reads "+env+", which is added for the token", r.Name)
-		}
-		return chosen
-	}
-	return Registration{}
-}
-
-// mainSlots returns a slot for each main container that surely registers.
-func (w *analysis) mainSlots() []Slot {
-	var slots []Slot
-	for _, r := range w.runners {
-		switch {
-		case r.Init || !r.surelyRegisters():
-		case r.does(verbRegister):
-			name, _ := r.registerEnv()
-			slots = append(slots, Slot{Placed: r.Placed, Env: cmp.Or(name, "VARIABLE")})
-		default:
-			slots = append(slots, Slot{Placed: r.Placed, Env: r.entrypointEnv()})
-		}
-	}
-	return slots
-}
-
-func (r *container) surelyRegisters() bool {
-	if r.flavor == "" {
-		return false
-	}
-	env := r.entrypointEnv()
-	return r.does(verbRegister) || env != "" && r.surelyStartsEntrypoint(env)
-}
-
-// surelyStartsEntrypoint leaves out a sidecar that only borrows the image, as for its dockerd.
-func (r *container) surelyStartsEntrypoint(tokenEnv string) bool {
-	isOwn := func(word string) bool { return baseName(word) == "run.sh" || baseName(word) == "entrypoint.sh" }
-	wired := r.Sets(tokenEnv, tokenEnv+"_FILE")
-	if len(r.Command) == 0 {
-		return wired || r.image.tokenEnv != ""
-	}
-	return r.startsEntrypoint() &&
-		(wired && !r.mentions("dockerd") || slices.ContainsFunc(r.opaque, func(c command) bool { return slices.ContainsFunc(c, isOwn) }))
-}
-
-func (r *container) entrypointEnv() string {
+// registerEnv returns the variable from which the first register command gets its token, or else whether a file has it.
+func (c *container) registerEnv() (name string, fromFile bool) {
+	register := c.firstCall(verbRegister)
 	switch {
-	case r.Sets(inputTokenEnv):
+	case register.Has("--token-file"): // it wins over any variable
+		fromFile = true
+	case register.Has("--token") || c.Mentions("--token"):
+		name, fromFile = c.Source(cmp.Or(register.Flag("--token"), c.gatheredToken))
+	default:
+		name, fromFile = c.Source(shell.Variable(programEnvs[register.flavor]))
+	}
+	// Otherwise it is the one variable that is named for the token, if the script uses it and leaves it as it is.
+	if named := slotsIn(c.Placed, isNamedForToken); name == "" && len(named) == 1 &&
+		c.Mentions(named[0].Env) && !c.Assigns(named[0].Env) {
+		name = named[0].Env
+	}
+	return name, fromFile
+}
+
+// entrypointEnv returns the variable that the image's own start-up script would register from, or "".
+func (c *container) entrypointEnv() string {
+	switch {
+	case len(c.Command) > 0 && !c.Mentions("entrypoint") && (!c.runsUnknown || c.does(verbServe)):
+		return "" // that script does not run
+	case c.hasInputToken:
 		return inputTokenEnv
-	case r.image.tokenEnv != "":
-		return r.image.tokenEnv
-	case r.flavor == Gitea || r.Sets(giteaTokenEnv, giteaTokenEnv+"_FILE"):
+	case c.image.tokenEnv != "":
+		return c.image.tokenEnv
+	case c.flavor == Gitea || c.takes(giteaTokenEnv):
 		return giteaTokenEnv
-	case r.flavor == GitHub && (r.Sets(githubScopeEnvs...) || r.Sets(githubURLEnvs...) && r.Sets(githubTokenEnv)):
+	case c.flavor == GitHub && (c.Sets(githubScopeEnvs...) || c.Sets(githubURLEnvs...) && c.Sets(githubTokenEnv)):
 		return githubTokenEnv
 	}
 	return ""
 }
 
-// mayTakeOtherToken reports whether adding the usual variable could be useless, or do harm.
-func (r *container) mayTakeOtherToken() bool {
-	return r.credentialSecret() != "" ||
-		(r.image.tokenEnv == "" || r.whyUnread() != "") && len(slotsIn([]*container{r}, mayBeToken)) > 0
+// entrypointSlot finds a container whose image registers by itself. Unless
+// mayAdd is set, it takes only one that the manifest already gives a token.
+func (a *analysis) entrypointSlot(mayAdd bool) Registration {
+	for _, c := range slices.Backward(a.runners) { // main containers before init containers
+		usual := c.entrypointEnv()
+		env, _ := c.Source(shell.Variable(usual))
+		isUnread := c.whyUnread() != ""
+		// Adding the usual variable is useless if another takes the token, and harmful beside an App.
+		mayTakeOther := c.credentialSecret() != "" || (c.image.tokenEnv == "" || isUnread) && c.mayHaveToken()
+		if env != "" && (c.takes(env) || mayAdd && !mayTakeOther) {
+			return c.tokenIn(env, env == usual && (!c.image.official || isUnread))
+		}
+	}
+	return Registration{}
 }
 
-// credentialSecret returns a Secret in a GitHub runner's envFrom. It may hold an App, beside which a token makes the image exit.
-func (r *container) credentialSecret() string {
-	for _, source := range r.EnvFrom {
-		if r.flavor == GitHub && source.SecretRef != nil {
+// tokenIn chooses a variable. If it is a guess, and the manifest does not set it either, the result says so.
+func (c *container) tokenIn(env string, isGuess bool) Registration {
+	chosen := Registration{Need: NeedsToken, Slot: Slot{Placed: c.Placed, Env: env}}
+	if isGuess && !c.takes(env) {
+		chosen.Reason = clause("nothing shows that container %s reads %s, which is added for the token", c.Name, env)
+	}
+	return chosen
+}
+
+func (c *container) isRegisteringMain() bool { return !c.Init && c.surelyRegisters() }
+
+// surelyRegisters is false for a sidecar that only borrows the image, as for its dockerd.
+func (c *container) surelyRegisters() bool {
+	if c.flavor == "" || c.does(verbRegister) {
+		return c.flavor != ""
+	}
+	env := c.entrypointEnv()
+	if len(c.Command) == 0 {
+		return env != "" && (c.takes(env) || c.image.tokenEnv != "")
+	}
+	isEntrypoint := func(file string) bool { return path.Base(file) == "run.sh" || path.Base(file) == "entrypoint.sh" }
+	return env != "" && (c.takes(env) && !c.Mentions("dockerd") || slices.ContainsFunc(c.scriptFiles, isEntrypoint))
+}
+
+// credentialSecret returns a Secret in a GitHub runner's envFrom, or "".
+// It may hold an App, beside which a token makes the image exit.
+func (c *container) credentialSecret() string {
+	for _, source := range c.EnvFrom {
+		if c.flavor == GitHub && source.SecretRef != nil {
 			return source.SecretRef.Name
 		}
 	}
 	return ""
 }
 
-// slotsNamedForIt prefers the containers that could register to those that only take jobs.
-func slotsNamedForIt(containers []*container) []Slot {
-	able := filter(containers, func(r *container) bool { return r.flavor != "" && r.startsEntrypoint() && !r.does(verbServe) })
-	if named := slotsIn(able, isNamedForToken); len(named) > 0 {
-		return named
+// namedSlot chooses the one variable that is named for the token, preferring the containers that could register.
+func (all containers) namedSlot() (found Registration, ok bool) {
+	mayRegister := func(c *container) bool { return c.flavor != "" && !c.does(verbServe) && c.mayStartRunner() }
+	for _, wanted := range []func(*container) bool{mayRegister, func(c *container) bool { return !c.isOtherSoftware() }} {
+		var named []Slot
+		for _, c := range all.where(wanted) {
+			named = append(named, slotsIn(c.Placed, isNamedForToken)...)
+		}
+		if len(named) == 1 {
+			return Registration{Need: NeedsToken, Slot: named[0]}, true
+		} else if len(named) > 1 {
+			return Registration{Need: NeedsToken, Reason: "the names of several variables end in REGISTRATION_TOKEN"}, true
+		}
 	}
-	return slotsIn(filter(containers, func(r *container) bool { return !isLookAlike(r.Container) }), isNamedForToken)
+	return Registration{}, false
 }
 
 // Candidates lists the variables that might take a token, for a person to choose from.
-func (w *Workload) Candidates() []Slot {
-	var containers []*container
+func (w *Workload) Candidates() (found []Slot) {
 	for _, c := range w.Containers {
-		containers = append(containers, &container{Placed: c})
+		found = append(found, slotsIn(c, mayBeToken)...)
 	}
-	return slotsIn(containers, mayBeToken)
+	return found
 }
+
+func (c *container) mayHaveToken() bool { return len(slotsIn(c.Placed, mayBeToken)) > 0 }
+
+func isNamedForToken(name string) bool { return strings.HasSuffix(name, "REGISTRATION_TOKEN") }
 
 func mayBeToken(name string) bool {
 	name = strings.ToUpper(name)
-	return !strings.HasSuffix(name, "_FILE") && (strings.Contains(name, "TOKEN") || strings.Contains(name, "SECRET"))
+	return !strings.HasSuffix(name, "_FILE") && containsAny(name, "TOKEN", "SECRET")
 }
 
-func slotsIn(containers []*container, wanted func(name string) bool) []Slot {
-	var found []Slot
-	seen := map[Slot]bool{}
-	for _, c := range containers {
-		for _, env := range c.Env {
-			if slot := (Slot{Placed: c.Placed, Env: env.Name}); wanted(env.Name) && !seen[slot] {
-				found, seen[slot] = append(found, slot), true
-			}
+func slotsIn(c object.Placed, wanted func(name string) bool) (found []Slot) {
+	seen := map[string]bool{}
+	for _, env := range c.Env {
+		if wanted(env.Name) && !seen[env.Name] {
+			found, seen[env.Name] = append(found, Slot{Placed: c, Env: env.Name}), true
 		}
 	}
 	return found

@@ -8,6 +8,7 @@ import (
 
 	"runnergate.io/runnergate/internal/object"
 	"runnergate.io/runnergate/internal/scope"
+	"runnergate.io/runnergate/internal/shell"
 )
 
 // maxTriggers bounds the triggers that are compared. A runner with more has no one scope.
@@ -37,7 +38,8 @@ func (w *Workload) findTriggerScope() {
 		return
 	}
 	target := w.polledBy(w.Spec.Triggers[first])
-	if slices.ContainsFunc(w.Spec.Triggers, func(t object.Trigger) bool { return isRunnerTrigger(t) && w.polledBy(t) != target }) {
+	differs := func(t object.Trigger) bool { return isRunnerTrigger(t) && w.polledBy(t) != target }
+	if slices.ContainsFunc(w.Spec.Triggers, differs) {
 		return
 	}
 	field := "spec.triggers[" + strconv.Itoa(first) + "].metadata"
@@ -48,59 +50,51 @@ func (w *Workload) findTriggerScope() {
 	}
 }
 
-// polledBy returns nothing if any parameter that counts is out of view.
+// polledBy returns nothing if the manifest does not show every parameter that counts.
 func (w *Workload) polledBy(t object.Trigger) polled {
-	p := parameters{metadata: t.Metadata, source: &object.Container{}}
+	env, hidden := shell.New(&object.Container{}), false
 	isSource := func(c object.Container) bool { return w.Spec.TriggerEnvFrom == "" || c.Name == w.Spec.TriggerEnvFrom }
 	if i := slices.IndexFunc(w.Pod.Containers, isSource); i >= 0 {
-		p.source = &w.Pod.Containers[i]
+		env = shell.New(&w.Pod.Containers[i])
 	}
-	read := p.forgejo
+	get := func(parameter string) string {
+		value := strings.TrimSpace(t.Metadata[parameter])
+		if variable := t.Metadata[parameter+"FromEnv"]; value == "" && variable != "" {
+			value, _ = env.Value(variable)
+			hidden = hidden || value == ""
+		}
+		hidden = hidden || !shell.IsLiteral(value)
+		return value
+	}
+	read := polledByForgejo
 	if triggerFlavors[t.Type] == GitHub {
-		read = p.github
+		read = polledByGitHub
 	}
-	if target := read(); !p.hidden {
+	if target := read(get); !hidden {
 		return target
 	}
 	return polled{}
 }
 
-// parameters reads a trigger's metadata, and notes when a value is out of view.
-type parameters struct {
-	metadata map[string]string
-	source   *object.Container // of those that end in FromEnv
-	hidden   bool
-}
-
-func (p *parameters) get(name string) string {
-	value := strings.TrimSpace(p.metadata[name])
-	if variable := p.metadata[name+"FromEnv"]; value == "" && variable != "" {
-		value, _ = envValue(p.source, variable)
-		p.hidden = p.hidden || value == ""
-	}
-	p.hidden = p.hidden || strings.Contains(value, "$")
-	return value
-}
-
-// forgejo follows the scaler's own order: repository, organisation, instance, user.
-func (p *parameters) forgejo() polled {
-	switch owner, repo, org, address := p.get("owner"), p.get("repo"), p.get("org"), p.get("address"); {
+// polledByForgejo follows the scaler's own order: repository, organisation, instance, user.
+func polledByForgejo(get func(string) string) polled {
+	switch owner, repo, org, address := get("owner"), get("repo"), get("org"), get("address"); {
 	case owner != "" && repo != "":
 		return polled{scope.Repository, owner + "/" + repo, address}
-	case org == "" && strings.EqualFold(p.get("global"), "true"):
+	case org == "" && strings.EqualFold(get("global"), "true"):
 		return polled{scope.Instance, scope.Scope{Level: scope.Instance}.String(), address}
 	default:
 		return polled{scope.Owner, cmp.Or(org, owner), address}
 	}
 }
 
-func (p *parameters) github() polled {
-	address := cmp.Or(p.get("githubApiURL"), p.get("githubAPIURL"), "github.com") // KEDA's docs have had both
-	switch owner, level := p.get("owner"), strings.ToLower(p.get("runnerScope")); {
+func polledByGitHub(get func(string) string) polled {
+	address := cmp.Or(get("githubApiURL"), get("githubAPIURL"), "github.com") // KEDA's docs have had both
+	switch owner, level := get("owner"), strings.ToLower(get("runnerScope")); {
 	case level == "org", level == "ent": // KEDA takes owner as an organisation for both
 		return polled{scope.Owner, owner, address}
-	case level == "repo" && p.get("repos") != "" && !strings.Contains(p.get("repos"), ","):
-		return polled{scope.Repository, owner + "/" + p.get("repos"), address}
+	case level == "repo" && get("repos") != "" && !strings.Contains(get("repos"), ","):
+		return polled{scope.Repository, owner + "/" + get("repos"), address}
 	}
 	return polled{address: address} // several repositories, so no one scope
 }

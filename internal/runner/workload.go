@@ -9,12 +9,13 @@ import (
 
 	"runnergate.io/runnergate/internal/object"
 	"runnergate.io/runnergate/internal/scope"
+	"runnergate.io/runnergate/internal/shell"
 )
 
 // Flavor is the runner software, or the controller that manages it.
 type Flavor string
 
-// The flavours.
+// The flavors.
 const (
 	Gitea       Flavor = "gitea"
 	Forgejo     Flavor = "forgejo"
@@ -74,25 +75,20 @@ func Read(o *object.Object) *Workload {
 	w := &Workload{Object: o, Type: k, Pod: pod, Annotations: metadata.Annotations, Containers: pod.AllContainers()}
 	a := analysis{Workload: w, budget: MaxScriptBytes}
 	a.recognise(metadata.Labels)
-	if w.IsRunner() {
-		a.examineRunner()
-	}
-	return w
-}
-
-func (a *analysis) examineRunner() {
-	for _, c := range a.all {
-		a.parse(c)
-	}
-	a.Registration = a.findRegistration()
-	for _, c := range a.all {
-		if c.flavor != "" || c.Placed == a.Registration.Slot.Placed || a.Flavor.IsARC() && c.Name == "runner" {
-			a.runnerContainers = append(a.runnerContainers, c.Placed)
+	if !w.IsRunner() {
+		for _, c := range w.Containers {
+			w.foreign = append(w.foreign, c.Name)
 		}
+		return w
 	}
+	for _, c := range a.all {
+		c.read(&a.budget)
+	}
+	w.Registration = a.findRegistration()
+	a.classifyContainers()
 	a.findScope()
-	a.sortContainers()
-	a.literalToken, a.oneShotInit = a.findLiteralToken(), a.findOneShotInit()
+	a.findMistakes()
+	return w
 }
 
 // IsRunner reports whether the object runs CI jobs for a supported forge.
@@ -107,14 +103,18 @@ func (w *Workload) DeclaresScope() bool {
 // IsChild reports whether a controller made the object from one that was judged
 // already. Any controller's pod counts: nobody would see it refused.
 func (w *Workload) IsChild() bool {
-	if w.Type == nil {
-		return false
-	}
-	owner := w.Metadata.Controller()
 	if w.Kind == object.KindPod {
-		return owner != nil || w.Flavor.IsARC()
+		return w.Metadata.Controller() != nil || w.Flavor.IsARC()
 	}
-	return w.Type.Inner || owner != nil && object.KindOf(owner.APIVersion, owner.Kind) != nil
+	return w.Type != nil && (w.Type.Inner || w.ownerKind() != nil)
+}
+
+// ownerKind returns the kind of the object's controller, if it is one of object.Kinds.
+func (w *Workload) ownerKind() *object.Kind {
+	if owner := w.Metadata.Controller(); owner != nil {
+		return object.KindOf(owner.APIVersion, owner.Kind)
+	}
+	return nil
 }
 
 // PodField returns the path of a field below the pod's spec.
@@ -145,24 +145,17 @@ func (w *Workload) IsScratch(volume string) bool {
 func (w *Workload) RunnerContainers() []object.Placed { return slices.Clone(w.runnerContainers) }
 
 // StateFile returns where a Gitea or Forgejo runner's container keeps .runner,
-// or "" if that cannot be told.
+// or "" if the manifest does not show that.
 func (w *Workload) StateFile(c *object.Container) string {
 	if file, ok := w.Annotations.Get(object.StateFileAnnotation); ok {
 		return path.Clean(file)
 	}
-	dir := cmp.Or(c.WorkingDir, "/data")
-	for _, name := range []string{"GITEA_RUNNER_REGISTRATION_FILE", "RUNNER_STATE_FILE"} {
-		if !c.Sets(name) {
-			continue
-		}
-		file, known := envValue(c, name)
-		if !known {
-			return ""
-		}
-		if path.IsAbs(file) {
-			return path.Clean(file)
-		}
-		return path.Join(dir, file)
+	switch file, known := shell.New(c).Value(c.FirstSet("GITEA_RUNNER_REGISTRATION_FILE", "RUNNER_STATE_FILE")); {
+	case !known:
+		return ""
+	case path.IsAbs(file):
+		return path.Clean(file)
+	default:
+		return path.Join(cmp.Or(c.WorkingDir, "/data"), cmp.Or(file, ".runner"))
 	}
-	return path.Join(dir, ".runner")
 }

@@ -83,7 +83,9 @@ func TestScopeInTriggers(t *testing.T) {
 }
 
 func TestARunnerKnownOnlyByItsAnnotationStillShowsItsForge(t *testing.T) {
-	for env, want := range map[string]string{"GITEA_INSTANCE_URL=http://h:3000": "h:3000", "REPO_URL=https://h/a/b": "h/a/b"} {
+	for env, want := range map[string]string{
+		"GITEA_INSTANCE_URL=http://h:3000": "h:3000", "REPO_URL=https://h/a/b": "h/a/b",
+	} {
 		pod := podOf(running("ours/worker", env, ""))
 		pod.Metadata.Annotations = object.Annotations{object.ScopeAnnotation: "a/b"}
 		w := Read(pod)
