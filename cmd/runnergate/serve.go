@@ -111,7 +111,7 @@ func (o *serveOptions) serve(ctx context.Context, log logr.Logger) error {
 		return err
 	}
 	modes := policy.Modes{OwnNamespace: o.kube.ownNamespace(), Configured: p.Config.Mode}
-	p.Claims, p.Volumes = storage, storage
+	p.Claims, p.Volumes, p.Owners = storage, storage, api
 	events := mgr.GetEventRecorder("runnergate")
 	keeper := token.NewKeeper(token.Options{
 		Cached: mgr.GetCache(), Pods: cluster.PodsIn(mgr.GetCache()), Live: live,

@@ -54,6 +54,9 @@ func locate(set *files.Set, evaluations []policy.Evaluation) {
 		for _, f := range evaluations[i].Findings() {
 			fields = append(fields, f.Field)
 		}
+		for _, e := range evaluations[i].Subject.Exceptions {
+			fields = append(fields, e.Field)
+		}
 		if len(fields) > 0 {
 			set.Objects[i].Locate(fields)
 		}

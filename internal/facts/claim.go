@@ -18,6 +18,8 @@ type Claim struct {
 	slim.Meta
 	AccessModes []corev1.PersistentVolumeAccessMode
 	Abandons    string // the volumes that its annotation names
+	// Excepted is nil unless the claim has exceptions, which a scan lists.
+	Excepted *object.Metadata
 }
 
 // Users says which of a namespace's workloads make or mount a claim.
@@ -26,6 +28,8 @@ type Users struct {
 	Other  string // a workload that is no runner, such as "StatefulSet postgres"
 	// StatefulSet is a runner that makes the claim, and backs off while the claim is refused.
 	StatefulSet string
+	// Maker is the StatefulSet that makes the claim, whether or not it is a runner.
+	Maker string
 }
 
 // IsRunnersVolume reports whether a pod's volume serves the runner, and not a program that runs beside it.

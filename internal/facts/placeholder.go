@@ -15,15 +15,16 @@ func HoldsPlaceholder(text string) bool { return placeholder.MatchString(text) }
 func (s *Subject) MarkPlaceholders() {
 	for _, key := range object.PodAnnotations {
 		if HoldsPlaceholder(s.Annotations[key]) {
-			s.markPlaceholder(key, key == object.ScopeAnnotation || key == object.ForgeAnnotation)
+			s.MarkPlaceholder(key, key == object.ScopeAnnotation || key == object.ForgeAnnotation)
 		}
 	}
 	if HoldsPlaceholder(s.Metadata.Namespace) && s.Binding.Forge != nil {
-		s.markPlaceholder("the namespace", true)
+		s.MarkPlaceholder("the namespace", true)
 	}
 }
 
-func (s *Subject) markPlaceholder(where string, decidesBinding bool) {
+// MarkPlaceholder records one place that holds a placeholder.
+func (s *Subject) MarkPlaceholder(where string, decidesBinding bool) {
 	s.MarkUnknown(Values, "it holds a ${...} placeholder: "+where)
 	if b := s.Binding; decidesBinding {
 		s.Binding = Binding{Scope: b.Scope, Declared: b.Declared, Field: b.Field}

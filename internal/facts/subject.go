@@ -45,6 +45,9 @@ type Subject struct {
 
 	Config  *config.Config // empty, but not nil, if it is absent
 	Binding Binding
+	// Exceptions are those that take effect, and BadExceptions those that do not.
+	Exceptions    []Exception
+	BadExceptions []BadException
 	// PreflightCA is the forge's private CA, as PEM, for a pod that is to get the preflight container.
 	PreflightCA string
 	// KeyError says why a new pod's key could not be written.

@@ -16,6 +16,8 @@ import (
 type Change struct {
 	Rewrites bool // the pod template or the scope differs
 	Grows    bool // it asks for pods that it did not before
+	// NewlyIgnored are the names that it adds to runnergate.io/ignore. That alone is no rewrite.
+	NewlyIgnored []string
 }
 
 // version is one side of a comparison. Its pod template stays JSON, because
@@ -41,6 +43,7 @@ type version struct {
 
 // templateOwner is a CronJob's job template, or a job's spec.
 type templateOwner struct {
+	annotated
 	Spec     *templateOwner `json:"spec"`
 	Template jsontext.Value `json:"template"`
 }
@@ -60,6 +63,7 @@ func Compare(before, after []byte) (Change, error) {
 		return Change{}, err
 	}
 	change := Change{Rewrites: !slices.Equal(old.scopeFields(), updated.scopeFields()), Grows: addsPods(&old, &updated)}
+	change.NewlyIgnored = newlyIgnored(&old, &updated)
 	a, b := old.template(), updated.template()
 	if bytes.Equal(a, b) {
 		return change, nil

@@ -53,7 +53,7 @@ func (d digester) member(parent, key string) uint64 {
 	value := d.value(parent, key)
 	selectsNodes := parent == "spec" && key == "nodeSelector" ||
 		parent == "nodeAffinity" && key == "requiredDuringSchedulingIgnoredDuringExecution"
-	if value == 0 || selectsNodes && d.skipNodeSelection {
+	if value == 0 || selectsNodes && d.skipNodeSelection || parent == "annotations" && isExceptionKey(key) {
 		return 0
 	}
 	return maphash.Comparable(digestSeed, [2]uint64{maphash.String(digestSeed, key), value})

@@ -64,11 +64,11 @@ func (p *Policy) Admit(ctx context.Context, r Request) Evaluation {
 	for end := time.Now().Add(retryTime); onlyTransient(e) && time.Now().Before(end) && ctx.Err() == nil; {
 		time.Sleep(retryInterval)
 		p.gather(ctx, s, facts.Volumes)
-		e = r.except(judge(s, rules))
+		e = r.except(p.judgeWithOwners(ctx, s, rules))
 	}
 	if r.Stage == Mutating && rule.NeedsKey(s) && !e.Has(rule.Deny) {
 		if s.KeyError = p.Tokens.Ensure(ctx, s.Metadata.Namespace, s.Binding.Target()); s.KeyError != nil {
-			e = r.except(judge(s, rules))
+			e = r.except(p.judgeWithOwners(ctx, s, rules))
 		}
 	}
 	return e
@@ -101,6 +101,9 @@ func (r Request) except(e Evaluation) Evaluation {
 	if e.Has(rule.Deny) {
 		change := r.countedChange()
 		for _, result := range e.Results {
+			if result.Rule == rule.InvalidAnnotation && addsMisspeltException(change) {
+				continue
+			}
 			if !change.Grows && (!change.Rewrites || result.Rule.Spared == rule.UnlessGrown) {
 				warnInstead(result, rule.Deny)
 			}

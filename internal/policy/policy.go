@@ -1,5 +1,5 @@
 // Package policy is the pipeline that every caller runs. It resolves an object's
-// scope, gathers the facts that the rules declare, judges, and applies the overrides.
+// scope, gathers the facts that the rules declare, judges, and applies the overrides and exceptions.
 package policy
 
 import (
@@ -75,6 +75,7 @@ func (p *Policy) Resolve(w *runner.Workload) *facts.Subject {
 		if s.Binding = facts.Bind(w, s.Config.Directory); p.Placeholders {
 			s.MarkPlaceholders()
 		}
+		rule.ReadExceptions(s, p.Placeholders)
 	}
 	return s
 }
@@ -93,22 +94,25 @@ func wanted(cfg *config.Config, rules []*rule.Rule, absent facts.Kinds) (kinds f
 
 // Evaluate gathers what the rules read, and judges the subject by them.
 func (p *Policy) Evaluate(ctx context.Context, s *facts.Subject, rules []*rule.Rule) Evaluation {
-	p.gather(ctx, s, wanted(s.Config, rules, s.Absent))
-	return judge(s, rules)
+	p.gather(ctx, s, wanted(s.Config, withoutExcepted(rules, s), s.Absent))
+	return p.judgeWithOwners(ctx, s, rules)
 }
 
-// judge applies the rules, with their overrides, to the facts that have been gathered.
+// judge applies the rules, with their overrides and exceptions, to the facts that have been gathered.
 func judge(s *facts.Subject, rules []*rule.Rule) Evaluation {
 	e := Evaluation{Subject: s, Results: make([]rule.Result, len(rules))}
 	for i, r := range rules {
-		switch s.Config.Rules[r.ID] {
-		case config.Off:
+		override := s.Config.Rules[r.ID]
+		switch exception := exceptionTo(r, s); {
+		case override == config.Off:
 			e.Results[i] = rule.Result{Rule: r, Outcome: rule.Skipped, Reason: "the configuration switches it off"}
-		case config.Warn:
-			e.Results[i] = r.Judge(s)
-			warnInstead(e.Results[i], rule.Deny, rule.Mutate, rule.Report, rule.Warn)
+		case exception != nil:
+			e.Results[i] = r.JudgeExcepted(s, exception)
 		default:
 			e.Results[i] = r.Judge(s)
+		}
+		if override == config.Warn {
+			warnInstead(e.Results[i], rule.Deny, rule.Mutate, rule.Report, rule.Warn)
 		}
 	}
 	return e

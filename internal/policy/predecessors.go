@@ -7,6 +7,7 @@ import (
 
 	"runnergate.io/runnergate/internal/facts"
 	"runnergate.io/runnergate/internal/object"
+	"runnergate.io/runnergate/internal/rule"
 )
 
 // maxPredecessors bounds the uncached reads, and the message, for one object.
@@ -23,7 +24,8 @@ func (p *Policy) gatherVolumes(ctx context.Context, s *facts.Subject) error {
 	}
 	for i, prefix := range s.ClaimPrefixes() {
 		template := &s.Spec.ClaimTemplates[i].Metadata
-		if !facts.IsRunnersVolume(s.Workload, template.Name) {
+		excepted := s.ClaimTemplateException(rule.ClaimReuse.ID, template.Name) != nil
+		if excepted || !facts.IsRunnersVolume(s.Workload, template.Name) {
 			continue
 		}
 		for _, claim := range p.Volumes.VacantOrdinals(s.Metadata.Namespace, prefix) {

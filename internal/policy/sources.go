@@ -4,8 +4,10 @@ import (
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"runnergate.io/runnergate/internal/facts"
+	"runnergate.io/runnergate/internal/object"
 	"runnergate.io/runnergate/internal/scope"
 )
 
@@ -17,6 +19,7 @@ type Sources struct {
 	Cluster Cluster
 	Logs    Logs
 	Tokens  Tokens
+	Owners  Owners
 	// ForgeCA returns the private CA that a forge has now, as PEM, or "".
 	ForgeCA func(forge string) string
 }
@@ -62,6 +65,11 @@ type Logs interface {
 // Tokens writes a namespace's key before a pod that refers to it is admitted.
 type Tokens interface {
 	Ensure(ctx context.Context, namespace string, target scope.Target) error
+}
+
+// Owners reads the workload behind a new pod or claim, for its exceptions.
+type Owners interface {
+	Get(ctx context.Context, resource schema.GroupVersionResource, namespace, name string) (*object.Object, error)
 }
 
 // absent returns the kinds of fact that there is no source for.

@@ -17,6 +17,8 @@ import (
 type Report struct {
 	Runners  []Runner  `json:"runners"`
 	Findings []Finding `json:"findings"`
+	// Exceptions is left out of the JSON if there are none.
+	Exceptions []Exception `json:"exceptions,omitempty"`
 
 	// Incomplete is set if some input could not be read, or a forge gave no answer.
 	Incomplete bool `json:"-"`
@@ -82,6 +84,7 @@ func (r *Report) Add(e policy.Evaluation, source Source) {
 		}
 		r.Findings = append(r.Findings, entry)
 	}
+	r.addExceptions(e.Subject, source)
 	var unfilled string
 	for _, result := range e.Results {
 		switch {

@@ -49,6 +49,7 @@ func (r *Report) WriteText(w io.Writer, style Style) error {
 		action := style.paint(actionColours[f.Action], string(f.Action))
 		fmt.Fprintf(out, "%s [%s] %s\n%s\n\n", action, f.Rule, Name(f.source.Object), body(f.source))
 	}
+	r.writeExceptions(out, style)
 	fmt.Fprintln(out, r.summary())
 	return out.Flush()
 }
@@ -89,6 +90,9 @@ func (r *Report) summary() string {
 	summary := phrase.Count(len(r.Runners), "runner") + ", " + phrase.Count(len(r.Findings), "finding")
 	if len(parts) > 0 {
 		summary += " (" + strings.Join(parts, ", ") + ")"
+	}
+	if len(r.Exceptions) > 0 {
+		summary += ", " + phrase.Count(len(r.Exceptions), "exception")
 	}
 	return summary + "."
 }

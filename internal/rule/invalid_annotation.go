@@ -11,9 +11,11 @@ import (
 	"runnergate.io/runnergate/internal/remedy"
 )
 
+const invalidAnnotationID = "invalid-annotation"
+
 // InvalidAnnotation refuses a runnergate annotation that would silently do nothing.
 var InvalidAnnotation = &Rule{
-	ID:      "invalid-annotation",
+	ID:      invalidAnnotationID,
 	Action:  Deny,
 	Stage:   PodCreation,
 	Needs:   facts.Values,
@@ -22,7 +24,8 @@ var InvalidAnnotation = &Rule{
 	Why: `An annotation that runnergate cannot use would leave the runner without its token and unchecked, and nothing
 would say so. Only the pod template's annotations reach the pods, so one set on the workload or a CronJob's job
 template alone has no effect. On a claim, runnergate.io/abandoned takes a volume's name, and "true" there only draws a
-warning.`,
+warning. A misspelt rule in runnergate.io/ignore is refused, and an exception that can have no effect where it is draws
+a warning. Ignoring this rule hides neither.`,
 	Example: `kind: Deployment
 metadata:
   annotations:
@@ -31,7 +34,8 @@ metadata:
 	check: checkAnnotations,
 }
 
-var knownAnnotations = append(slices.Clone(object.PodAnnotations), object.AbandonedAnnotation)
+var knownAnnotations = append(slices.Clone(object.PodAnnotations),
+	object.AbandonedAnnotation, object.IgnoreAnnotation, object.IgnoreReasonAnnotation)
 
 // annotationFindings collects what is wrong with one object's annotations.
 type annotationFindings struct {
@@ -44,7 +48,7 @@ func (a *annotationFindings) add(action Action, field, key, message, advice stri
 }
 
 func checkAnnotations(s *facts.Subject) []Finding {
-	a := annotationFindings{Subject: s}
+	a := annotationFindings{Subject: s, found: checkExceptions(s)}
 	a.unknownKeys(s.Metadata.Annotations, "metadata.annotations")
 	if s.HasTemplate() {
 		a.unknownKeys(s.Annotations, s.AnnotationsField())
@@ -55,7 +59,10 @@ func checkAnnotations(s *facts.Subject) []Finding {
 		}
 	}
 	for i := range s.Spec.ClaimTemplates {
-		a.abandonsNothing(s.Spec.ClaimTemplates[i].Metadata.Annotations, claimTemplateField(i)+".metadata.annotations")
+		template := &s.Spec.ClaimTemplates[i].Metadata
+		if s.ClaimTemplateException(invalidAnnotationID, template.Name) == nil {
+			a.abandonsNothing(template.Annotations, claimTemplateField(i)+".metadata.annotations")
+		}
 	}
 	if s.IsClaim() {
 		a.abandonsNothing(s.Metadata.Annotations, "metadata.annotations")
@@ -63,6 +70,18 @@ func checkAnnotations(s *facts.Subject) []Finding {
 		a.badValues()
 	}
 	return a.found
+}
+
+func checkExceptions(s *facts.Subject) (findings []Finding) {
+	for _, bad := range s.BadExceptions {
+		f := Finding{Action: Warn, Field: bad.Field, Message: bad.Message, Remedy: bad.Remedy}
+		// A live StatefulSet's claim templates cannot be corrected, so a refusal would block its updates for good.
+		if bad.Refused && (!s.Exists || !bad.OnClaimTemplate) {
+			f.Action = Deny
+		}
+		findings = append(findings, f)
+	}
+	return findings
 }
 
 func (a *annotationFindings) unknownKeys(annotations object.Annotations, field string) {

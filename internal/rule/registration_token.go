@@ -42,8 +42,10 @@ func NeedsKey(s *facts.Subject) bool {
 	return s.Kind == object.KindPod && s.WantsToken() && !tokensOff(s)
 }
 
-// tokensOff reports whether the rule is relaxed, so that new pods get neither a token nor preflight.
-func tokensOff(s *facts.Subject) bool { return s.Config.Rules[registrationTokenID] != "" }
+// tokensOff reports whether the rule is relaxed or ignored, so that new pods get neither a token nor preflight.
+func tokensOff(s *facts.Subject) bool {
+	return s.Config.Rules[registrationTokenID] != "" || s.Exception(registrationTokenID) != nil
+}
 
 // newPodsGetToken reports whether a pod made now would be given a token that works.
 func newPodsGetToken(s *facts.Subject) bool {

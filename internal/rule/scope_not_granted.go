@@ -17,7 +17,7 @@ var ScopeNotGranted = &Rule{
 	Summary: "The namespace is not granted the scope that the runner declares.",
 	Why: `A registered runner receives a scope's jobs, and their secrets. Grants decide which namespace may have one.
 They are checked before the forge is asked, and again for the new name of a scope that has moved. Relaxing this rule
-admits the runner, but never gets it a token.`,
+admits the runner, but never gets it a token. runnergate.io/ignore cannot switch it off.`,
 	Example: `# the configuration grants namespace ci only acme/*
 annotations:
   runnergate.io/scope: finance/payroll`,

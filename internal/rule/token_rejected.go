@@ -53,7 +53,7 @@ func checkTokenAccepted(s *facts.Subject) []Finding {
 func rejectedTokenRemedy(s *facts.Subject, p *facts.Pod) string {
 	switch {
 	case tokensOff(s) && s.Registration.Need != runner.NeedsNone:
-		return "Give it a current token and replace the pod, or remove the override of registration-token."
+		return "Give it a current token and replace the pod, or remove the exception or override of registration-token."
 	case len(p.Keys) > 0 && p.Running():
 		return remedy.ReplacePod(s, "Replace the pod, since a running container never sees a new token.", p)
 	case len(p.Keys) > 0:

@@ -93,6 +93,11 @@ func (s *Scanner) subjects(ctx context.Context, snapshot *cluster.Snapshot, root
 		}
 		subjects = append(subjects, subject)
 	}
+	for _, claim := range snapshot.ExceptedClaims() {
+		subject := s.Policy.Resolve(claim)
+		subject.Exists, subject.Absent = true, subject.Absent|facts.Status
+		subjects = append(subjects, subject)
+	}
 	if s.Policy.Volumes != nil && s.Policy.Wanted()&facts.Stranded != 0 {
 		snapshot.EachStranded(ctx, func(v *facts.StrandedVolume, unknown error) {
 			subject := s.Policy.Resolve(nil)

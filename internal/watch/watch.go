@@ -45,6 +45,7 @@ type Options struct {
 type Watcher struct {
 	Options
 	ledger      *ledger
+	exceptions  *exceptionGauge
 	repairer    *repairer
 	lastSuccess *prometheus.GaugeVec
 	unread      []string // in the last scan
@@ -53,16 +54,17 @@ type Watcher struct {
 // New returns a Watcher and registers its metrics.
 func New(options Options) *Watcher {
 	w := &Watcher{
-		Options:  options,
-		ledger:   newLedger(options),
-		repairer: newRepairer(options),
+		Options:    options,
+		ledger:     newLedger(options),
+		exceptions: newExceptionGauge(),
+		repairer:   newRepairer(options),
 		// A vector, so that a replica which does not lead exports nothing.
 		lastSuccess: prometheus.NewGaugeVec(prometheus.GaugeOpts{
 			Name: "runnergate_watch_last_success_timestamp_seconds",
 			Help: "When the leader last finished a scan, in Unix time.",
 		}, nil),
 	}
-	options.Registry.MustRegister(w.ledger.gauge, w.lastSuccess)
+	options.Registry.MustRegister(w.ledger.gauge, w.exceptions, w.lastSuccess)
 	return w
 }
 
@@ -78,6 +80,7 @@ func (w *Watcher) Start(ctx context.Context) error {
 	}, w.Config.Watch.Interval.Value())
 	// Another replica may lead next. What is open stays known, in case this one does.
 	w.ledger.gauge.Reset()
+	w.exceptions.Reset()
 	w.lastSuccess.Reset()
 	return nil
 }
@@ -104,6 +107,7 @@ func (w *Watcher) Pass(ctx context.Context) (err error) {
 	}
 	w.unread = result.Unread
 	w.ledger.update(ctx, result)
+	w.exceptions.update(result.Evaluations)
 	_, enforced, err := w.namespaces(ctx) // afresh: one may have been set to audit during the scan
 	if err != nil {
 		return err

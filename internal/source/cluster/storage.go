@@ -21,7 +21,24 @@ import (
 
 func claimOf(pvc *corev1.PersistentVolumeClaim) *facts.Claim {
 	abandons := pvc.Annotations[object.AbandonedAnnotation]
-	return &facts.Claim{Meta: slim.MetaOf(pvc), AccessModes: pvc.Spec.AccessModes, Abandons: abandons}
+	claim := &facts.Claim{Meta: slim.MetaOf(pvc), AccessModes: pvc.Spec.AccessModes, Abandons: abandons}
+	if ignore, set := pvc.Annotations[object.IgnoreAnnotation]; set {
+		claim.Excepted = &object.Metadata{Namespace: claim.Namespace, Name: claim.Name, UID: pvc.UID}
+		claim.Excepted.Annotations = object.Annotations{
+			object.IgnoreAnnotation: ignore, object.IgnoreReasonAnnotation: pvc.Annotations[object.IgnoreReasonAnnotation],
+		}
+	}
+	return claim
+}
+
+// ExceptedClaims returns the selection's claims that have exceptions.
+func (s *Snapshot) ExceptedClaims() (claims []*runner.Workload) {
+	for _, stored := range s.Storage.claims.List() {
+		if m := stored.(*facts.Claim).Excepted; m != nil && s.Selection.has(m.Namespace) {
+			claims = append(claims, runner.Read(&object.Object{APIVersion: "v1", Kind: object.KindClaim, Metadata: *m}))
+		}
+	}
+	return claims
 }
 
 func volumeOf(pv *corev1.PersistentVolume) *facts.Volume {
@@ -166,7 +183,7 @@ func (s *Storage) ClaimUsers(ctx context.Context, namespace, claim string) (user
 		w := runner.Read(&stored.Object)
 		template := slices.Index(w.ClaimPrefixes(), prefix)
 		if template >= 0 {
-			volume = w.Spec.ClaimTemplates[template].Metadata.Name
+			volume, users.Maker = w.Spec.ClaimTemplates[template].Metadata.Name, w.Metadata.Name
 		}
 		for _, v := range w.Pod.Volumes {
 			if v.Claim != nil && v.Claim.ClaimName == claim {
