@@ -9,6 +9,7 @@ linters:
     - errorlint
     - gocognit
     - gocritic
+    - lll
     - misspell
     - nolintlint
     - revive
@@ -18,6 +19,8 @@ linters:
   settings:
     gocognit:
       min-complexity: 20
+    lll:
+      line-length: 120
   exclusions:
     presets: [std-error-handling]
 formatters:

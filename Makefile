@@ -64,7 +64,7 @@ lint: tools ## Vet and lint both modules, and the chart
 	cd e2e && ../$(BIN)/golangci-lint run --build-tags node ./...
 	$(BIN)/helm lint --strict --quiet manifests/chart
 
-bench: build tools $(OPA_STAMP) ## Measure CPU, latency and memory against the peers (BENCHFLAGS=)
+bench: build tools $(OPA_STAMP) ## Measure CPU, latency and memory against the peers (BENCHFLAGS=-help)
 	go run -C e2e ./cmd/bench -binary ../bin/runnergate $(BENCHFLAGS)
 
 soak: tools ## Run ten minutes of steady load and faults

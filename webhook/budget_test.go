@@ -36,7 +36,7 @@ func (b stalledBody) Read(p []byte) (int, error) {
 }
 
 // stall starts senders that stop after so many bytes. It returns how many of them were read that far.
-func stall(t *testing.T, a *alone, senders int, body []byte, after int) (reading int64, finish func()) {
+func stall(t *testing.T, a *standalone, senders int, body []byte, after int) (reading int64, finish func()) {
 	var count atomic.Int64
 	var running sync.WaitGroup
 	resume := make(chan struct{})
@@ -57,7 +57,7 @@ func stall(t *testing.T, a *alone, senders int, body []byte, after int) (reading
 
 func TestLargeReviewsQueueAndSmallOnesPassThem(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		a, large := newAlone(t), paddedPod(t, 1<<20)
+		a, large := newStandalone(t), paddedPod(t, 1<<20)
 		reading, finish := stall(t, a, 64, large, len(large)/2)
 		assert.EqualValues(t, 15, reading, "as many as fit in 16 MiB")
 
@@ -73,7 +73,7 @@ func TestLargeReviewsQueueAndSmallOnesPassThem(t *testing.T) {
 
 func TestSendersThatStallEarlyDelayNoReview(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		a, large := newAlone(t), paddedPod(t, 1<<20)
+		a, large := newStandalone(t), paddedPod(t, 1<<20)
 		_, finish := stall(t, a, 64, large, 1000)
 		defer finish()
 		start := time.Now()
@@ -84,7 +84,7 @@ func TestSendersThatStallEarlyDelayNoReview(t *testing.T) {
 
 func TestAPodThatFindsNoRoomIsAdmittedInTime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		a := newAlone(t)
+		a := newStandalone(t)
 		_, finish := stall(t, a, 1, paddedPod(t, 17<<20), 1<<20)
 		defer finish()
 		start := time.Now()
@@ -99,7 +99,7 @@ func TestAPodThatFindsNoRoomIsAdmittedInTime(t *testing.T) {
 func TestAReviewOfUnknownLengthHasTheSameLimit(t *testing.T) {
 	for size, want := range map[int]int{1 << 20: http.StatusOK, 24 << 20: http.StatusRequestEntityTooLarge} {
 		recorder, body := httptest.NewRecorder(), io.MultiReader(bytes.NewReader(paddedPod(t, size)))
-		newAlone(t).ServeHTTP(recorder, httptest.NewRequest(http.MethodPost, "/mutate/enforce", body))
+		newStandalone(t).ServeHTTP(recorder, httptest.NewRequest(http.MethodPost, "/mutate/enforce", body))
 		assert.Equal(t, want, recorder.Code)
 	}
 }
@@ -114,7 +114,7 @@ func TestTinyElementsAreNotDecodedIntoLargeStructs(t *testing.T) {
 		"the old object":  {old, old + `"spec":{"volumeClaimTemplates":` + many("{}") + "},"},
 		"a borrowed name": {template, template + `,"managedFields":` + many("{}")},
 	} {
-		a, body := newAlone(t), edited(t, "deployment.json", append(replacement, "acme/widgets", "acme/gone")...)
+		a, body := newStandalone(t), edited(t, "deployment.json", append(replacement, "acme/widgets", "acme/gone")...)
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
 		response := answerOf(t, post(a, "/validate/enforce", body))
@@ -131,5 +131,5 @@ func TestAPodWithTenThousandVariablesGetsItsToken(t *testing.T) {
 		`"env":[`, `"env":[`+strings.Repeat(`{"name":"A","value":"b"},`, 10_000),
 		`"managedFields":[`, `"managedFields":[`+strings.Repeat("{},", 50_000))
 	require.GreaterOrEqual(t, bytes.Count(body, []byte(`"name":"A"`)), 10_000)
-	assert.NotEmpty(t, answerOf(t, post(newAlone(t), "/mutate/enforce", body)).Patch)
+	assert.NotEmpty(t, answerOf(t, post(newStandalone(t), "/mutate/enforce", body)).Patch)
 }

@@ -36,12 +36,14 @@ func (ns space) get(object, path string) string {
 }
 
 func (ns space) await(object, path, want string) {
-	require.EventuallyWithT(ns.t, func(c *assert.CollectT) { assert.Contains(c, ns.get(object, path), want) }, time.Minute, 200*time.Millisecond)
+	require.EventuallyWithT(ns.t, func(c *assert.CollectT) { assert.Contains(c, ns.get(object, path), want) },
+		time.Minute, 200*time.Millisecond)
 }
 
 func claimYAML(name, mode string) string {
 	return `---
-{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: ` + name + `}, spec: {accessModes: [` + mode + `], resources: {requests: {storage: 1Gi}}}}
+{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: ` + name + `},
+  spec: {accessModes: [` + mode + `], resources: {requests: {storage: 1Gi}}}}
 `
 }
 
@@ -66,8 +68,9 @@ func TestARunnerIsSwitchedToRecreateAndItsPodGetsAToken(t *testing.T) {
 	ns := newSpace(t, config.Enforce)
 	result := ns.apply(claimYAML("state", "ReadWriteOnce") + runnerYAML("acme/widgets", ""))
 	require.NoError(t, result.Err)
-	assert.Equal(t, []string{"recreate-strategy: Deployment " + ns.name + "/runner was switched to Recreate: claim state is ReadWriteOnce, " +
-		"so a rolling update could wait for ever on the old pod's volume. Set spec.strategy to {type: Recreate} in Git, with no rollingUpdate."}, result.Warnings())
+	assert.Equal(t, []string{"recreate-strategy: Deployment " + ns.name + "/runner was switched to Recreate: " +
+		"claim state is ReadWriteOnce, so a rolling update could wait for ever on the old pod's volume. " +
+		"Set spec.strategy to {type: Recreate} in Git, with no rollingUpdate."}, result.Warnings())
 	assert.JSONEq(t, `{"type":"Recreate"}`, ns.get("deployment/runner", ".spec.strategy"))
 	assert.Empty(t, ns.get("deployment/runner", ".spec.template.spec.containers[0].env"))
 
@@ -93,7 +96,8 @@ func TestRecreateCanBeAddedByServerSideApply(t *testing.T) {
 	require.ErrorContains(t, ns.apply(withRecreate, "--server-side").Err, "rollingUpdate: Forbidden")
 
 	require.NoError(t, ns.kubectl("", "label", "--overwrite", "namespace", ns.name, config.ModeLabel+"=enforce").Err)
-	assert.Eventually(t, func() bool { return ns.apply(withRecreate, "--server-side").Err == nil }, time.Minute, 200*time.Millisecond)
+	assert.Eventually(t, func() bool { return ns.apply(withRecreate, "--server-side").Err == nil },
+		time.Minute, 200*time.Millisecond)
 }
 
 func TestADenialReachesKubectlWhole(t *testing.T) {
@@ -101,15 +105,18 @@ func TestADenialReachesKubectlWhole(t *testing.T) {
 	result := ns.apply(runnerYAML("acme/gone, runnergate.io/tokenenv: none", "strategy: {type: Recreate}"))
 	require.ErrorContains(t, result.Err, "Error from server (Forbidden)")
 	assert.Contains(t, result.Stderr, "refused Deployment "+ns.name+"/runner:\n")
-	assert.Contains(t, result.Stderr, "\n[invalid-annotation] spec.template.metadata.annotations[runnergate.io/tokenenv]\n")
+	assert.Contains(t, result.Stderr,
+		"\n[invalid-annotation] spec.template.metadata.annotations[runnergate.io/tokenenv]\n")
 	assert.Contains(t, result.Stderr, "Did you mean runnergate.io/token-env?")
-	assert.Contains(t, result.Stderr, "\n[scope-missing] spec.template.metadata.annotations[runnergate.io/scope]\n  Repository acme/gone does not exist")
+	assert.Contains(t, result.Stderr,
+		"\n[scope-missing] spec.template.metadata.annotations[runnergate.io/scope]\n  Repository acme/gone does not exist")
 }
 
-func TestAPodWithNoTokenYetIsAdmittedAndItsControllerIsTold(t *testing.T) {
+func TestAPodWithNoTokenYetIsAdmittedAndItsControllerGetsAnEvent(t *testing.T) {
 	ns := newSpace(t, config.Audit)
 	require.NoError(t, ns.apply(runnerYAML("acme/gone", "replicas: 1")).Err)
-	ns.await("events", ".items[?(@.involvedObject.kind=='Deployment')].message", "scope-missing: Deployment "+ns.name+"/runner would be refused")
+	ns.await("events", ".items[?(@.involvedObject.kind=='Deployment')].message",
+		"scope-missing: Deployment "+ns.name+"/runner would be refused")
 	ns.await("pods", ".items[*].metadata.name", "runner-")
 
 	require.NoError(t, ns.kubectl("", "label", "--overwrite", "namespace", ns.name, config.ModeLabel+"=enforce").Err)
@@ -122,7 +129,8 @@ func TestAPodWithNoTokenYetIsAdmittedAndItsControllerIsTold(t *testing.T) {
 }
 
 func volumeYAML(ns space, claim, uid, policy string) string {
-	return `{apiVersion: v1, kind: PersistentVolume, metadata: {name: ` + ns.name + claim + `}, spec: {accessModes: [ReadWriteOnce], capacity: {storage: 1Gi},
+	return `{apiVersion: v1, kind: PersistentVolume, metadata: {name: ` + ns.name + claim + `},
+		spec: {accessModes: [ReadWriteOnce], capacity: {storage: 1Gi},
 		csi: {driver: example.com, volumeHandle: x}, persistentVolumeReclaimPolicy: ` + policy + `,
 		claimRef: {namespace: ` + ns.name + `, name: ` + claim + `, uid: "` + uid + `"}}}`
 }

@@ -6,6 +6,7 @@
 package webhook
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -30,7 +31,7 @@ import (
 // deadline leaves time to answer inside the hooks' timeout of 10 s.
 const deadline = 8 * time.Second
 
-// ProbeName is the name of the dry-run objects by which doctor tells an answer from a hook that failed open.
+// ProbeName is the name of the dry-run objects that doctor sends to find a hook that fails open.
 const ProbeName = "runnergate-doctor"
 
 // ProbeAnswer is the warning that a path gives to the probe.
@@ -66,7 +67,7 @@ func Register(server webhook.Server, options Options) {
 
 // Linger returns a context that ends a little after ctx, for the server to run under.
 // The API server keeps connections to a replica that has left the Service, and does not
-// retry a review on one that closes under it. So each is first told to close, in an answer.
+// retry a review on one that closes under it. So each first gets an answer with "Connection: close".
 func Linger(ctx context.Context) context.Context {
 	const lingerTime = 2 * time.Second
 	later, cancel := context.WithCancel(context.WithoutCancel(ctx))
@@ -79,7 +80,7 @@ type handler struct {
 	budget *budget
 	path   string
 	stage  policy.Stage
-	mode   config.Mode // that of the path, until inMode has replaced it with the namespace's
+	mode   config.Mode // that of the path, except in the copy that respond works on
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -93,7 +94,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	req, err := receiver.receive(w, r, h.budget, arrived)
 	if err != nil {
 		h.Log.Error(err, "bad review", "path", h.path)
-		http.Error(w, "runnergate: "+err.Error(), statusOf(err))
+		http.Error(w, "runnergate: "+err.Error(), cmp.Or(statuses[err], http.StatusBadRequest))
 		return
 	}
 	ctx, cancel := context.WithDeadline(r.Context(), arrived.Add(deadline))
@@ -111,7 +112,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // respond reviews a request in the mode of its namespace. A request that the hooks would not
 // have sent is admitted with nothing else in the answer, and has no effect.
-func (h *handler) respond(ctx context.Context, req *request) *admissionv1.AdmissionResponse {
+func (h handler) respond(ctx context.Context, req *request) *admissionv1.AdmissionResponse {
 	mode, err := h.Namespaces.mode(ctx, req.Namespace, h.mode)
 	if err != nil {
 		return h.admitUnchecked(req, fmt.Errorf("the namespace's mode could not be read: %w", err))
@@ -119,7 +120,7 @@ func (h *handler) respond(ctx context.Context, req *request) *admissionv1.Admiss
 	if mode == "" || req.SubResource != "" && !req.scalesWorkload() {
 		return &admissionv1.AdmissionResponse{Allowed: true}
 	}
-	h = h.inMode(mode)
+	h.mode = mode
 	response, err := h.review(ctx, req)
 	if err != nil {
 		return h.admitUnchecked(req, err)
@@ -127,16 +128,7 @@ func (h *handler) respond(ctx context.Context, req *request) *admissionv1.Admiss
 	return response
 }
 
-func (h *handler) inMode(mode config.Mode) *handler {
-	if mode == h.mode {
-		return h
-	}
-	changed := *h
-	changed.mode = mode
-	return &changed
-}
-
-// review returns an error, never a denial, for anything that goes wrong on our side.
+// review returns an error, never a denial, for any fault of runnergate's own.
 func (h *handler) review(ctx context.Context, req *request) (response *admissionv1.AdmissionResponse, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -164,7 +156,7 @@ func (h *handler) review(ctx context.Context, req *request) (response *admission
 // toJudge returns a request with no workload for anything that is always admitted.
 func (h *handler) toJudge(ctx context.Context, req *request) (policy.Request, error) {
 	judged := policy.Request{Stage: h.stage, Mode: h.mode, DryRun: req.DryRun}
-	req.Object.Metadata.Namespace = req.Namespace // the API server's word, not the author's
+	req.Object.Metadata.Namespace = req.Namespace // the object may name another
 	switch {
 	case req.Operation == admissionv1.Create && req.SubResource == "":
 		judged.Workload = runner.Read(&req.Object)

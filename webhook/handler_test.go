@@ -27,8 +27,8 @@ import (
 	"runnergate.io/runnergate/webhook"
 )
 
-// alone is the handlers with no cluster, for input that an API server never sends.
-type alone struct {
+// standalone is the handlers with no cluster, for input that an API server never sends.
+type standalone struct {
 	http.Handler
 	policy.Forges
 	events       *events.FakeRecorder
@@ -36,10 +36,10 @@ type alone struct {
 	cached, live *namespaces
 }
 
-func newAlone(t testing.TB) *alone {
+func newStandalone(t testing.TB) *standalone {
 	cfg, err := settings("https://forge.invalid", "unused")
 	require.NoError(t, err)
-	a, server := &alone{events: &events.FakeRecorder{}}, ctrlwebhook.NewServer(ctrlwebhook.Options{})
+	a, server := &standalone{events: &events.FakeRecorder{}}, ctrlwebhook.NewServer(ctrlwebhook.Options{})
 	a.cached, a.live = newNamespaces(), newNamespaces()
 	webhook.Register(server, webhook.Options{
 		Namespaces: webhook.NewNamespaces(policy.Modes{OwnNamespace: "gate"}, a.cached, a.live),
@@ -50,7 +50,7 @@ func newAlone(t testing.TB) *alone {
 	return a
 }
 
-func (*alone) Lookup(_ context.Context, t scope.Target) (scope.Info, error) {
+func (*standalone) Lookup(_ context.Context, t scope.Target) (scope.Info, error) {
 	switch t.Scope.Repo {
 	case "gone":
 		return scope.Info{}, scope.ErrMissing
@@ -60,16 +60,16 @@ func (*alone) Lookup(_ context.Context, t scope.Target) (scope.Info, error) {
 	return scope.Info{Canonical: t.Scope}, nil
 }
 
-func (*alone) AccessModes(context.Context, string, string) ([]corev1.PersistentVolumeAccessMode, bool, error) {
+func (*standalone) AccessModes(context.Context, string, string) ([]corev1.PersistentVolumeAccessMode, bool, error) {
 	return nil, false, nil
 }
 
-func (a *alone) Ensure(context.Context, string, scope.Target) error {
+func (a *standalone) Ensure(context.Context, string, scope.Target) error {
 	a.writes++
 	return nil
 }
 
-func (*alone) Get(context.Context, schema.GroupVersionResource, string, string) (*object.Object, error) {
+func (*standalone) Get(context.Context, schema.GroupVersionResource, string, string) (*object.Object, error) {
 	return nil, errors.New("it is down")
 }
 
@@ -96,7 +96,7 @@ func edited(t testing.TB, file string, replacements ...string) []byte {
 }
 
 func TestAMalformedReviewIsRefusedWithItsCause(t *testing.T) {
-	a := newAlone(t)
+	a := newStandalone(t)
 	for body, want := range map[string]string{
 		``:                                    "broken or cut short at byte 0",
 		`{"request": {"uid": "u", "object":`:  "broken or cut short",
@@ -116,11 +116,13 @@ func TestAMalformedReviewIsRefusedWithItsCause(t *testing.T) {
 }
 
 func TestWhatCannotBeDecidedIsAdmittedWithAWarning(t *testing.T) {
-	a := newAlone(t)
+	a := newStandalone(t)
 	for want, body := range map[string][]byte{
 		"an internal error": edited(t, "deployment.json", "acme/widgets", "acme/panic"),
-		`"request.object.spec.replicas" has a value of th`: edited(t, "deployment.json", `"replicas":1`, `"replicas":"hunter2"`),
-		"the workload being scaled could not be read":      edited(t, "deployment.json", `"operation":"UPDATE"`, `"operation":"UPDATE","subResource":"scale"`),
+		`"request.object.spec.replicas" has a value of th`: edited(t, "deployment.json",
+			`"replicas":1`, `"replicas":"hunter2"`),
+		"the workload being scaled could not be read": edited(t, "deployment.json",
+			`"operation":"UPDATE"`, `"operation":"UPDATE","subResource":"scale"`),
 	} {
 		response := answerOf(t, post(a, "/validate/enforce", body))
 		assert.True(t, response.Allowed)
@@ -137,16 +139,18 @@ func TestOnlyARealCreateInEnforceModeWritesAKey(t *testing.T) {
 		patched bool
 		writes  int
 	}{
-		"create":                 {"/mutate/enforce", recorded(t, "pod.json"), true, 1},
-		"dry run":                {"/mutate/enforce", edited(t, "pod.json", `"dryRun":false`, `"dryRun":true`), true, 0},
-		"audit":                  {"/mutate/audit", inNamespace(t, "pod.json", "ci-audit"), false, 0},
-		"update":                 {"/mutate/enforce", edited(t, "pod.json", `"CREATE"`, `"UPDATE"`), false, 0},
-		"delete":                 {"/mutate/enforce", edited(t, "pod.json", `"CREATE"`, `"DELETE"`), false, 0},
-		"another namespace":      {"/mutate/enforce", edited(t, "pod.json", `"namespace":"ci","operation"`, `"namespace":"other","operation"`), false, 0},
-		"ARC's":                  {"/mutate/enforce", edited(t, "pod.json", `"pod-template-hash":"8b945cb"`, `"actions-ephemeral-runner":"True"`), false, 0},
-		"the probe's name, real": {"/mutate/enforce", edited(t, "pod.json", `"operation":"CREATE"`, `"operation":"CREATE","name":"`+webhook.ProbeName+`"`), true, 1},
+		"create":            {"/mutate/enforce", recorded(t, "pod.json"), true, 1},
+		"dry run":           {"/mutate/enforce", edited(t, "pod.json", `"dryRun":false`, `"dryRun":true`), true, 0},
+		"audit":             {"/mutate/audit", inNamespace(t, "pod.json", "ci-audit"), false, 0},
+		"update":            {"/mutate/enforce", edited(t, "pod.json", `"CREATE"`, `"UPDATE"`), false, 0},
+		"delete":            {"/mutate/enforce", edited(t, "pod.json", `"CREATE"`, `"DELETE"`), false, 0},
+		"another namespace": {"/mutate/enforce", inNamespace(t, "pod.json", "other"), false, 0},
+		"ARC's": {"/mutate/enforce", edited(t, "pod.json",
+			`"pod-template-hash":"8b945cb"`, `"actions-ephemeral-runner":"True"`), false, 0},
+		"the probe's name, real": {"/mutate/enforce", edited(t, "pod.json",
+			`"operation":"CREATE"`, `"operation":"CREATE","name":"`+webhook.ProbeName+`"`), true, 1},
 	} {
-		a := newAlone(t)
+		a := newStandalone(t)
 		response := answerOf(t, post(a, c.path, c.body))
 		assert.True(t, response.Allowed, name)
 		assert.Equal(t, c.patched, len(response.Patch) > 0, name)
@@ -154,12 +158,13 @@ func TestOnlyARealCreateInEnforceModeWritesAKey(t *testing.T) {
 	}
 }
 
-func TestAuditModeTellsOnEveryChannelButADryRunLeavesNoEvent(t *testing.T) {
-	a := newAlone(t)
+func TestAuditModeReportsOnEveryChannelButADryRunLeavesNoEvent(t *testing.T) {
+	a := newStandalone(t)
 	a.events.Events = make(chan string, 10)
 	a.label("ci", config.Audit)
 	orphan := []string{"acme/widgets", "acme/gone", `"UPDATE"`, `"CREATE"`}
-	response := answerOf(t, post(a, "/validate/audit", edited(t, "deployment.json", append(orphan, `"dryRun":false`, `"dryRun":true`)...)))
+	dryRun := edited(t, "deployment.json", append(orphan, `"dryRun":false`, `"dryRun":true`)...)
+	response := answerOf(t, post(a, "/validate/audit", dryRun))
 	assert.True(t, response.Allowed)
 	assert.Contains(t, response.Warnings[0], "scope-missing: Deployment ci/widgets-runner would be refused (audit mode)")
 	assert.Equal(t, response.Warnings[0], response.AuditAnnotations["scope-missing"])
@@ -175,7 +180,7 @@ func FuzzReview(f *testing.F) {
 		f.Add(recorded(f, review.file))
 	}
 	f.Add(edited(f, "deployment.json", "acme/widgets", "acme/gone", `"kind":"Deployment"`, `"kind":"StatefulSet"`))
-	a := newAlone(f)
+	a := newStandalone(f)
 	f.Fuzz(func(t *testing.T, body []byte) {
 		for _, path := range []string{"/mutate/enforce", "/validate/enforce", "/validate/audit"} {
 			a.label("ci", config.Mode(path[strings.LastIndex(path, "/")+1:]))

@@ -31,8 +31,10 @@ func NewMetrics(registry prometheus.Registerer) *Metrics {
 		return promauto.With(registry).NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
 	}
 	return &Metrics{
-		admissions: counter("runnergate_admissions_total", "Reviews answered, dry runs included.", "mode", "stage", "kind", "result"),
-		findings:   counter("runnergate_findings_total", "Findings at admission. In audit mode the action was not taken.", "rule", "action", "mode"),
+		admissions: counter("runnergate_admissions_total", "Reviews answered, dry runs included.",
+			"mode", "stage", "kind", "result"),
+		findings: counter("runnergate_findings_total", "Findings at admission. In audit mode the action was not taken.",
+			"rule", "action", "mode"),
 	}
 }
 

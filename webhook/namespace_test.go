@@ -62,7 +62,7 @@ func (n *namespaces) List(_ context.Context, into client.ObjectList, _ ...client
 	return n.err
 }
 
-func (a *alone) label(name string, mode config.Mode) {
+func (a *standalone) label(name string, mode config.Mode) {
 	a.cached.label(name, mode)
 	a.live.label(name, mode)
 }
@@ -80,7 +80,7 @@ func assertOnlyAdmitted(t *testing.T, response *admissionv1.AdmissionResponse, a
 
 func TestANamespaceWithNoModeGetsAnEmptyAnswer(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		a := newAlone(t)
+		a := newStandalone(t)
 		a.events.Events = make(chan string, 100)
 		for _, namespace := range []string{"ci-unlabelled", "ci-misspelt", "kube-system", "gate", "", "ci/../ci"} {
 			for name, body := range map[string][]byte{
@@ -112,7 +112,7 @@ func TestTheLabelDecidesTheMode(t *testing.T) {
 		"audit, on another path":  {config.Enforce, config.Audit, config.Audit, 0, 1},
 		"enforce, on an old path": {config.Audit, config.Enforce, config.Enforce, 1, 1},
 	} {
-		a := newAlone(t)
+		a := newStandalone(t)
 		a.cached.label("ci", c.cached)
 		a.live.label("ci", c.live)
 		response := answerOf(t, post(a, "/mutate/"+string(c.path), recorded(t, "pod.json")))
@@ -124,7 +124,7 @@ func TestTheLabelDecidesTheMode(t *testing.T) {
 }
 
 func TestAModeThatCannotBeReadAdmitsWithAWarning(t *testing.T) {
-	a := newAlone(t)
+	a := newStandalone(t)
 	a.live.err = errors.New("it is down")
 	response := answerOf(t, post(a, "/mutate/enforce", inNamespace(t, "pod.json", "ci-new")))
 	assert.True(t, response.Allowed)
@@ -135,7 +135,7 @@ func TestAModeThatCannotBeReadAdmitsWithAWarning(t *testing.T) {
 
 func TestMadeUpNamespacesShareTheirReadsWithARealOne(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		a := newAlone(t)
+		a := newStandalone(t)
 		a.live.latency = 50 * time.Millisecond
 		var senders sync.WaitGroup
 		for i := range 500 {
@@ -162,6 +162,6 @@ func TestScaleReadsOnlyTheResourcesOfItsHook(t *testing.T) {
 		`{"group":"../api","version":"v1","resource":"deployments"}`,
 	} {
 		body := edited(t, "deployment.json", deployments, `"subResource":"scale","resource":`+resource)
-		assertOnlyAdmitted(t, answerOf(t, post(newAlone(t), "/validate/enforce", body)), resource)
+		assertOnlyAdmitted(t, answerOf(t, post(newStandalone(t), "/validate/enforce", body)), resource)
 	}
 }

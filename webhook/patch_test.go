@@ -19,14 +19,16 @@ import (
 
 const slotVariable = "GITEA_RUNNER_REGISTRATION_TOKEN"
 
-// A field that no type here knows is put beside every name, and must outlive the patch.
+// A field that no type here knows is put beside every name, and must still be there after the patch.
 const unknownField = `"fieldOfTheFuture":[1],`
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
 func randomContainers(random *rand.Rand, prefix string) (containers []corev1.Container) {
 	for i := range random.IntN(3) {
-		containers = append(containers, corev1.Container{Name: fmt.Sprint(prefix, i), Image: "docker:dind", Env: randomEnv(random)})
+		containers = append(containers, corev1.Container{
+			Name: fmt.Sprint(prefix, i), Image: "docker:dind", Env: randomEnv(random),
+		})
 	}
 	return containers
 }
@@ -35,7 +37,9 @@ func randomEnv(random *rand.Rand) (env []corev1.EnvVar) {
 	for range random.IntN(5) {
 		env = append(env, pick(random,
 			corev1.EnvVar{Name: slotVariable, Value: "$(A)"},
-			corev1.EnvVar{Name: slotVariable, ValueFrom: &corev1.EnvVarSource{SecretKeyRef: &corev1.SecretKeySelector{Key: "own"}}},
+			corev1.EnvVar{Name: slotVariable, ValueFrom: &corev1.EnvVarSource{
+				SecretKeyRef: &corev1.SecretKeySelector{Key: "own"},
+			}},
 			corev1.EnvVar{Name: "A", Value: `~0/"<\`},
 			corev1.EnvVar{Name: "EMPTY"},
 		))
@@ -51,7 +55,9 @@ func randomPod(random *rand.Rand) corev1.PodTemplateSpec {
 		Spec: corev1.PodSpec{
 			InitContainers: randomContainers(random, "init"),
 			Containers:     randomContainers(random, "side"),
-			Volumes:        []corev1.Volume{{Name: "state", VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "state"}}}},
+			Volumes: []corev1.Volume{{Name: "state", VolumeSource: corev1.VolumeSource{
+				PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "state"},
+			}}},
 		},
 	}
 	if random.IntN(2) == 0 {
@@ -59,15 +65,17 @@ func randomPod(random *rand.Rand) corev1.PodTemplateSpec {
 	}
 	list := pick(random, &pod.Spec.InitContainers, &pod.Spec.Containers)
 	*list = slices.Insert(*list, random.IntN(len(*list)+1), corev1.Container{
-		Name: "runner", Image: "gitea/act_runner", Env: randomEnv(random), VolumeMounts: []corev1.VolumeMount{{Name: "state", MountPath: "/data"}},
+		Name: "runner", Image: "gitea/act_runner", Env: randomEnv(random),
+		VolumeMounts: []corev1.VolumeMount{{Name: "state", MountPath: "/data"}},
 	})
 	return pod
 }
 
 // mutate returns the object as patched, having checked that a second review changes nothing.
-func mutate[T any](t *testing.T, a *alone, object *T) (patched *T, text string) {
+func mutate[T any](t *testing.T, a *standalone, object *T) (patched *T, text string) {
 	review := func(object []byte) []byte {
-		body := `{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","request":{"uid":"u","namespace":"ci","operation":"CREATE","object":` + string(object) + `}}`
+		body := `{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview",` +
+			`"request":{"uid":"u","namespace":"ci","operation":"CREATE","object":` + string(object) + `}}`
 		return answerOf(t, post(a, "/mutate/enforce", []byte(body))).Patch
 	}
 	known, err := json.Marshal(object)
@@ -88,7 +96,8 @@ func mutate[T any](t *testing.T, a *alone, object *T) (patched *T, text string) 
 
 // withoutSlot returns the slot's entries, and removes them and the preflight container.
 func withoutSlot(pod *corev1.PodSpec) (slot []corev1.EnvVar) {
-	pod.InitContainers = append([]corev1.Container(nil), slices.DeleteFunc(pod.InitContainers, func(c corev1.Container) bool { return c.Name == runner.PreflightContainer })...)
+	isPreflight := func(c corev1.Container) bool { return c.Name == runner.PreflightContainer }
+	pod.InitContainers = append([]corev1.Container(nil), slices.DeleteFunc(pod.InitContainers, isPreflight)...)
 	for _, list := range [][]corev1.Container{pod.InitContainers, pod.Containers} {
 		if i := slices.IndexFunc(list, func(c corev1.Container) bool { return c.Name == "runner" }); i >= 0 {
 			var others []corev1.EnvVar
@@ -106,21 +115,28 @@ func withoutSlot(pod *corev1.PodSpec) (slot []corev1.EnvVar) {
 }
 
 func TestAnyPatchAppliesIsIdempotentAndChangesNothingElse(t *testing.T) {
-	a, random := newAlone(t), rand.New(rand.NewPCG(1, 2))
+	a, random := newStandalone(t), rand.New(rand.NewPCG(1, 2))
 	for range 300 {
 		template := randomPod(random)
-		deployment := &appsv1.Deployment{TypeMeta: metav1.TypeMeta{APIVersion: "apps/v1", Kind: "Deployment"}, Spec: appsv1.DeploymentSpec{
+		kind := metav1.TypeMeta{APIVersion: "apps/v1", Kind: "Deployment"}
+		deployment := &appsv1.Deployment{TypeMeta: kind, Spec: appsv1.DeploymentSpec{
 			Template: template,
-			Strategy: appsv1.DeploymentStrategy{Type: pick(random, appsv1.RecreateDeploymentStrategyType, "RollingUpdate", ""), RollingUpdate: &appsv1.RollingUpdateDeployment{}},
+			Strategy: appsv1.DeploymentStrategy{
+				Type:          pick(random, appsv1.RecreateDeploymentStrategyType, "RollingUpdate", ""),
+				RollingUpdate: &appsv1.RollingUpdateDeployment{},
+			},
 		}}
 		switched, input := mutate(t, a, deployment)
 		deployment.Spec.Strategy = appsv1.DeploymentStrategy{Type: appsv1.RecreateDeploymentStrategyType}
 		require.Equal(t, deployment, switched, input)
 
-		pod := &corev1.Pod{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}, ObjectMeta: template.ObjectMeta, Spec: template.Spec}
+		pod := &corev1.Pod{
+			TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}, ObjectMeta: template.ObjectMeta, Spec: template.Spec,
+		}
 		injected, input := mutate(t, a, pod)
 		_, wantsPreflight := pod.Annotations["runnergate.io/state-file"]
-		require.Equal(t, wantsPreflight, len(injected.Spec.InitContainers) > 0 && injected.Spec.InitContainers[0].Name == runner.PreflightContainer, input)
+		require.Equal(t, wantsPreflight,
+			len(injected.Spec.InitContainers) > 0 && injected.Spec.InitContainers[0].Name == runner.PreflightContainer, input)
 		was, now := withoutSlot(&pod.Spec), withoutSlot(&injected.Spec)
 		require.Equal(t, pod, injected, input)
 		require.Len(t, now, max(len(was), 1), input)

@@ -23,17 +23,8 @@ const (
 var (
 	errMethod   = errors.New("an AdmissionReview must be sent with POST")
 	errTooLarge = fmt.Errorf("the review is over the limit of %d MiB", maxReviewBytes>>20)
+	statuses    = map[error]int{errMethod: http.StatusMethodNotAllowed, errTooLarge: http.StatusRequestEntityTooLarge}
 )
-
-func statusOf(err error) int {
-	switch {
-	case errors.Is(err, errMethod):
-		return http.StatusMethodNotAllowed
-	case errors.Is(err, errTooLarge):
-		return http.StatusRequestEntityTooLarge
-	}
-	return http.StatusBadRequest
-}
 
 // receiver holds the memory of one review until it has been answered.
 type receiver struct {
@@ -60,7 +51,7 @@ func (v *receiver) receive(w http.ResponseWriter, r *http.Request, b *budget, ar
 	case r.ContentLength > maxReviewBytes:
 		return nil, errTooLarge
 	}
-	setReadDeadline(w, arrived.Add(deadline))
+	_ = http.NewResponseController(w).SetReadDeadline(arrived.Add(deadline)) // if this fails, so does the read
 	if _, err := v.first.ReadFrom(io.LimitReader(r.Body, smallBytes+1)); err != nil {
 		return nil, readError(err)
 	}
@@ -86,15 +77,11 @@ func (v *receiver) receive(w http.ResponseWriter, r *http.Request, b *budget, ar
 }
 
 func readRest(w http.ResponseWriter, r *http.Request, first []byte) ([]byte, error) {
-	setReadDeadline(w, time.Now().Add(sendTime))
+	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(sendTime))
 	whole := bytes.NewBuffer(make([]byte, 0, r.ContentLength+bytes.MinRead))
 	whole.Write(first)
 	_, err := whole.ReadFrom(http.MaxBytesReader(w, r.Body, int64(maxReviewBytes-len(first))))
 	return whole.Bytes(), err
-}
-
-func setReadDeadline(w http.ResponseWriter, at time.Time) {
-	_ = http.NewResponseController(w).SetReadDeadline(at) // on a broken connection, the read fails too
 }
 
 func readError(err error) error {

@@ -118,7 +118,9 @@ func (s *suite) serve(ctx context.Context) error {
 	server := ctrlwebhook.NewServer(ctrlwebhook.Options{
 		Host: s.Webhook.LocalServingHost, Port: s.Webhook.LocalServingPort, CertDir: s.Webhook.LocalServingCertDir,
 	})
-	mgr, err := manager.New(counted, manager.Options{Cache: cacheOptions, WebhookServer: server, Metrics: metricsserver.Options{BindAddress: "0"}})
+	mgr, err := manager.New(counted, manager.Options{
+		Cache: cacheOptions, WebhookServer: server, Metrics: metricsserver.Options{BindAddress: "0"},
+	})
 	if err = errors.Join(forgeErr, cacheErr, apiErr, liveErr, err); err != nil {
 		return err
 	}
@@ -151,7 +153,8 @@ func (s *suite) namespace(t *testing.T, mode config.Mode) string {
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "ci-", Labels: labelled(mode)}}
 	require.NoError(t, s.Client.Create(t.Context(), namespace))
 	require.Eventually(t, func() bool {
-		probe := s.Kubectl(t.Context(), "", "-n", namespace.Name, "run", webhook.ProbeName, "--image=x", "--dry-run=server", "--annotations=runnergate.io/scope=a")
+		probe := s.Kubectl(t.Context(), "", "-n", namespace.Name, "run", webhook.ProbeName, "--image=x",
+			"--dry-run=server", "--annotations=runnergate.io/scope=a")
 		return len(probe.Warnings()) == 1
 	}, time.Minute, 100*time.Millisecond)
 	return namespace.Name

@@ -31,7 +31,8 @@ func recorded(t testing.TB, file string) []byte {
 }
 
 func (s *suite) mountedClaim(t testing.TB) {
-	require.NoError(t, s.Kubectl(t.Context(), claimYAML("widgets-work", "ReadWriteOnce"), "-n", "ci", "apply", "-f", "-").Err)
+	claim := claimYAML("widgets-work", "ReadWriteOnce")
+	require.NoError(t, s.Kubectl(t.Context(), claim, "-n", "ci", "apply", "-f", "-").Err)
 }
 
 func TestAWarmReviewCallsNeitherTheAPIServerNorTheForge(t *testing.T) {

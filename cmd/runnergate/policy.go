@@ -32,7 +32,7 @@ func loadPolicy(file string) (policy.Policy, *forge.Set, error) {
 	return policy.Policy{Config: cfg, Sources: policy.Sources{Forges: forges, ForgeCA: forgeCAs(cfg.Forges)}}, forges, nil
 }
 
-// forgeCAs reads a forge's caFile at each call, so that a new pod gets the CA of the day.
+// forgeCAs reads a forge's caFile at each call, so that a new pod gets the current CA.
 func forgeCAs(forges []config.Forge) func(name string) string {
 	return func(name string) string {
 		for _, f := range forges {

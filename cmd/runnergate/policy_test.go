@@ -12,16 +12,16 @@ import (
 )
 
 func TestThePreflightCAFollowsItsFile(t *testing.T) {
-	folder := t.TempDir()
-	caOf := forgeCAs([]config.Forge{{Name: "public"}, {Name: "home", CAFile: writeFile(t, folder, "ca.crt", "")}})
+	dir := t.TempDir()
+	caOf := forgeCAs([]config.Forge{{Name: "public"}, {Name: "home", CAFile: writeFile(t, dir, "ca.crt", "")}})
 	for _, host := range []string{"first.example.com", "second.example.com"} {
 		pem, key, err := cert.GenerateSelfSignedCertKey(host, nil, nil)
 		require.NoError(t, err)
-		writeFile(t, folder, "ca.crt", "\uFEFF"+string(pem)+string(key)+strings.Repeat("#", maxCABytes))
+		writeFile(t, dir, "ca.crt", "\uFEFF"+string(pem)+string(key)+strings.Repeat("#", maxCABytes))
 		assert.Equal(t, string(pem), caOf("home"), "only the certificates count")
 		assert.Empty(t, caOf("public"))
 
-		writeFile(t, folder, "ca.crt", strings.Repeat(string(pem), maxCABytes/len(pem)+1))
+		writeFile(t, dir, "ca.crt", strings.Repeat(string(pem), maxCABytes/len(pem)+1))
 		assert.Empty(t, caOf("home"))
 	}
 }

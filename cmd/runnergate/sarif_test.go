@@ -17,9 +17,10 @@ import (
 // sarifSchema comes from the library's source. Its own Validate would judge a re-encoded copy, not our bytes.
 func sarifSchema(t *testing.T) *gojsonschema.Schema {
 	t.Helper()
-	folder, err := exec.CommandContext(t.Context(), "go", "list", "-f", "{{.Dir}}", reflect.TypeFor[sarif.Report]().PkgPath()).Output()
+	library := reflect.TypeFor[sarif.Report]().PkgPath()
+	dir, err := exec.CommandContext(t.Context(), "go", "list", "-f", "{{.Dir}}", library).Output()
 	require.NoError(t, err)
-	source, err := os.ReadFile(filepath.Join(strings.TrimSpace(string(folder)), "schema.go"))
+	source, err := os.ReadFile(filepath.Join(strings.TrimSpace(string(dir)), "schema.go"))
 	require.NoError(t, err)
 	_, literal, _ := strings.Cut(string(source), "`")
 	schema, err := gojsonschema.NewSchema(gojsonschema.NewStringLoader(strings.Trim(literal, "`\n")))
@@ -34,11 +35,11 @@ func TestSARIF(t *testing.T) {
 		require.NoError(t, err)
 		return result.Errors()
 	}
-	folder := t.TempDir()
-	t.Chdir(folder)
-	writeFile(t, folder, "a #1.yaml", refusedRunner)
-	writeFile(t, folder, "b.yaml", rollingRunner+"---\na: [")
-	log := call("check", "-f", folder, "-o", "sarif").stdout
+	dir := t.TempDir()
+	t.Chdir(dir)
+	writeFile(t, dir, "a #1.yaml", refusedRunner)
+	writeFile(t, dir, "b.yaml", rollingRunner+"---\na: [")
+	log := call("check", "-f", dir, "-o", "sarif").stdout
 	assert.Empty(t, faults(log))
 	assert.Empty(t, faults(checkText(tidyRunner, "-o", "sarif").stdout))
 	assert.NotEmpty(t, faults(strings.Replace(log, `"level": "error"`, `"level": "deny"`, 1)), "the schema can fail")

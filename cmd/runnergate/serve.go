@@ -119,15 +119,15 @@ func (o *serveOptions) serve(ctx context.Context, log logr.Logger) error {
 	})
 	p.Tokens = keeper
 	webhook.Register(mgr.GetWebhookServer(), webhook.Options{
-		Policy: &p, Workloads: api, Leaving: ctx.Done(),
+		Policy: &p, Workloads: api, Leaving: ctx.Done(), Log: log.WithName("webhook"),
 		Namespaces: webhook.NewNamespaces(modes, mgr.GetCache(), live),
-		Events:     event.NewRecorder(events, "Admit"), Metrics: webhook.NewMetrics(metrics.Registry), Log: log.WithName("webhook"),
+		Events:     event.NewRecorder(events, "Admit"), Metrics: webhook.NewMetrics(metrics.Registry),
 	})
+	scanner := scan.Scanner{API: api, Policy: p, Storage: storage, KeyProblem: keeper.Problem, Rotation: &logs.Rotation{}}
 	watcher := watch.New(watch.Options{
 		Config: p.Config, Namespaces: mgr.GetCache(), OwnNamespace: modes.OwnNamespace, Delete: api.Delete,
-		Scan:   scan.Scanner{API: api, Policy: p, Storage: storage, KeyProblem: keeper.Problem, Rotation: &logs.Rotation{}}.Take,
+		Scan: scanner.Take, BeforePass: collectEagerly,
 		Events: event.NewRecorder(events, "Watch"), Registry: metrics.Registry, Log: log.WithName("watch"),
-		BeforePass: collectEagerly,
 	})
 	metrics.Registry.MustRegister(certificate, forges,
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))

@@ -71,11 +71,13 @@ func TestPreflightImageFollowsTheImage(t *testing.T) {
 	all := render(t, "", "--set=image.repository="+repository, "--set=image.digest="+digest)
 	assert.Equal(t, pinned, podTemplate(t, all).Spec.Containers[0].Image)
 	assert.Equal(t, pinned, serverConfig(t, all).PreflightImage)
-	assert.Equal(t, "public/runnergate:1", serverConfig(t, render(t, "preflightImage: public/runnergate:1")).PreflightImage)
+	all = render(t, "preflightImage: public/runnergate:1")
+	assert.Equal(t, "public/runnergate:1", serverConfig(t, all).PreflightImage)
 }
 
 func TestBadValuesAreRefusedByName(t *testing.T) {
-	const forge = "forges: [{name: home, type: gitea, url: 'https://g.example.com', grants: [{namespaces: [ci], scopes: [a]}]"
+	const forge = "forges: [{name: home, type: gitea, url: 'https://g.example.com', " +
+		"grants: [{namespaces: [ci], scopes: [a]}]"
 	for values, want := range map[string]string{
 		"mode: enforcing":                        "/mode",
 		"replicas: 3":                            "'replicas' not allowed",
