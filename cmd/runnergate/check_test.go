@@ -33,6 +33,8 @@ spec:
           volumeMounts: [{name: data, mountPath: /data}]
 `
 
+const oneCleanRunner = `^Deployment default/ci .*\n\n1 runner, 0 findings.\n$`
+
 var (
 	rollingRunner = tidyRunner + "      volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]\n"
 	refusedRunner = strings.Replace(tidyRunner, "/scope", "/scoep", 1)
@@ -75,7 +77,10 @@ func TestCheckRefusesWrongUse(t *testing.T) {
 }
 
 func TestCheckShowsAMutationAsTheChangeToMake(t *testing.T) {
-	assert.Equal(t, `stdin:5: mutate [recreate-strategy] Deployment ci/ci
+	assert.Equal(t, `Deployment ci/ci (stdin): gitea, scope acme/widgets; `+
+		`its token goes to runner/GITEA_RUNNER_REGISTRATION_TOKEN.
+
+stdin:5: mutate [recreate-strategy] Deployment ci/ci
   Claim data does not exist yet and is taken to be ReadWriteOnce, `+
 		`so a rolling update could wait for ever on the old pod's volume.
   Set spec.strategy to {type: Recreate} in Git, with no rollingUpdate.
@@ -107,7 +112,7 @@ func TestCheckJSONHasThePublicFields(t *testing.T) {
 
 func TestCheckReadsOnPastABrokenFileAndFindsClaimsInOthers(t *testing.T) {
 	directory := t.TempDir()
-	broken := writeFile(t, directory, "a.yaml", "a: 1\nb: c: d\n")
+	broken := writeFile(t, directory, "a.yaml", "a: 1\nb: c: d\n"+tidyRunner)
 	runner := writeFile(t, directory, "b.yaml", rollingRunner)
 	writeFile(t, directory, "c.yaml", "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, "+
 		"spec: {accessModes: [ReadWriteOncePod]}}")
@@ -136,7 +141,7 @@ func TestCheckAsksTheForgeButNeverForAToken(t *testing.T) {
 	assert.Contains(t, missing.stdout, "stdin:9: deny [scope-missing]")
 
 	require.NoError(t, forge.CreateRepo("acme/widgets"))
-	assert.Equal(t, "1 runner, 0 findings.\n", checkText(tidyRunner, "--config", config).stdout)
+	assert.Regexp(t, oneCleanRunner, checkText(tidyRunner, "--config", config).stdout)
 	assert.Zero(t, forge.Calls("registration-token"))
 
 	forge.Close()
@@ -150,7 +155,7 @@ func TestCheckLeavesAnAnnotationWithAPlaceholderUnchecked(t *testing.T) {
 	config := writeFile(t, t.TempDir(), "config.yaml", "{apiVersion: runnergate.io/v1alpha1, kind: Config}")
 	for _, value := range []string{"${SCOPE}", "acme/${REPO:=widgets}", "https://${HOST}/acme/widgets"} {
 		got := checkText(strings.Replace(tidyRunner, "acme/widgets", value, 1), "--config", config)
-		assert.Equal(t, "1 runner, 0 findings.\n", got.stdout, value)
+		assert.Regexp(t, oneCleanRunner, got.stdout, value)
 		assert.Contains(t, got.stderr,
 			"Not checked, as it holds a ${...} placeholder: runnergate.io/scope of Deployment default/ci in stdin.")
 	}
@@ -216,7 +221,7 @@ func TestCheckIsColouredOnlyOnATerminal(t *testing.T) {
 		root.SetOut(terminal)
 		root.SetErr(terminal)
 		require.Equal(t, 1, run(root))
-		line, err := bufio.NewReader(screen).ReadString('\n')
+		line, err := bufio.NewReader(screen).ReadString(']')
 		require.NoError(t, err)
 		return line
 	}

@@ -20,7 +20,7 @@ import (
 
 // Run judges each object as if it were being created. With an API, live claims and volumes count too.
 func Run(ctx context.Context, set *files.Set, p policy.Policy, api *cluster.API) (*report.Report, error) {
-	p.Claims, p.Placeholders = set.Claims(nil), true
+	p.FromFiles = true
 	if api != nil {
 		snapshot := cluster.Snapshot{API: api, Selection: cluster.Selection{Namespaces: set.Namespaces()}}
 		if err := snapshot.ListStorage(ctx, p.Wanted()&^facts.Stranded); err != nil {
@@ -28,11 +28,12 @@ func Run(ctx context.Context, set *files.Set, p policy.Policy, api *cluster.API)
 		} else if unread := snapshot.Unread(); len(unread) > 0 {
 			return nil, errors.New("--cluster: could not see " + strings.Join(unread, ", "))
 		}
-		p.Claims, p.Volumes = set.Claims(snapshot.Storage), snapshot.Storage
+		p.Claims, p.Volumes = snapshot.Storage, snapshot.Storage
 	}
 	subjects := make([]*facts.Subject, len(set.Objects))
 	for i, o := range set.Objects {
 		subjects[i] = p.Resolve(o.Workload)
+		subjects[i].Input = o
 	}
 	evaluations, err := p.Inspect(ctx, subjects, nil)
 	if err != nil {
@@ -67,13 +68,15 @@ func addNotes(r *report.Report, set *files.Set) {
 	for _, problem := range set.Problems {
 		r.Fail(problem.Error())
 	}
+	for _, note := range set.Notes {
+		r.Notes = append(r.Notes, phrase.Line(note))
+	}
 	if set.Skipped > 0 {
 		r.Notes = append(r.Notes, "Passed over "+phrase.Count(set.Skipped, "document")+
-			" that kubectl would not apply, such as values, kustomizations, patches or SOPS files.")
+			" that kubectl would not apply, such as values or patches.")
 	}
-	if set.Count == 0 {
+	if set.Count == 0 && len(set.Problems) == 0 {
 		r.Fail("no Kubernetes objects were found in the input")
-		return
 	}
 	r.NoteSkipped(facts.Config|facts.Forge, "--config")
 	r.NoteSkipped(facts.Volumes, "--cluster")

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"runnergate.io/runnergate/internal/config"
+	"runnergate.io/runnergate/internal/object"
 	"runnergate.io/runnergate/internal/runner"
 	"runnergate.io/runnergate/internal/scope"
 )
@@ -30,12 +31,15 @@ const (
 	Keys                         // whether their keys in the token Secret hold a token
 	Stranded                     // what became of a released volume's claim
 	Belongings                   // the claims and Secrets that it would leave behind
+	Scaling                      // the autoscaler that sets its replicas
 )
 
 // Subject is a workload, claim or volume, with the facts that were gathered about it.
 type Subject struct {
 	*runner.Workload                 // nil for a volume
 	Volume           *StrandedVolume // nil for anything else
+
+	Input Input // nil unless the object was read from a file
 
 	Now    time.Time
 	Exists bool // the cluster already has the object
@@ -61,6 +65,7 @@ type Subject struct {
 	// MorePredecessors counts those that were left out, to bound the reads and the message.
 	MorePredecessors int
 	ClaimUsers       Users
+	Autoscaler       *object.Autoscaler
 	Live             // empty unless the object was read from a cluster
 }
 

@@ -104,7 +104,6 @@ func (o *Object) PodTemplate(k *Kind) (*Metadata, *Spec) {
 
 // Capacity returns the most pods, or jobs, that the object asks for.
 func (o *Object) Capacity() int32 {
-	const kedaDefault = 100
 	s := &o.Spec
 	switch {
 	case s.Suspend:
@@ -112,7 +111,7 @@ func (o *Object) Capacity() int32 {
 	case o.Kind == KindJob:
 		return ptr.Deref(s.Parallelism, 1)
 	case o.Kind == "ScaledJob":
-		return ptr.Deref(s.MaxReplicaCount, kedaDefault)
+		return ptr.Deref(s.MaxReplicaCount, kedaMaxReplicas)
 	case o.Kind == KindScaleSet:
 		return ptr.Deref(s.MaxRunners, math.MaxInt32)
 	}

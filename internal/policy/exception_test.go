@@ -140,7 +140,7 @@ func TestIgnoringInvalidAnnotationHidesOtherFaults(t *testing.T) {
 
 func TestAPlaceholderInAFileIsNoMisspeltRule(t *testing.T) {
 	w := newWorld(t, "")
-	w.Placeholders = true
+	w.FromFiles = true
 	s := w.Resolve(create(t, deployment(widgets+", "+ignore("${IGNORE:=a,b}"), giteaContainer, "")).Workload)
 	result := w.Evaluate(t.Context(), s, []*rule.Rule{rule.InvalidAnnotation}).Results[0]
 	assert.Equal(t, rule.Unknown, result.Outcome)

@@ -17,6 +17,7 @@ var gatherers = []struct {
 	gather func(*Policy, context.Context, *facts.Subject) error
 }{
 	{facts.Claims, (*Policy).gatherClaims},
+	{facts.Scaling, (*Policy).gatherAutoscaler},
 	{facts.Volumes, (*Policy).gatherVolumes},
 	{facts.ClaimUsers, (*Policy).gatherClaimUsers},
 	{facts.Forge, (*Policy).gatherAnswer},
@@ -65,7 +66,7 @@ func (p *Policy) gatherVersion(ctx context.Context, s *facts.Subject) (err error
 
 func (p *Policy) gatherClaims(ctx context.Context, s *facts.Subject) error {
 	for _, claim := range s.RollingClaims() {
-		modes, exists, err := p.Claims.AccessModes(ctx, s.Metadata.Namespace, claim)
+		modes, exists, err := p.accessModes(ctx, s, claim)
 		if err != nil {
 			return errors.New("its claims could not be read")
 		}
@@ -77,6 +78,32 @@ func (p *Policy) gatherClaims(ctx context.Context, s *facts.Subject) error {
 		}
 	}
 	return nil
+}
+
+// accessModes prefers a claim in the input, which would replace the one in the cluster.
+func (p *Policy) accessModes(
+	ctx context.Context, s *facts.Subject, claim string,
+) ([]corev1.PersistentVolumeAccessMode, bool, error) {
+	if s.Input != nil {
+		if found := s.Input.Claim(claim); found != nil {
+			return found.Spec.AccessModes, true, nil
+		}
+	}
+	if p.Claims == nil {
+		return nil, false, nil
+	}
+	return p.Claims.AccessModes(ctx, s.Metadata.Namespace, claim)
+}
+
+func (p *Policy) gatherAutoscaler(ctx context.Context, s *facts.Subject) (err error) {
+	switch {
+	case !s.IsRunner() || s.SharedStateClaim() == "": // no rule cares how other workloads scale
+	case s.Input != nil:
+		s.Autoscaler = s.Input.Autoscaler()
+	case p.Autoscalers != nil:
+		s.Autoscaler, err = p.Autoscalers.Autoscaler(ctx, s)
+	}
+	return err
 }
 
 func (p *Policy) gatherClaimUsers(ctx context.Context, s *facts.Subject) (err error) {

@@ -21,8 +21,8 @@ import (
 type Policy struct {
 	Config *config.Config // nil if there is none
 	Sources
-	// Placeholders is set for objects from files, in which a ${...} is still to be filled in.
-	Placeholders bool
+	// FromFiles is set for objects that have an Input, and in which a ${...} is still to be filled in.
+	FromFiles bool
 }
 
 // Evaluation is an object with the result of each rule.
@@ -72,10 +72,10 @@ var noConfig = &config.Config{}
 func (p *Policy) Resolve(w *runner.Workload) *facts.Subject {
 	s := &facts.Subject{Workload: w, Now: time.Now(), Config: cmp.Or(p.Config, noConfig), Absent: p.absent()}
 	if w != nil {
-		if s.Binding = facts.Bind(w, s.Config.Directory); p.Placeholders {
+		if s.Binding = facts.Bind(w, s.Config.Directory); p.FromFiles {
 			s.MarkPlaceholders()
 		}
-		rule.ReadExceptions(s, p.Placeholders)
+		rule.ReadExceptions(s, p.FromFiles)
 	}
 	return s
 }

@@ -13,13 +13,14 @@ import (
 
 // Sources are where a caller's facts come from. The rules that need a nil source are skipped.
 type Sources struct {
-	Forges  Forges
-	Claims  Claims
-	Volumes Volumes
-	Cluster Cluster
-	Logs    Logs
-	Tokens  Tokens
-	Owners  Owners
+	Forges      Forges
+	Claims      Claims
+	Volumes     Volumes
+	Cluster     Cluster
+	Logs        Logs
+	Tokens      Tokens
+	Owners      Owners
+	Autoscalers Autoscalers
 	// ForgeCA returns the private CA that a forge has now, as PEM, or "".
 	ForgeCA func(forge string) string
 }
@@ -62,6 +63,11 @@ type Logs interface {
 	AddCauses(context.Context, *facts.Subject) error
 }
 
+// Autoscalers finds what sets a workload's replicas, if anything does. The text of its errors is safe to print.
+type Autoscalers interface {
+	Autoscaler(context.Context, *facts.Subject) (*object.Autoscaler, error)
+}
+
 // Tokens writes a namespace's key before a pod that refers to it is admitted.
 type Tokens interface {
 	Ensure(ctx context.Context, namespace string, target scope.Target) error
@@ -80,7 +86,8 @@ func (p *Policy) absent() (kinds facts.Kinds) {
 		}
 	}
 	unless(p.Config != nil, facts.Config|facts.Forge|facts.Versions)
-	unless(p.Claims != nil, facts.Claims)
+	unless(p.Claims != nil || p.FromFiles, facts.Claims)
+	unless(p.Autoscalers != nil || p.FromFiles, facts.Scaling)
 	unless(p.Volumes != nil, facts.Volumes|facts.ClaimUsers)
 	unless(p.Cluster != nil, facts.Status|facts.Belongings|facts.Stranded)
 	unless(p.Cluster != nil || p.Tokens != nil, facts.Keys)

@@ -38,7 +38,7 @@ func (r *Report) addExceptions(s *facts.Subject, source Source) {
 			entry.object += ", claim template " + phrase.Line(e.ClaimTemplate)
 		}
 		if source != nil {
-			entry.File, entry.Line = source.File(), source.Line(e.Field)
+			entry.File, entry.Line = source.Position(e.Field)
 		}
 		r.Exceptions = append(r.Exceptions, entry)
 	}

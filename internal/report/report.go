@@ -25,7 +25,8 @@ type Report struct {
 	// Notes say what was not checked, a line each.
 	Notes []string `json:"-"`
 
-	skipped map[*rule.Rule]facts.Kinds
+	described []string // a line for each runner that was read from a file
+	skipped   map[*rule.Rule]facts.Kinds
 }
 
 // Runner is an object that was recognised as one.
@@ -62,8 +63,10 @@ type Finding struct {
 
 // Source is where an object was read from.
 type Source interface {
-	File() string
-	Line(field string) int
+	// From names the file, kustomization, chart or release that the object came from.
+	From() string
+	// Position returns where a field is written.
+	Position(field string) (file string, line int)
 }
 
 // New returns an empty report.
@@ -80,7 +83,7 @@ func (r *Report) Add(e policy.Evaluation, source Source) {
 			Field: f.Field, Message: f.Message, Remedy: f.Remedy, source: f,
 		}
 		if source != nil {
-			entry.File, entry.Line = source.File(), source.Line(f.Field)
+			entry.File, entry.Line = source.Position(f.Field)
 		}
 		r.Findings = append(r.Findings, entry)
 	}
@@ -97,10 +100,13 @@ func (r *Report) Add(e policy.Evaluation, source Source) {
 		}
 	}
 	if unfilled != "" {
-		r.Notes = append(r.Notes, "Not checked, as "+unfilled+" of "+Name(about)+" in "+phrase.Line(source.File())+".")
+		r.Notes = append(r.Notes, "Not checked, as "+unfilled+" of "+Name(about)+" in "+phrase.Line(source.From())+".")
 	}
 	if e.Subject.IsRunner() {
 		r.Runners = append(r.Runners, runnerOf(e))
+		if source != nil {
+			r.described = append(r.described, describe(e.Subject, source))
+		}
 	}
 }
 

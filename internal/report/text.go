@@ -9,6 +9,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"runnergate.io/runnergate/internal/facts"
 	"runnergate.io/runnergate/internal/phrase"
 	"runnergate.io/runnergate/internal/rule"
 )
@@ -42,6 +43,9 @@ func (r *Report) WriteText(w io.Writer, style Style) error {
 	if style.Table && len(r.Runners) > 0 {
 		r.writeTable(out)
 	}
+	if len(r.described) > 0 {
+		fmt.Fprint(out, strings.Join(r.described, "\n"), "\n\n")
+	}
 	for _, f := range r.Findings {
 		if f.File != "" {
 			fmt.Fprint(out, style.paint(bold, phrase.Line(f.File)+":"+strconv.Itoa(f.Line)+":"), " ")
@@ -52,6 +56,19 @@ func (r *Report) WriteText(w io.Writer, style Style) error {
 	r.writeExceptions(out, style)
 	fmt.Fprintln(out, r.summary())
 	return out.Flush()
+}
+
+// describe says what check saw of a runner.
+func describe(s *facts.Subject, source Source) string {
+	scope := "no known scope"
+	if known := s.Binding.Scope.String(); known != "" {
+		scope = "scope " + known
+	}
+	token := "it gets no token"
+	if slot := s.Registration.Slot; slot.Found() {
+		token = "its token goes to " + slot.String()
+	}
+	return phrase.Line(fmt.Sprintf("%s (%s): %s, %s; %s.", Name(s.Reference()), source.From(), s.Flavor, scope, token))
 }
 
 func (r *Report) writeTable(out *bufio.Writer) {

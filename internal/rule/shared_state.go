@@ -2,23 +2,23 @@ package rule
 
 import (
 	"fmt"
-	"slices"
 
 	"k8s.io/utils/ptr"
 
 	"runnergate.io/runnergate/internal/facts"
-	"runnergate.io/runnergate/internal/object"
 	"runnergate.io/runnergate/internal/phrase"
-	"runnergate.io/runnergate/internal/runner"
 )
 
 // SharedState warns about replicas that would all be the same runner.
 var SharedState = &Rule{
 	ID:      "shared-state",
 	Action:  Warn,
+	Needs:   facts.Values,
+	Uses:    facts.Scaling,
 	Summary: "Several replicas keep .runner on one claim.",
 	Why: `The file is the runner's identity. Replicas that share it overwrite each other's registration, or appear to
-the forge as one runner.`,
+the forge as one runner. In check, scan and the watcher, the maximum of a HorizontalPodAutoscaler or a KEDA
+ScaledObject counts too.`,
 	Example: `kind: Deployment
 spec:
   replicas: 3
@@ -31,32 +31,19 @@ spec:
 }
 
 func checkSharedState(s *facts.Subject) []Finding {
-	replicas := ptr.Deref(s.Spec.Replicas, 1)
-	if replicas < 2 || s.Flavor.ForGitHub() || s.Registration.Need != runner.NeedsToken {
+	replicas, a := ptr.Deref(s.Spec.Replicas, 1), s.Autoscaler
+	who, fewer := fmt.Sprintf("%d replicas keep", replicas), "run one replica"
+	if a != nil && a.Maximum() > 1 {
+		who = fmt.Sprintf("%s %s scales it to as many as %d replicas, which keep",
+			a.Kind, phrase.Word(a.Metadata.Name), a.Maximum())
+		fewer += " with no autoscaler"
+	} else if replicas < 2 {
 		return nil
 	}
-	for _, c := range s.RunnerContainers() {
-		if claim := sharedClaim(s, c); claim != "" {
-			return finding("spec.replicas", fmt.Sprintf("%d replicas keep one .runner file on claim %s, "+
-				"so they share one identity", replicas, phrase.Word(claim)),
-				"Use a StatefulSet with volumeClaimTemplates, or run one replica.")
-		}
+	claim := s.SharedStateClaim()
+	if claim == "" {
+		return nil
 	}
-	return nil
-}
-
-// sharedClaim returns the claim on which every pod's state file is the same file, or "".
-func sharedClaim(s *facts.Subject, c object.Placed) string {
-	file := s.StateFile(c.Container)
-	mount := c.MountOf(file)
-	if file == "" || mount == nil || mount.SubPathExpr != "" ||
-		slices.ContainsFunc(s.Spec.ClaimTemplates, func(t object.Template) bool { return t.Metadata.Name == mount.Name }) {
-		return ""
-	}
-	for _, v := range s.Pod.Volumes {
-		if v.Name == mount.Name && v.Claim != nil {
-			return v.Claim.ClaimName
-		}
-	}
-	return ""
+	return finding("spec.replicas", who+" one .runner file on claim "+phrase.Word(claim)+", so they share one identity",
+		"Use a StatefulSet with volumeClaimTemplates, or "+fewer+".")
 }

@@ -51,14 +51,20 @@ func readTable(t *testing.T, file string) [][]string {
 
 func label(t *testing.T, file string) labels {
 	t.Helper()
-	set := files.Read([]string{file}, nil, "ci")
+	text, err := files.ReadFile(file)
+	require.NoError(t, err)
+	set := files.Parse(file, text)
+	set.Place(&files.Root{}, "ci")
+	files.NewIndex().Add(set)
 	require.Empty(t, set.Problems)
 	workloads := slices.DeleteFunc(slices.Clone(set.Objects), func(o *files.Object) bool { return o.IsClaim() })
 	require.Len(t, workloads, 1)
 	w := workloads[0].Workload
-	p := policy.Policy{Sources: policy.Sources{Claims: set.Claims(nil)}}
+	p := policy.Policy{FromFiles: true}
 	findings := func(w *runner.Workload) []rule.Finding {
-		return p.Evaluate(t.Context(), p.Resolve(w), rule.All).Findings()
+		s := p.Resolve(w)
+		s.Input = workloads[0]
+		return p.Evaluate(t.Context(), s, rule.All).Findings()
 	}
 	if !w.IsRunner() {
 		assert.Empty(t, findings(w), "what is no runner is left alone")

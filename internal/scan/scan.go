@@ -74,6 +74,7 @@ func (s Scanner) Take(ctx context.Context, selection cluster.Selection) (*Result
 // connect gives the policy the sources that could be listed.
 func (s *Scanner) connect(snapshot *cluster.Snapshot) {
 	p := &s.Policy
+	p.Autoscalers = snapshot
 	p.Cluster, p.Logs = snapshot, &logs.Reader{Pods: s.API.CoreV1(), Note: snapshot.Note, Rotation: s.Rotation}
 	if p.Claims, p.Volumes = nil, nil; !snapshot.Forbidden(object.KindClaim) {
 		if p.Claims = snapshot.Storage; !snapshot.Forbidden(object.KindVolume) {

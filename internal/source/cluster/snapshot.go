@@ -48,14 +48,15 @@ type Snapshot struct {
 	// SearchEverything searches every kind, and not only workloads, for other users of a runner's claims and Secrets.
 	SearchEverything bool
 
-	groups     map[string]string
-	unread     sync.Map // what could not be read, and why, as keys
-	forbidden  sync.Map // the kinds that may not be listed, as keys
-	keys       memo.Map[string, map[string]bool]
-	references memo.Map[string, *references]
-	claims     memo.Map[string, *corev1.PersistentVolumeClaimList]
-	sources    memo.Map[string, []externalSecret]
-	events     memo.Map[string, map[types.UID]*corev1.Event]
+	groups      map[string]string
+	unread      sync.Map // what could not be read, and why, as keys
+	forbidden   sync.Map // the kinds that may not be listed, as keys
+	keys        memo.Map[string, map[string]bool]
+	references  memo.Map[string, *references]
+	claims      memo.Map[string, *corev1.PersistentVolumeClaimList]
+	sources     memo.Map[string, []externalSecret]
+	autoscalers memo.Map[string, []*object.Autoscaler]
+	events      memo.Map[string, map[types.UID]*corev1.Event]
 }
 
 // Note records what could not be read, and returns that as an error.

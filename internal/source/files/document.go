@@ -20,27 +20,23 @@ import (
 
 // document is one YAML document or JSON value.
 type document struct {
-	file        string
-	inDirectory bool
-	line        int
-	text        []byte
-	isJSON      bool
+	source
+	line   int
+	text   []byte
+	isJSON bool
+	items  int // of its Lists
 
-	objects       []*Object
-	count         int
-	skipped       int
-	items         int           // of its Lists
-	kustomization kustomization // zero unless it is one
-	problems      []error
-	positions     *positions // only while the document is being decoded
+	// These two are set only while the document is being decoded.
+	Set
+	tree *tree
 }
 
 func (d *document) fail(line int, err error) {
-	d.problems = append(d.problems, fmt.Errorf("%s:%d: %w", d.file, line, err))
+	d.Problems = append(d.Problems, fmt.Errorf("%s:%d: %w", d.name, line, err))
 }
 
 func (d *document) decode() {
-	if len(d.problems) > 0 {
+	if len(d.Problems) > 0 {
 		return
 	}
 	defer d.lockIfLarge()()
@@ -50,7 +46,7 @@ func (d *document) decode() {
 	} else if !bytes.Equal(value, []byte("null")) {
 		d.add(value, place{})
 	}
-	if d.positions = nil; len(d.objects) == 0 {
+	if d.tree = nil; len(d.Resources) == 0 {
 		d.text = nil
 	}
 	d.text = bytes.Clone(d.text) // so that the rest of the file can be freed
@@ -67,6 +63,7 @@ type place struct {
 type header struct {
 	APIVersion string           `json:"apiVersion"`
 	Kind       string           `json:"kind"`
+	Metadata   jsontext.Value   `json:"metadata"`
 	Items      []jsontext.Value `json:"items"`
 	SOPS       *struct{}        `json:"sops"`
 }
@@ -76,25 +73,38 @@ func (d *document) add(value jsontext.Value, at place) {
 	err := json.Unmarshal(value, &h, decoding)
 	h.APIVersion, h.Kind = cmp.Or(h.APIVersion, at.itemType.APIVersion), cmp.Or(h.Kind, at.itemType.Kind)
 	switch {
-	case isKustomization(d.file, h):
-		d.skipped++
-		_ = json.Unmarshal(value, &d.kustomization, decoding, lenient) // a field of the wrong type is left empty
-	case h.SOPS != nil:
-		d.skipped++
+	case err == nil && h.APIVersion != "" && strings.HasSuffix(strings.ToLower(h.Kind), "list") && h.Items != nil:
+		d.addItems(h, at)
+	case d.mode == outlined:
+		d.keep(h, at)
+	case strings.HasPrefix(h.APIVersion, "kustomize.config.k8s.io/"), strings.HasPrefix(h.Kind, "ENC["):
+		d.Skipped++
 	case h.APIVersion == "" || h.Kind == "":
 		d.addNonObject(h, at)
-	case err == nil && strings.HasSuffix(strings.ToLower(h.Kind), "list") && h.Items != nil:
-		d.addItems(h, at)
 	case object.KindOf(h.APIVersion, h.Kind) != nil || h.APIVersion == "v1" && h.Kind == object.KindClaim:
 		d.addObject(value, h, at)
 	default:
-		d.addOther(h, at)
+		d.addOther(value, h, at)
 	}
 }
 
+func (d *document) keep(h header, at place) *Resource {
+	var metadata struct {
+		Name      string `json:"name"`
+		Namespace string `json:"namespace"`
+	}
+	_ = json.Unmarshal(h.Metadata, &metadata, decoding, lenient) // an object without a name is never looked up
+	r := &Resource{
+		APIVersion: h.APIVersion, Kind: h.Kind, Namespace: metadata.Namespace, Name: metadata.Name,
+		Encrypted: h.SOPS != nil, document: d, within: at.path,
+	}
+	d.Resources = append(d.Resources, r)
+	return r
+}
+
 func (d *document) addNonObject(h header, at place) {
-	if d.inDirectory && at.depth == 0 {
-		d.skipped++
+	if h.SOPS != nil || d.mode == found && at.depth == 0 {
+		d.Skipped++
 		return
 	}
 	missing := "apiVersion"
@@ -124,12 +134,12 @@ func (d *document) addItems(h header, at place) {
 
 var (
 	kindName    = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9-]*$`)
-	judgedKinds = append([]object.Kind{{GroupVersionKind: corev1.SchemeGroupVersion.WithKind(object.KindClaim)}},
-		object.Kinds...)
+	claimKind   = object.Kind{GroupVersionKind: corev1.SchemeGroupVersion.WithKind(object.KindClaim)}
+	judgedKinds = append([]object.Kind{claimKind}, object.Kinds...)
 )
 
-// addOther counts an object that no rule judges, unless its type is a misspelling of one that they do.
-func (d *document) addOther(h header, at place) {
+// addOther adds an object that no rule judges, unless its type is a misspelling of one that they do.
+func (d *document) addOther(value jsontext.Value, h header, at place) {
 	if !kindName.MatchString(h.Kind) {
 		d.fail(d.lineOf(at.path+"kind"), errors.New("a kind is made of ASCII letters, digits and hyphens"))
 		return
@@ -143,7 +153,33 @@ func (d *document) addOther(h header, at place) {
 			return
 		}
 	}
-	d.count++
+	d.Count++
+	if isNeeded(group, h.Kind, value) {
+		d.keep(h, at).JSON = value.Clone()
+	} else if h.Kind != "CustomResourceDefinition" && holdsWorkload(value) && LooksLikeRunner(value) {
+		r := d.keep(h, at)
+		r.JSON, r.Unsupported = value.Clone(), true
+	}
+}
+
+// isNeeded reports whether an object may deploy a runner, or have a bearing on one.
+func isNeeded(group, kind string, value jsontext.Value) bool {
+	const maxConfigBytes = 256 << 10 // larger ones are dashboards and the like, in every overlay
+	switch group + "/" + kind {
+	case "v1/ConfigMap", "v1/Secret", "bitnami.com/SealedSecret", "external-secrets.io/ExternalSecret":
+		return len(value) < maxConfigBytes
+	case "autoscaling/HorizontalPodAutoscaler", "keda.sh/ScaledObject",
+		"argoproj.io/Application", "argoproj.io/ApplicationSet", "helm.cattle.io/HelmChart",
+		"kustomize.toolkit.fluxcd.io/Kustomization", "helm.toolkit.fluxcd.io/HelmRelease":
+		return true
+	}
+	return group == "source.toolkit.fluxcd.io"
+}
+
+// holdsWorkload reports whether an object of some operator has a pod template or a Helm release in it.
+func holdsWorkload(value jsontext.Value) bool {
+	return slices.ContainsFunc([]string{`"containers"`, `"chart"`, `"chartRef"`, `"githubConfigUrl"`},
+		func(key string) bool { return bytes.Contains(value, []byte(key)) })
 }
 
 func (d *document) addObject(value jsontext.Value, h header, at place) {
@@ -160,11 +196,14 @@ func (d *document) addObject(value jsontext.Value, h header, at place) {
 		}
 	}
 	o.APIVersion, o.Kind = h.APIVersion, h.Kind
-	if w := runner.Read(o); d.inDirectory && isPatch(w) {
-		d.skipped++
-	} else {
-		d.count, d.objects = d.count+1, append(d.objects, &Object{Workload: w, document: d, path: at.path})
+	w := runner.Read(o)
+	if d.mode == found && isPatch(w) {
+		d.Skipped++
+		return
 	}
+	r := d.keep(h, at)
+	r.workload = w
+	d.Count, d.Objects = d.Count+1, append(d.Objects, &Object{Workload: w, Resource: r})
 }
 
 // isPatch reports whether an object lacks what the API server requires.

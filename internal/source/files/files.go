@@ -3,115 +3,177 @@ package files
 
 import (
 	"cmp"
-	"context"
+	"encoding/base64"
+	"fmt"
 	"io"
-	"path/filepath"
+	"maps"
+	"os"
 	"runtime"
 	"slices"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/sync/errgroup"
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
+	"runnergate.io/runnergate/internal/facts"
 	"runnergate.io/runnergate/internal/runner"
 )
 
-// Object is an object that some rule judges, and its place in the input.
-type Object struct {
-	*runner.Workload
+// Stdin is the file name of standard input.
+const Stdin = "stdin"
+
+// Resource is an object that some rule judges, that has a bearing on one, or that deploys others.
+type Resource struct {
+	APIVersion, Kind, Namespace, Name string
+	// JSON is nil for the kinds that rules judge.
+	JSON jsontext.Value
+	// Encrypted is set if SOPS has encrypted its values.
+	Encrypted bool
+	// Unsupported is set for a kind that runnergate cannot read, which seems to hold a runner.
+	Unsupported bool
+	// Path is the absolute path of the file that it came from, if there is one.
+	Path string
+	Root *Root
+	// Origin finds its fields in the files that it was built from. It is nil for an object that was read as written.
+	Origin Origin
+
+	workload *runner.Workload
 	document *document
-	path     string // within the document, such as "items[2].", for an item of a List
-	lines    map[string]int
+	within   string // the path within the document, such as "items[2]." for an item of a List
 }
 
-// File returns the name of the file that holds the object.
-func (o *Object) File() string { return o.document.file }
+// Decode fills in a struct with the fields that are needed.
+func (r *Resource) Decode(into any) error { return json.Unmarshal(r.JSON, into, decoding, lenient) }
+
+// Data returns the entries of a ConfigMap or a Secret.
+func (r *Resource) Data() map[string]string {
+	var content struct {
+		Data       map[string]string `json:"data"`
+		StringData map[string]string `json:"stringData"`
+	}
+	_ = r.Decode(&content) // what has the wrong type is left out
+	data := map[string]string{}
+	for key, value := range content.Data {
+		if decoded, err := base64.StdEncoding.DecodeString(value); r.Kind == "Secret" && err == nil {
+			value = string(decoded)
+		}
+		data[key] = value
+	}
+	maps.Copy(data, content.StringData)
+	return data
+}
+
+// Object is an object that some rule judges.
+type Object struct {
+	*runner.Workload
+	Resource *Resource
+
+	index     *Index
+	positions map[string]Position
+}
 
 // Set is everything that was read.
 type Set struct {
 	Objects []*Object
-	// Count includes the objects of kinds that no rule judges.
+	// Resources include those of the Objects.
+	Resources []*Resource
+	// Count includes the objects that were not kept.
 	Count int
 	// Skipped counts patches, values files and other YAML that is no whole object.
 	Skipped int
-	// Problems name input that could not be read. The rest is read all the same.
+	// Problems name input that could not be checked. The rest is read all the same.
 	Problems []error
-
-	claims map[types.NamespacedName]*Object
+	// Notes name input that was left out on purpose, or that does not look like a runner's.
+	Notes []string
 }
 
-// Read reads files, directories and, for "-", standard input. An object that names
-// no namespace gets that of its directory's kustomization, or else the one given.
-func Read(paths []string, stdin io.Reader, namespace string) *Set {
-	set := &Set{claims: map[types.NamespacedName]*Object{}}
-	var documents []*document
-	var decoders errgroup.Group
-	decoders.SetLimit(runtime.GOMAXPROCS(0))
-	for _, source := range findSources(paths) {
-		text, err := source.read(stdin)
-		if err != nil {
-			documents = append(documents, &document{file: source.name, problems: []error{err}})
-			continue
-		}
-		for _, d := range split(source, text) {
-			documents = append(documents, d)
-			decoders.Go(func() error {
-				d.decode()
-				return nil
-			})
-		}
-	}
-	_ = decoders.Wait() // each document keeps its own problems
-	set.collect(documents, namespace)
-	return set
+// Add appends another set.
+func (s *Set) Add(other *Set) {
+	s.Objects, s.Resources = append(s.Objects, other.Objects...), append(s.Resources, other.Resources...)
+	s.Count, s.Skipped = s.Count+other.Count, s.Skipped+other.Skipped
+	s.Problems, s.Notes = append(s.Problems, other.Problems...), append(s.Notes, other.Notes...)
 }
 
-func (s *Set) collect(documents []*document, namespace string) {
-	layout := layoutOf(documents)
-	for _, d := range documents {
-		s.Problems = append(s.Problems, d.problems...)
-		if d.inDirectory && layout.patches[filepath.Clean(d.file)] {
-			s.Skipped += d.count + d.skipped
-			continue
-		}
-		s.Count, s.Skipped, s.Objects = s.Count+d.count, s.Skipped+d.skipped, append(s.Objects, d.objects...)
-	}
-	for _, o := range s.Objects {
-		o.Metadata.Namespace = cmp.Or(o.Metadata.Namespace, layout.namespaceOf(o.document), namespace)
-		if o.IsClaim() {
-			s.claims[types.NamespacedName{Namespace: o.Metadata.Namespace, Name: o.Metadata.Name}] = o
+// Place puts the resources in a root, and those that name no namespace in the one given.
+func (s *Set) Place(root *Root, namespace string) {
+	for _, r := range s.Resources {
+		r.Root, r.Namespace = root, cmp.Or(r.Namespace, namespace)
+		if r.workload != nil {
+			r.workload.Metadata.Namespace = r.Namespace
 		}
 	}
 }
 
-// Claims looks up the access modes of claims.
-type Claims interface {
-	AccessModes(ctx context.Context, namespace, name string) ([]corev1.PersistentVolumeAccessMode, bool, error)
-}
-
-// Claims answers from the input first, and then from live, which may be nil.
-func (s *Set) Claims(live Claims) Claims { return claims{s, live} }
-
-type claims struct {
-	set  *Set
-	live Claims
-}
-
-func (c claims) AccessModes(ctx context.Context, ns, name string) ([]corev1.PersistentVolumeAccessMode, bool, error) {
-	if claim := c.set.claims[types.NamespacedName{Namespace: ns, Name: name}]; claim != nil {
-		return claim.Spec.AccessModes, true, nil
-	}
-	if c.live == nil {
-		return nil, false, nil
-	}
-	return c.live.AccessModes(ctx, ns, name)
-}
-
-// Namespaces returns the namespaces of the objects.
+// Namespaces returns the namespaces of the objects, less those with a placeholder.
 func (s *Set) Namespaces() (namespaces []string) {
 	for _, o := range s.Objects {
 		namespaces = append(namespaces, o.Metadata.Namespace)
 	}
 	slices.Sort(namespaces)
-	return slices.Compact(namespaces)
+	return slices.DeleteFunc(slices.Compact(namespaces), facts.HoldsPlaceholder)
+}
+
+// Parse reads the documents of a file, each of which must be an object.
+func Parse(name string, text []byte) *Set { return parse(source{name: name}, text) }
+
+// ParseFound reads a file that was found in a directory, and so may hold patches and other YAML.
+func ParseFound(name string, text []byte) *Set { return parse(source{name: name, mode: found}, text) }
+
+// source is a file, and how to read it.
+type source struct {
+	name string
+	mode mode
+}
+
+type mode int
+
+const (
+	named    mode = iota
+	found         // what is no whole object is skipped
+	outlined      // every document is kept, and none is decoded
+)
+
+func parse(from source, text []byte) *Set {
+	set := &Set{}
+	if len(text) > maxFileValues && separators(text) > maxFileValues {
+		err := fmt.Errorf("%s: the file is over the limit of %d million values", from.name, maxFileValues/1_000_000)
+		return &Set{Problems: []error{err}}
+	}
+	documents := split(from, text)
+	var decoders errgroup.Group
+	decoders.SetLimit(runtime.GOMAXPROCS(0))
+	for _, d := range documents {
+		decoders.Go(func() error {
+			d.decode()
+			return nil
+		})
+	}
+	_ = decoders.Wait() // each document keeps its own problems
+	for _, d := range documents {
+		set.Add(&d.Set)
+		d.Set = Set{}
+	}
+	return set
+}
+
+// ReadFile returns a file as UTF-8. If the file is too long, it returns the start of it and an error.
+func ReadFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return ReadText(file)
+}
+
+// ReadText is ReadFile for a stream. It goes by the byte-order mark, as kubectl does.
+func ReadText(input io.Reader) ([]byte, error) {
+	input = transform.NewReader(input, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+	text, err := io.ReadAll(io.LimitReader(input, maxFileBytes+1))
+	if err == nil && len(text) > maxFileBytes {
+		err = fmt.Errorf("the file is over the limit of %d MiB", maxFileBytes>>20)
+	}
+	return text, err
 }

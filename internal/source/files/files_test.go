@@ -4,7 +4,6 @@ import (
 	"errors"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -46,18 +45,21 @@ spec:
 	image = "spec.containers[0].image"
 )
 
-func read(text string) *Set { return Read([]string{"-"}, strings.NewReader(text), "ci") }
+func read(text string) *Set {
+	decoded, err := ReadText(strings.NewReader(text))
+	if err != nil {
+		return &Set{Problems: []error{err}}
+	}
+	set := Parse(Stdin, decoded)
+	set.Place(&Root{}, "ci")
+	NewIndex().Add(set)
+	return set
+}
 
 func lineOf(o *Object, field string) int {
 	o.Locate([]string{field})
-	return o.Line(field)
-}
-
-func modesOf(t *testing.T, set *Set, namespace string) []corev1.PersistentVolumeAccessMode {
-	t.Helper()
-	modes, _, err := set.Claims(nil).AccessModes(t.Context(), namespace, "state")
-	require.NoError(t, err)
-	return modes
+	_, line := o.Position(field)
+	return line
 }
 
 func indent(text string) string {
@@ -71,17 +73,6 @@ func utf16(t *testing.T, order unicode.Endianness, text string) string {
 	encoded, err := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(text)
 	require.NoError(t, err)
 	return encoded
-}
-
-func write(t *testing.T, files map[string]string) (directory string) {
-	t.Helper()
-	directory = t.TempDir()
-	for name, text := range files {
-		file := filepath.Join(directory, name)
-		require.NoError(t, os.MkdirAll(filepath.Dir(file), 0o700))
-		require.NoError(t, os.WriteFile(file, []byte(text), 0o600))
-	}
-	return directory
 }
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
@@ -118,7 +109,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 			require.Len(t, set.Objects, 2)
 			assert.True(t, set.Objects[1].IsRunner())
 			assert.Equal(t, c.line, lineOf(set.Objects[1], image))
-			modes := modesOf(t, set, "ci")
+			modes := set.Objects[1].Claim("state").Spec.AccessModes
 			assert.Equal(t, []corev1.PersistentVolumeAccessMode{corev1.ReadWriteMany}, modes)
 		})
 	}
@@ -175,58 +166,34 @@ func TestBrokenInputNamesItsLineAndTheRestIsRead(t *testing.T) {
 	}
 }
 
-func TestADirectoryMayHoldOtherYAML(t *testing.T) {
-	directory := write(t, map[string]string{
-		"base/runner.YML":               both,
-		"base/values.yaml":              "image: {tag: 1}\n? [a]\n: b\n",
-		"base/secret.sops.yaml":         "apiVersion: ENC[a]\nkind: ENC[b]\nsops: {version: 3}\n",
-		"base/kustomization.yaml":       "resources: [runner.YML]\npatches: [{path: ../patches/whole.yaml}]\n",
-		"patches/whole.yaml":            pod,
-		"patches/partial.yaml":          strings.Replace(pod, "image:", "workingDir:", 1),
-		"patches/operations.json":       `[{"op": "remove", "path": "/spec"}]`,
-		"chart/Chart.yaml":              "apiVersion: v2\nname: ci\n",
-		"chart/templates/runner.yaml":   "{{- if .Values.on }}\n",
-		".forgejo/workflows/check.yaml": "on: [",
-		"README.md":                     "a: [",
-	})
-	set := Read([]string{directory, filepath.Join(directory, "base/runner.YML")}, nil, "ci")
-	assert.Empty(t, set.Problems)
-	assert.Equal(t, 2, set.Count)
-	assert.Equal(t, 7, set.Skipped)
-}
-
-func TestAnObjectTakesTheNamespaceOfTheNearestKustomization(t *testing.T) {
-	directory := write(t, map[string]string{
-		"apps/kustomization.yaml":        "namespace: apps\n",
-		"apps/a.yaml":                    pod,
-		"apps/own.yaml":                  strings.Replace(pod, "name: ci", "name: ci\n  namespace: own", 1),
-		"apps/inner/kustomization.yml":   "namespace: inner\n",
-		"apps/inner/deep/a.yaml":         pod,
-		"apps/silent/kustomization.yaml": "resources: [a.yaml]\n",
-		"apps/silent/a.yaml":             both,
-		"unfilled/kustomization.yaml":    "namespace: ${NAMESPACE}\n",
-		"unfilled/a.yaml":                pod,
-	})
-	namespaces := func(path string) map[string]string {
-		found := map[string]string{}
-		for _, o := range Read([]string{filepath.Join(directory, path)}, nil, "given").Objects {
-			found[strings.TrimPrefix(o.File(), directory+"/")] = o.Metadata.Namespace
-		}
-		return found
-	}
-	assert.Equal(t, map[string]string{
-		"apps/a.yaml": "apps", "apps/own.yaml": "own", "apps/inner/deep/a.yaml": "inner",
-		"apps/silent/a.yaml": "apps", "unfilled/a.yaml": "given",
-	}, namespaces("."))
-	assert.Equal(t, map[string]string{"apps/silent/a.yaml": "given"}, namespaces("apps/silent"),
-		"what lies above the input is not read")
-	assert.Equal(t, map[string]string{"apps/a.yaml": "given"}, namespaces("apps/a.yaml"))
-
-	assert.NotNil(t, modesOf(t, Read([]string{directory}, nil, "given"), "apps"))
-}
-
 func TestAClaimCountsOnlyInItsNamespace(t *testing.T) {
-	assert.Nil(t, modesOf(t, read(claim), "other"))
+	set := read(strings.Replace(both, "name: ci", "name: ci\n  namespace: other", 1))
+	assert.Nil(t, set.Objects[1].Claim("state"))
+}
+
+func TestWhatLooksLikeARunner(t *testing.T) {
+	for text, want := range map[string]bool{
+		"image: gitea/act_runner:{{ tag }}":                true,
+		`{"repository":"code.forgejo.org/forgejo/runner"}`: true,
+		"  - forgejo-runner register --token x":            true,
+		`{"a":"b # c","image":"gitea/runner"}`:             true,
+		"githubConfigUrl: x":                               true,
+		"- name: GITEA_RUNNER_REGISTRATION_TOKEN":          true,
+		"kind: RunnerDeployment":                           true,
+		"chart: gha-runner-scale-set":                      true,
+		"chart: gha-runner-scale-set-controller":           false,
+		"# image: gitea/act_runner":                        false,
+		"excludedNamespaces: [actions-runner-system]":      false,
+		"image: gitlab/gitlab-runner:17":                   false,
+	} {
+		assert.Equal(t, want, LooksLikeRunner([]byte(text)), text)
+	}
+	for name, want := range map[string]bool{
+		"ci-runner": true, "gitea-actions": true, "act_runner": true,
+		"gitlab-runner": false, "actions-runner-controller": false, "roadrunner": false,
+	} {
+		assert.Equal(t, want, NamedLikeRunner(name), name)
+	}
 }
 
 func FuzzRead(f *testing.F) {

@@ -2,7 +2,6 @@ package files
 
 import (
 	"errors"
-	"regexp"
 	"strconv"
 
 	"github.com/go-json-experiment/json"
@@ -11,11 +10,6 @@ import (
 
 // decoding takes what kubectl takes.
 var decoding = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-
-var placeholder = regexp.MustCompile(`\$\{[^}]+\}`)
-
-// HoldsPlaceholder reports whether a text has a ${...}, as Flux fills in after a build.
-func HoldsPlaceholder(text string) bool { return placeholder.MatchString(text) }
 
 // lenient takes any scalar for any other. In Git, a field often holds a
 // placeholder such as ${REPLICAS} that is only filled in on the way to the cluster.

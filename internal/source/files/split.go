@@ -33,7 +33,7 @@ func split(from source, text []byte) []*document {
 	s.addPart(text[start:], startLine)
 	if s.isFull() {
 		err := fmt.Errorf("%s: the file is over the limit of %d documents", s.name, maxDocuments)
-		return []*document{{file: s.name, problems: []error{err}}}
+		return []*document{{Set: Set{Problems: []error{err}}}}
 	}
 	return s.documents
 }
@@ -50,7 +50,7 @@ func cutMarker(line []byte) (rest []byte, isMarker bool) {
 func (s *splitter) isFull() bool { return len(s.documents) > maxDocuments }
 
 func (s *splitter) add(text []byte, line int, isJSON bool) *document {
-	d := &document{file: s.name, inDirectory: s.inDirectory, line: line, text: text, isJSON: isJSON}
+	d := &document{source: s.source, line: line, text: text, isJSON: isJSON}
 	s.documents = append(s.documents, d)
 	return d
 }

@@ -67,8 +67,8 @@ func (d *document) failYAML(err error) {
 		d.fail(d.line+line-1, errors.New("broken YAML: "+m[2]+d.invisibleCause(line)))
 	} else if m := unknownAnchor.FindStringSubmatch(err.Error()); m != nil {
 		d.fail(d.lineHolding("*"+m[1]), errors.New("broken YAML: an alias has no anchor; quote a value that starts with *"))
-	} else if d.inDirectory && !bytes.Contains(d.text, []byte("apiVersion")) {
-		d.skipped++ // valid YAML that has no JSON form
+	} else if d.mode == found && !bytes.Contains(d.text, []byte("apiVersion")) {
+		d.Skipped++ // valid YAML that has no JSON form
 	} else {
 		d.fail(d.lineHolding("{{"), errors.New("a key or value has no JSON form, such as an unrendered "+
 			"{{ template }} or a value that does not fit its tag"))

@@ -27,6 +27,13 @@ rules:
   - apiGroups: [keda.sh]
     resources: [scaledjobs]
     verbs: [get, list]
+  # Whether a runner that keeps its identity on one claim can grow to several replicas.
+  - apiGroups: [autoscaling]
+    resources: [horizontalpodautoscalers]
+    verbs: [list]
+  - apiGroups: [keda.sh]
+    resources: [scaledobjects]
+    verbs: [list]
   - apiGroups: [actions.github.com]
     resources: [autoscalingrunnersets, ephemeralrunnersets, ephemeralrunners]
     verbs: [get, list]

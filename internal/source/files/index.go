@@ -1,0 +1,158 @@
+package files
+
+import (
+	"bytes"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"runnergate.io/runnergate/internal/object"
+)
+
+// Root is a group of objects that are applied together: a build, a release, or the plain files of a directory.
+type Root struct {
+	// Name is how the user would refer to it. It is empty for plain files, which have names of their own.
+	Name string
+	// Parent holds the Flux or Argo CD object that deploys this root.
+	Parent *Root
+	// Directory is set for plain files, which may be applied with those of other directories.
+	Directory string
+	// Named is set for files that the user named, which count for every root.
+	Named bool
+}
+
+func (r *Root) top() *Root {
+	for r.Parent != nil {
+		r = r.Parent
+	}
+	return r
+}
+
+// Index finds the resources that an object refers to. It may be read concurrently, between additions.
+type Index struct {
+	inRoot map[key]*Resource
+	byName map[key][]*Resource // without the root or the namespace
+}
+
+type key struct {
+	root                  *Root
+	kind, namespace, name string
+}
+
+// NewIndex returns an empty index.
+func NewIndex() *Index { return &Index{inRoot: map[key]*Resource{}, byName: map[key][]*Resource{}} }
+
+// Add indexes a set that has been placed. Within a root the last of two equal names counts, as with kubectl apply.
+func (x *Index) Add(set *Set) {
+	for _, r := range set.Resources {
+		kind, name := r.Kind, r.Name
+		if a := r.autoscaler(); a != nil {
+			kind, name = a.Target()
+			kind = autoscalerOf + kind
+		}
+		x.inRoot[key{r.Root, kind, r.Namespace, name}] = r
+		x.byName[key{kind: kind, name: name}] = append(x.byName[key{kind: kind, name: name}], r)
+	}
+	for _, o := range set.Objects {
+		o.index = x
+	}
+}
+
+// Find returns the resource of that name that is applied with another, or nil. It looks in the same root, then in
+// the roots that deploy it, and then in those that may belong to the same cluster, provided that they agree.
+func (x *Index) Find(from *Resource, kind, namespace, name string) *Resource {
+	for root := from.Root; root != nil; root = root.Parent {
+		if r := x.inRoot[key{root, kind, namespace, name}]; r != nil {
+			return r
+		}
+	}
+	var nearest []*Resource
+	best := 1
+	for _, r := range x.byName[key{kind: kind, name: name}] {
+		// A root with its own copy of the object is another environment.
+		if r.Namespace != namespace || x.inRoot[key{r.Root, from.Kind, from.Namespace, from.Name}] != nil {
+			continue
+		}
+		if n := nearness(from.Root, r.Root); n > best {
+			best, nearest = n, []*Resource{r}
+		} else if n == best {
+			nearest = append(nearest, r)
+		}
+	}
+	return agreed(nearest, func(a, b *Resource) bool { return bytes.Equal(a.JSON, b.JSON) && sameModes(a, b) })
+}
+
+// FindSource is Find for the sources of Flux, which usually have a root of their own and get their namespace from
+// it. It also returns the only source of that name anywhere.
+func (x *Index) FindSource(from *Resource, kind, namespace, name string) *Resource {
+	if r := x.Find(from, kind, namespace, name); r != nil {
+		return r
+	}
+	return agreed(x.byName[key{kind: kind, name: name}], func(a, b *Resource) bool { return a.url() == b.url() })
+}
+
+func (r *Resource) url() string {
+	var source struct {
+		Spec struct {
+			URL string `json:"url"`
+		} `json:"spec"`
+	}
+	_ = r.Decode(&source) // whoever uses the source reports it
+	return source.Spec.URL
+}
+
+func agreed(candidates []*Resource, same func(a, b *Resource) bool) *Resource {
+	if len(candidates) == 0 || slices.ContainsFunc(candidates, func(r *Resource) bool { return !same(r, candidates[0]) }) {
+		return nil
+	}
+	return candidates[0]
+}
+
+func sameModes(a, b *Resource) bool {
+	return a.workload == nil || b.workload != nil && slices.Equal(a.workload.Spec.AccessModes, b.workload.Spec.AccessModes)
+}
+
+// nearness is 0 for roots that do not mix, and otherwise higher the likelier it is that they are applied together.
+func nearness(from, to *Root) int {
+	const sameCluster = 1 << 20
+	switch {
+	case from.top() == to.top():
+		return sameCluster
+	case from.Directory != "" && to.Directory != "":
+		const separator = string(filepath.Separator)
+		a, b := strings.Split(from.Directory, separator), strings.Split(to.Directory, separator)
+		shared := 0
+		for shared < min(len(a), len(b)) && a[shared] == b[shared] {
+			shared++
+		}
+		return 1 + shared
+	case to.Named:
+		return 1
+	}
+	return 0
+}
+
+// autoscalerOf starts the kind under which an autoscaler is indexed, with the name of its target.
+const autoscalerOf = "autoscaler of "
+
+func (r *Resource) autoscaler() *object.Autoscaler {
+	if r == nil || r.Kind != object.KindAutoscaler && r.Kind != object.KindScaledObject {
+		return nil
+	}
+	a := &object.Autoscaler{}
+	_ = r.Decode(a) // the API server would refuse it, and it then scales nothing
+	return a
+}
+
+// Autoscaler returns what scales the object, or nil.
+func (o *Object) Autoscaler() *object.Autoscaler {
+	return o.index.Find(o.Resource, autoscalerOf+o.Kind, o.Metadata.Namespace, o.Metadata.Name).autoscaler()
+}
+
+// Claim returns a claim that is applied with the object, or nil.
+func (o *Object) Claim(name string) *object.Object {
+	if r := o.index.Find(o.Resource, object.KindClaim, o.Metadata.Namespace, name); r != nil && r.workload != nil {
+		return r.workload.Object
+	}
+	return nil
+}

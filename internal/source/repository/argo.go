@@ -1,0 +1,211 @@
+package repository
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"github.com/go-json-experiment/json/jsontext"
+	"sigs.k8s.io/kustomize/api/types"
+
+	"runnergate.io/runnergate/internal/source/files"
+	"runnergate.io/runnergate/internal/source/helm"
+)
+
+type application struct {
+	Source      *argoSource  `json:"source"`
+	Sources     []argoSource `json:"sources"`
+	Destination struct {
+		Namespace string `json:"namespace"`
+	} `json:"destination"`
+}
+
+type argoSource struct {
+	RepoURL        string        `json:"repoURL"`
+	Path           string        `json:"path"`
+	Chart          string        `json:"chart"`
+	TargetRevision string        `json:"targetRevision"`
+	Ref            string        `json:"ref"`
+	Helm           *argoHelm     `json:"helm"`
+	Kustomize      argoKustomize `json:"kustomize"`
+	Directory      struct {
+		Recurse bool   `json:"recurse"`
+		Include string `json:"include"`
+		Exclude string `json:"exclude"`
+	} `json:"directory"`
+}
+
+type argoHelm struct {
+	ReleaseName   string         `json:"releaseName"`
+	ValueFiles    []string       `json:"valueFiles"`
+	IgnoreMissing bool           `json:"ignoreMissingValueFiles"`
+	Values        string         `json:"values"`
+	ValuesObject  jsontext.Value `json:"valuesObject,omitempty"`
+	Parameters    []struct {
+		Name        string `json:"name"`
+		Value       string `json:"value"`
+		ForceString bool   `json:"forceString"`
+	} `json:"parameters"`
+}
+
+type argoKustomize struct {
+	overlay
+	Images            []string          `json:"images"`
+	Namespace         string            `json:"namespace"`
+	CommonAnnotations map[string]string `json:"commonAnnotations"`
+	Replicas          []types.Replica   `json:"replicas"`
+}
+
+// application returns a task for each source of an Argo CD Application.
+func (r *reader) application(resource *files.Resource, out *result) (tasks []task) {
+	spec, ok := specOf[application](resource, out)
+	if !ok {
+		return nil
+	}
+	sources, field := spec.Sources, func(i int) string { return fmt.Sprintf("spec.sources[%d]", i) }
+	if len(sources) == 0 && spec.Source != nil {
+		sources, field = []argoSource{*spec.Source}, func(int) string { return "spec.source" }
+	}
+	for i, source := range sources {
+		if source.Path == "" && source.Chart == "" && (source.Ref != "" || source.RepoURL == "") {
+			continue
+		}
+		if run := r.argoSource(resource, field(i), source, spec, out); run != nil {
+			key := keyOf(resource.Name, spec.Destination, source)
+			tasks = append(tasks, task{key: key, namespace: spec.Destination.Namespace, run: run})
+		}
+	}
+	return tasks
+}
+
+func (r *reader) argoSource(
+	resource *files.Resource, field string, source argoSource, spec application, out *result,
+) func(*result) {
+	chart, directory := source.remoteChart(), ""
+	if chart.Name == "" {
+		if directory = r.resolve(resource, source.RepoURL, source.Path); !isDirectory(directory) {
+			chart.Name, directory = path.Base(source.Path), ""
+		} else if r.excludes(directory) {
+			return nil
+		}
+	}
+	switch hasKustomization := directory != "" && r.hasKustomization(directory); {
+	case directory == "" && chart.Repository == "" && source.Helm == nil:
+		out.elsewhere(resource, field, source.Path, source.RepoURL)
+		return nil
+	case directory == "" || isChart(directory) && (!hasKustomization || source.Helm != nil):
+		d := deploymentOf(resource, field)
+		d.Name, d.Namespace, d.Chart = resource.Name, cmp.Or(spec.Destination.Namespace, r.Namespace), chart
+		d.Chart.Directory = directory
+		return func(out *result) {
+			if source.Helm != nil {
+				r.addArgoValues(&d, resource, *source.Helm, spec.Sources, out)
+			}
+			r.deploy(d, nil, out)
+		}
+	case hasKustomization:
+		return func(out *result) {
+			r.addBuilt(out, r.buildFor(resource, directory, source.Kustomize.changes(), out))
+		}
+	}
+	return func(out *result) { r.argoDirectory(directory, source, out) }
+}
+
+// remoteChart returns a zero value for a source in Git. Argo CD writes an OCI registry with or without its scheme.
+func (s argoSource) remoteChart() helm.Chart {
+	chart := helm.Chart{Repository: s.RepoURL, Name: s.Chart, Version: s.TargetRevision}
+	switch {
+	case strings.HasPrefix(s.RepoURL, "oci://") && (s.Chart == "" || s.Chart == lastPart(s.RepoURL)):
+		chart.Repository, chart.Name = path.Split(strings.TrimSuffix(s.RepoURL, "/"))
+	case s.Chart == "":
+		return helm.Chart{}
+	case !strings.Contains(s.RepoURL, "://"):
+		chart.Repository = "oci://" + s.RepoURL
+	}
+	if prefix, name := path.Split(chart.Name); prefix != "" && strings.HasPrefix(chart.Repository, "oci://") {
+		chart.Repository, chart.Name = strings.TrimSuffix(chart.Repository, "/")+"/"+prefix, name
+	}
+	return chart
+}
+
+func (r *reader) addArgoValues(d *deployment, from *files.Resource, h argoHelm, sources []argoSource, out *result) {
+	d.Name = cmp.Or(h.ReleaseName, d.Name)
+	for _, file := range h.ValueFiles {
+		switch found := r.valueFile(from, file, d.Chart.Directory, sources); {
+		case exists(found):
+			r.addValuesFile(d, found, out)
+		case !h.IgnoreMissing && path.Clean(file) != "values.yaml":
+			d.lack(withoutLogin(file), errors.New("it is not in this repository"))
+		}
+	}
+	if len(h.ValuesObject) > 0 {
+		d.addValuesText(string(h.ValuesObject), d.origin.Moved(0, "helm.valuesObject"))
+	} else {
+		d.addValuesText(h.Values, d.origin.Moved(0, "helm.values").Whole())
+	}
+	for _, p := range h.Parameters {
+		if p.ForceString {
+			d.Values = d.Values.Set(p.Name, p.Value)
+		} else {
+			d.Values = d.Values.Set(p.Name, helm.Typed(p.Value))
+		}
+	}
+}
+
+// valueFile returns where an entry of valueFiles is on disk, or "".
+func (r *reader) valueFile(from *files.Resource, file, chart string, sources []argoSource) string {
+	first, rest, _ := strings.Cut(file, "/")
+	if i := slices.IndexFunc(sources, func(s argoSource) bool { return "$"+s.Ref == first }); i >= 0 {
+		return r.resolve(from, sources[i].RepoURL, rest)
+	}
+	switch {
+	case chart == "":
+		return ""
+	case first == "":
+		return r.resolve(from, "", rest)
+	}
+	return filepath.Join(chart, file)
+}
+
+func (a argoKustomize) changes() types.Kustomization {
+	k := a.kustomization()
+	k.Namespace, k.CommonAnnotations, k.Replicas = a.Namespace, a.CommonAnnotations, a.Replicas
+	for _, text := range a.Images { // [old=]new[:tag][@digest]
+		var image types.Image
+		old, replacement, renames := strings.Cut(text, "=")
+		if !renames {
+			replacement = old
+		}
+		image.NewName, image.Digest, _ = strings.Cut(replacement, "@")
+		if colon := strings.LastIndex(image.NewName, ":"); colon > strings.LastIndex(image.NewName, "/") {
+			image.NewName, image.NewTag = image.NewName[:colon], image.NewName[colon+1:]
+		}
+		if image.Name = image.NewName; renames {
+			image.Name = old
+		}
+		k.Images = append(k.Images, image)
+	}
+	return k
+}
+
+// argoDirectory reads a directory of plain manifests.
+func (r *reader) argoDirectory(directory string, source argoSource, out *result) {
+	matches := func(pattern, file string) bool { // in Argo CD, a star matches slashes too
+		relative := strings.ReplaceAll(filepath.ToSlash(file[len(directory)+1:]), "/", "\x00")
+		return doublestar.MatchUnvalidated(strings.ReplaceAll(pattern, "/", "\x00"), relative)
+	}
+	options := source.Directory
+	r.walk(directory, func(below string) bool {
+		return options.Recurse && !isChart(below) && !r.hasKustomization(below)
+	}, func(file string) {
+		if isManifest(file) && matches(cmp.Or(options.Include, "*"), file) && !matches(options.Exclude, file) {
+			out.used = append(out.used, file)
+			r.foundFile(file, out)
+		}
+	})
+}

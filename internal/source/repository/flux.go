@@ -1,0 +1,193 @@
+package repository
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"regexp"
+
+	"sigs.k8s.io/yaml"
+
+	"runnergate.io/runnergate/internal/object"
+	"runnergate.io/runnergate/internal/source/files"
+	"runnergate.io/runnergate/internal/source/kustomize"
+)
+
+// reference names another object, by default in the same namespace.
+type reference struct {
+	Kind      string `json:"kind"`
+	Name      string `json:"name"`
+	Namespace string `json:"namespace"`
+}
+
+type fluxKustomization struct {
+	overlay
+	Path            string     `json:"path"`
+	SourceRef       reference  `json:"sourceRef"`
+	TargetNamespace string     `json:"targetNamespace"`
+	PostBuild       *postBuild `json:"postBuild"`
+}
+
+type postBuild struct {
+	Substitute     map[string]string `json:"substitute"`
+	SubstituteFrom []reference       `json:"substituteFrom"`
+}
+
+// specOf decodes an object's spec.
+func specOf[T any](resource *files.Resource, out *result) (spec T, ok bool) {
+	var whole struct {
+		Spec T `json:"spec"`
+	}
+	if err := resource.Decode(&whole); err != nil {
+		if files.NamedLikeRunner(resource.Name) || files.LooksLikeRunner(resource.JSON) {
+			out.fail(resource, object.FieldOf(err), object.DecodeError(err))
+		} else {
+			err = fmt.Errorf("%s: %w", describe(resource, ""), object.DecodeError(err))
+			out.unreadable = append(out.unreadable, err)
+		}
+		return spec, false
+	}
+	return whole.Spec, true
+}
+
+// keyOf returns a task's key.
+func keyOf(parts ...any) string {
+	key, _ := json.Marshal(parts) // they were decoded from JSON
+	return string(key)
+}
+
+func (r *reader) fluxKustomization(resource *files.Resource, out *result) []task {
+	spec, ok := specOf[fluxKustomization](resource, out)
+	if !ok || spec.SourceRef.Name == "" && spec.Path == "" { // it is a patch
+		return nil
+	}
+	source := r.fluxSource(resource, spec.SourceRef)
+	directory := r.resolveFlux(resource, spec.SourceRef, source, spec.Path)
+	if !isDirectory(directory) {
+		out.elsewhere(resource, "spec.path", spec.Path, source.URL)
+		return nil
+	} else if r.excludes(directory) {
+		return nil
+	}
+	variables := r.variablesOf(resource, spec.PostBuild)
+	key := keyOf(directory, spec.overlay, spec.TargetNamespace, variables)
+	return []task{{key: key, run: func(out *result) {
+		k := spec.kustomization()
+		k.Namespace = spec.TargetNamespace
+		documents := r.buildFor(resource, directory, k, out)
+		for i := range documents {
+			documents[i].Text = variables.substitute(documents[i].Text)
+		}
+		r.addBuilt(out, documents)
+	}}}
+}
+
+// fluxSource is the spec of a GitRepository, HelmRepository, OCIRepository or HelmChart.
+type fluxSource struct {
+	chartTemplate
+	URL      string `json:"url"`
+	Insecure bool   `json:"insecure"`
+	Ref      struct {
+		Tag    string `json:"tag"`
+		SemVer string `json:"semver"`
+		Digest string `json:"digest"`
+	} `json:"ref"`
+}
+
+// fluxSource returns a zero value if the source is not in the input.
+func (r *reader) fluxSource(from *files.Resource, ref reference) fluxSource {
+	var source struct {
+		Spec fluxSource `json:"spec"`
+	}
+	if found := r.index.FindSource(from, ref.Kind, cmp.Or(ref.Namespace, from.Namespace), ref.Name); found != nil {
+		_ = found.Decode(&source) // whatever it lacks is reported as missing
+	}
+	return source.Spec
+}
+
+// resolveFlux returns where a path of a source is on disk, or "".
+func (r *reader) resolveFlux(from *files.Resource, ref reference, source fluxSource, path string) string {
+	if ref.Name == "flux-system" { // flux bootstrap gives this name to the repository that it is run on
+		return r.resolve(from, "", path)
+	}
+	return r.resolve(from, cmp.Or(source.URL, ref.Name), path)
+}
+
+// fluxResources returns what Flux lists for a directory with no kustomization: its manifests, and the kustomizations
+// below it.
+func (r *reader) fluxResources(top string) (resources []string) {
+	r.walk(top, func(directory string) bool {
+		if r.hasKustomization(directory) && !r.builder.Load(kustomize.FileIn(directory)).IsComponent() {
+			resources = append(resources, directory)
+		}
+		return !r.hasKustomization(directory) && !isChart(directory)
+	}, func(path string) {
+		if !hasExtension(path, ".yaml", ".yml") {
+			return
+		}
+		if text, _ := files.ReadFile(path); objectStart.Match(text) {
+			resources = append(resources, path)
+		}
+	})
+	return resources
+}
+
+var objectStart = regexp.MustCompile(`(?m)^(?:\{.*)?"?kind"?:`)
+
+// variables are those of a Kustomization's postBuild.
+type variables struct {
+	Known map[string]string
+	// Complete is set if no source of variables is missing, so that a default value applies.
+	Complete bool
+}
+
+// variablesOf reads no Secret, whose values would then be printed. It returns nil if Flux substitutes nothing.
+func (r *reader) variablesOf(resource *files.Resource, p *postBuild) *variables {
+	if p == nil {
+		return nil
+	}
+	v := &variables{Known: map[string]string{}, Complete: true}
+	for _, ref := range p.SubstituteFrom {
+		found := r.index.Find(resource, ref.Kind, resource.Namespace, ref.Name)
+		if found != nil && ref.Kind == "ConfigMap" && !found.Encrypted {
+			maps.Copy(v.Known, found.Data())
+		} else {
+			v.Complete = false
+		}
+	}
+	maps.Copy(v.Known, p.Substitute)
+	return v
+}
+
+var variable = regexp.MustCompile(`\$\$|\$\{(\w+)(?::?[-=]([^${}]*))?\}`)
+
+// substitute fills in an object's variables. It works on YAML, as Flux does, so that a value can become a number.
+// A variable of unknown value stays as it is.
+func (v *variables) substitute(text []byte) []byte {
+	if v == nil || !bytes.Contains(text, []byte("$")) ||
+		bytes.Contains(text, []byte(`"kustomize.toolkit.fluxcd.io/substitute":"disabled"`)) {
+		return text
+	}
+	asYAML, err := yaml.JSONToYAML(text)
+	if err != nil {
+		return text
+	}
+	room := 16 << 20 // past the limit of a document, which refuses it
+	return variable.ReplaceAllFunc(asYAML, func(use []byte) []byte {
+		parts := variable.FindSubmatch(use)
+		value, known := v.Known[string(parts[1])]
+		switch room -= len(value); {
+		case parts[1] == nil:
+			return []byte("$")
+		case room < -len(value):
+			return nil
+		case value == "" && parts[2] != nil && (known || v.Complete):
+			return parts[2]
+		case known:
+			return []byte(value)
+		}
+		return use
+	})
+}

@@ -1,0 +1,184 @@
+package repository
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"runnergate.io/runnergate/internal/source/files"
+	"runnergate.io/runnergate/internal/source/helm"
+	"runnergate.io/runnergate/internal/source/kustomize"
+	"runnergate.io/runnergate/internal/source/subprocess"
+)
+
+// deployment is a Helm release, and where the input gives it.
+type deployment struct {
+	helm.Release
+	// subject names it in a message. Finding its line takes time, so it is a function.
+	subject func() string
+	path    string
+	origin  files.Origin
+	// valueOrigins are where its values are written, in their order.
+	valueOrigins []files.Origin
+	// incomplete says why it lacks some of its values.
+	incomplete error
+}
+
+func deploymentOf(resource *files.Resource, field string) deployment {
+	return deployment{
+		subject: func() string { return describe(resource, field) },
+		path:    resource.Path, origin: resource.Written().Moved(0, field),
+	}
+}
+
+func (d *deployment) addValues(values helm.Values, origin files.Origin) {
+	d.Values, d.valueOrigins = d.Values.Merge(values), append(d.valueOrigins, origin)
+}
+
+func (d *deployment) addValuesText(text string, origin files.Origin) {
+	values, err := parseValues([]byte(text))
+	if d.addValues(values, origin); err != nil {
+		d.lack("some of its values", err)
+		d.Values = d.Values.Merge(helm.Values{"unreadable": text}) // which may show it to be a runner's
+	}
+}
+
+func (d *deployment) lack(what string, why error) {
+	d.incomplete = cmp.Or(d.incomplete, fmt.Errorf("%s could not be read: %w", what, why))
+}
+
+func (r *reader) addValuesFile(d *deployment, path string, out *result) {
+	var within []string
+	if repository := r.inputOf(path).repository; repository != "" {
+		within = []string{repository}
+	}
+	err := kustomize.Readable(path, within)
+	if err == nil {
+		var values helm.Values
+		if values, err = readValues(path); err == nil {
+			d.addValues(values, r.outlines.Object(path, "", ""))
+			out.used = append(out.used, path)
+			return
+		}
+	}
+	d.lack(r.name(path), err)
+}
+
+// topChart renders a chart that no release deploys, as helm template does.
+func (r *reader) topChart(directory string, out *result) {
+	if helm.ReadMetadata(directory).Type == "library" {
+		return
+	}
+	file := filepath.Join(directory, chartFile)
+	d := deployment{
+		Release: helm.Release{Name: helm.DefaultName, Namespace: r.Namespace, Chart: helm.Chart{Directory: directory}},
+		subject: func() string { return "chart " + r.name(directory) },
+		path:    file, origin: r.outlines.File(file),
+	}
+	d.Values = r.values
+	for _, path := range r.Values {
+		d.valueOrigins = append(d.valueOrigins, r.outlines.Object(realPath(path), "", ""))
+	}
+	r.deploy(d, nil, out)
+}
+
+// deploy adds the objects of a release, after a change to them, if one is given.
+func (r *reader) deploy(d deployment, change func([]kustomize.Document) []kustomize.Document, out *result) {
+	out.namespace, out.root.Name = d.Namespace, files.Stdin
+	if d.path != "" {
+		out.root.Name = r.name(strings.TrimSuffix(d.path, string(filepath.Separator)+chartFile))
+	}
+	documents := r.render(d, out)
+	if change != nil && len(documents) > 0 {
+		documents = change(documents)
+	}
+	r.addBuilt(out, documents)
+	if len(out.Problems) == 0 && !slices.ContainsFunc(out.Objects, isRunner) && d.LooksLikeRunner() &&
+		!slices.ContainsFunc(out.Resources, deploysMore) {
+		out.Notes = append(out.Notes, d.subject()+" looks like a runner's, but with its values it renders no runner.")
+	}
+}
+
+func deploysMore(resource *files.Resource) bool {
+	return slices.Contains([]string{"Application", "ApplicationSet", "HelmRelease"}, resource.Kind)
+}
+
+// render returns the documents of a release, and reports what could not be rendered.
+func (r *reader) render(d deployment, out *result) []kustomize.Document {
+	if directory := d.Chart.Directory; directory != "" {
+		out.used = append(out.used, chartFiles(directory, 0)...)
+		if r.excludes(directory) {
+			return nil
+		}
+		defaults := r.outlines.Object(filepath.Join(directory, "values.yaml"), "", "")
+		d.valueOrigins = slices.Insert(d.valueOrigins, 0, defaults)
+		d.Chart.Name = helm.ReadMetadata(directory).Name
+	}
+	rendered, err := r.renderer.Render(r.ctx, d.Release)
+	for _, omitted := range rendered.Omitted {
+		if omitted.LooksLikeRunner() {
+			out.Problems = append(out.Problems, fmt.Errorf(
+				"%s: its dependency %s looks like a runner's and was not rendered: %w",
+				d.subject(), omitted.Name, omitted.Err))
+		} else {
+			out.others++
+		}
+	}
+	if err != nil {
+		if len(rendered.Omitted) > 0 {
+			err = fmt.Errorf("it lacks its dependency %s: %w", rendered.Omitted[0].Name, rendered.Omitted[0].Err)
+		}
+		out.notDeployed(d, cmp.Or(d.incomplete, err), len(rendered.Omitted) == 0)
+	} else if d.incomplete != nil && d.LooksLikeRunner() {
+		out.Problems = append(out.Problems, fmt.Errorf("%s was checked only in part: %w", d.subject(), d.incomplete))
+	}
+	documents := make([]kustomize.Document, len(rendered.Manifests))
+	for i, m := range rendered.Manifests {
+		documents[i] = kustomize.Document{Text: m.Text, Path: cmp.Or(m.Template, d.path), Origin: r.originOf(d, m)}
+	}
+	return documents
+}
+
+func (out *result) notDeployed(d deployment, err error, hasDependencies bool) {
+	switch {
+	case d.LooksLikeRunner():
+		out.Problems = append(out.Problems,
+			fmt.Errorf("%s looks like a runner's and was not rendered: %w", d.subject(), err))
+	case errors.Is(err, subprocess.ErrLimit):
+		out.Problems = append(out.Problems, fmt.Errorf("%s was not rendered: %w", d.subject(), err))
+	case d.Chart.Directory != "" && hasDependencies:
+		out.unreadable = append(out.unreadable, fmt.Errorf("%s was not rendered: %w", d.subject(), err))
+	default:
+		out.others++
+	}
+}
+
+// chartFiles returns the units of a chart and of its local dependencies.
+func chartFiles(directory string, depth int) []string {
+	paths := []string{filepath.Join(directory, chartFile), filepath.Join(directory, "values.yaml")}
+	for _, d := range helm.ReadMetadata(directory).Dependencies {
+		if local := d.Directory(directory); local != "" && depth < 4 {
+			paths = append(paths, chartFiles(realPath(local), depth+1)...)
+		}
+	}
+	return paths
+}
+
+// originOf points at a local template, or at the values of an ARC scale set, and otherwise at the release.
+func (r *reader) originOf(d deployment, m helm.Manifest) func(kind, name string) files.Origin {
+	return func(kind, name string) files.Origin {
+		if m.Template != "" {
+			return files.Layered(r.outlines.File(m.Template), r.outlines.Template(m.Template, kind, name))
+		}
+		layers := []files.Origin{d.origin.Whole()}
+		if m.FromValues {
+			for _, values := range d.valueOrigins {
+				layers = append(layers, values.Moved(1, m.ValuesKey))
+			}
+		}
+		return files.Layered(layers...)
+	}
+}
