@@ -95,7 +95,6 @@ func (b *Binding) narrow(w *runner.Workload, forges scope.Directory, addresses [
 			return nil
 		}
 	}
-	var connectsThere bool
 	for _, at := range addresses {
 		there, isRunnersOwn := forges.AllAt(at.Address), !b.Declared || at.Field != b.Field
 		agreeing := candidates.Where(func(f *scope.KnownForge) bool { return slices.Contains(there, f) })
@@ -109,11 +108,8 @@ func (b *Binding) narrow(w *runner.Workload, forges scope.Directory, addresses [
 				"this address is forge %s, but the manifest also names forge %s", there[0].Name, candidates[0].Name)}
 			return nil
 		default:
-			candidates, connectsThere = agreeing, connectsThere || isRunnersOwn
+			candidates = agreeing
 		}
-	}
-	if connectsThere { // whatever its flavor, the token goes back to the forge that gave it
-		return candidates
 	}
 	return b.byFlavor(w, candidates)
 }

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"runnergate.io/runnergate/internal/facts"
 	"runnergate.io/runnergate/internal/object"
@@ -46,7 +47,10 @@ func (s *Snapshot) AddBelongings(ctx context.Context, subject *facts.Subject) er
 			c := candidates[name]
 			if other := found.otherUser(kind, name, subject.Metadata.UID); other != "" {
 				c.doubt = other + " refers to it too"
-			} else if !c.essential && !found.everything {
+			} else if kind == object.KindSecret && s.SearchEverything {
+				c.doubt = s.secretDoubt(ctx, subject, name)
+			}
+			if !c.essential && !found.everything {
 				c.doubt = cmp.Or(c.doubt, "not every kind of object that could refer to it was searched")
 			}
 			reference := corev1.ObjectReference{APIVersion: "v1", Kind: kind, Namespace: namespace, Name: name}
@@ -174,4 +178,20 @@ func (s *Snapshot) externalSecretsFor(ctx context.Context, secrets []facts.Belon
 		}
 	}
 	return found
+}
+
+// secretDoubt reads a Secret's metadata, and not its data, to see whether another controller made it.
+func (s *Snapshot) secretDoubt(ctx context.Context, subject *facts.Subject, name string) string {
+	var secret object.Object
+	request := s.API.request("GET", corev1.SchemeGroupVersion.WithResource("secrets"), subject.Metadata.Namespace).
+		Name(name).SetHeader("Accept", "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1")
+	if err := decode(ctx, request, &secret); client.IgnoreNotFound(err) != nil {
+		return "its owners could not be read"
+	}
+	for _, owner := range secret.Metadata.Owners {
+		if owner.UID != subject.Metadata.UID && owner.Kind != "ExternalSecret" {
+			return owner.Kind + " " + owner.Name + " owns it"
+		}
+	}
+	return ""
 }
