@@ -25,6 +25,9 @@ type Container struct {
 	RestartPolicy string          `json:"restartPolicy"`
 	Security      SecurityContext `json:"securityContext"`
 	Resources     jsontext.Value  `json:"resources"` // only ever copied
+	Lifecycle     struct {
+		PostStart *Unread `json:"postStart"`
+	} `json:"lifecycle"`
 }
 
 // EnvVar is one entry of a container's env.
@@ -49,7 +52,9 @@ type SecretKey struct {
 
 // EnvSource is one entry of envFrom.
 type EnvSource struct {
-	SecretRef *Named `json:"secretRef"`
+	Prefix       string `json:"prefix"`
+	SecretRef    *Named `json:"secretRef"`
+	ConfigMapRef *Named `json:"configMapRef"`
 }
 
 // Mount is a volume mount.
@@ -80,11 +85,35 @@ type Volume struct {
 	} `json:"secret"`
 	Projected *struct {
 		Sources []struct {
-			Secret *Named `json:"secret"`
+			Secret    *Named           `json:"secret"`
+			ConfigMap *ConfigMapSource `json:"configMap"`
 		} `json:"sources"`
 	} `json:"projected"`
-	Ephemeral *struct{} `json:"ephemeral"`
-	EmptyDir  *struct{} `json:"emptyDir"`
+	ConfigMap *ConfigMapSource `json:"configMap"`
+	Ephemeral *struct{}        `json:"ephemeral"`
+	EmptyDir  *struct{}        `json:"emptyDir"`
+}
+
+// ConfigMapSource is a ConfigMap that fills a volume.
+type ConfigMapSource struct {
+	Name  string `json:"name"`
+	Items []struct {
+		Key  string `json:"key"`
+		Path string `json:"path"`
+	} `json:"items"`
+}
+
+// KeyOf returns the key that a file of the volume comes from, or "".
+func (s *ConfigMapSource) KeyOf(file string) string {
+	for _, item := range s.Items {
+		if path.Clean(item.Path) == file {
+			return item.Key
+		}
+	}
+	if len(s.Items) > 0 {
+		return ""
+	}
+	return file
 }
 
 // Placed is a container together with its place in the pod.
@@ -183,6 +212,17 @@ func (v *Volume) SecretNames() []string {
 		}
 	}
 	return names
+}
+
+// ConfigMaps returns the ConfigMaps that the volume is filled from.
+func (v *Volume) ConfigMaps() []*ConfigMapSource {
+	found := []*ConfigMapSource{v.ConfigMap}
+	if v.Projected != nil {
+		for _, source := range v.Projected.Sources {
+			found = append(found, source.ConfigMap)
+		}
+	}
+	return slices.DeleteFunc(found, func(s *ConfigMapSource) bool { return s == nil })
 }
 
 // SecretKey returns the key that the variable reads, or the zero SecretKey.

@@ -8,8 +8,10 @@ import (
 	"runnergate.io/runnergate/internal/shell"
 )
 
-// maxCommands bounds each list of a script's commands that is kept. Real scripts need a handful.
-const maxCommands = 32
+const (
+	maxCommands = 32 // in each list of a script's commands that is kept; real scripts need a handful
+	maxSources  = 4  // the last words of a command that are taken for the files that it reads
+)
 
 // container is a container together with what its command line runs.
 type container struct {
@@ -20,6 +22,7 @@ type container struct {
 	flavor    Flavor // empty unless it runs runner software
 	image     image
 	imageName string
+	open      func(file string) string // nil unless the ConfigMaps are at hand
 
 	// These are looked up once, because every command may need them.
 	declaresScope, hasInputToken, namesForgejo bool
@@ -33,8 +36,8 @@ type commands struct {
 	scriptFiles   []string      // the script files that it starts
 	runsUnknown   bool          // it starts a program whose work the pod does not show
 
-	runsDocker, runsBuildKit, copiesRunner bool
-	previous                               shell.Words
+	runsDocker, runsBuildKit, copiesRunner, changesFiles bool
+	previous                                             shell.Words
 }
 
 // read parses the container's command line, once, with what is left of the pod's budget.
@@ -43,6 +46,7 @@ func (c *container) read(budget *int) {
 		return
 	}
 	c.Script = shell.New(c.Container)
+	c.Open = c.open
 	c.hasInputToken = c.Sets(inputTokenEnv)
 	c.namesForgejo = c.hasText("forgejo") || c.Sets(forgejoURLEnvs...)
 	if c.Read(budget, c.visit); c.TooLarge {
@@ -67,8 +71,9 @@ func (c *container) visit(command shell.Command) {
 		c.scriptFiles = appendBounded(c.scriptFiles, command.ScriptFiles()...)
 	}
 	if sources, writes := stateSources(command, c.previous); writes {
-		c.stateSources = appendBounded(c.stateSources, sources[:min(len(sources), maxWrapperWords)])
+		c.stateSources = appendBounded(c.stateSources, sources[max(len(sources)-maxSources, 0):])
 	}
+	c.changesFiles = c.changesFiles || changesFiles(command)
 	c.previous = command.Words
 }
 

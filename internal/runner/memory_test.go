@@ -49,3 +49,14 @@ func TestLongListsAreReadInLinearTime(t *testing.T) {
 	assert.Equal(t, Forgejo, w.Flavor)
 	assert.Len(t, w.Candidates(), n)
 }
+
+func BenchmarkReadLargestScript(b *testing.B) {
+	for name, piece := range map[string]string{"short commands": "a;", "invalid lines": "fi\n", "nested": "$(a "} {
+		pod := podOf(running(forgejoImage, "T", strings.Repeat(piece, MaxScriptBytes/len(piece))))
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				Read(pod)
+			}
+		})
+	}
+}

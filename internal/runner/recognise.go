@@ -36,9 +36,14 @@ func (all containers) first(matches func(*container) bool) *container {
 
 // recognise finds the flavor. It parses only the containers that may be
 // runners, which also keeps a sidecar's script from using up their budget.
-func (a *analysis) recognise(labels object.Labels) {
-	for _, placed := range a.Containers {
+func (a *analysis) recognise(labels object.Labels, files Files) {
+	for i, placed := range a.Containers {
 		c := &container{Placed: placed, declaresScope: a.DeclaresScope()}
+		if files != nil {
+			c.Container = withEnvFrom(*c.Container, files)
+			c.open = func(file string) string { return a.mountedFile(c, files, file) }
+			a.Containers[i] = c.Placed
+		}
 		c.imageName, c.image = identifyImage(c.Image)
 		c.findFlavor(&a.budget)
 		a.all = append(a.all, c)
@@ -63,10 +68,10 @@ func (a *analysis) recognise(labels object.Labels) {
 
 func (c *container) findFlavor(budget *int) {
 	configured := c.image.flavor
-	if configured == "" && len(c.Env) > 0 && !c.isOtherSoftware() {
+	if configured == "" && len(c.Env)+len(c.EnvFrom) > 0 && !c.isOtherSoftware() {
 		configured = c.flavorByEnv()
 	}
-	if configured == "" && !c.hasText(callHints...) {
+	if configured == "" && c.open == nil && !c.hasText(callHints...) {
 		return
 	}
 	c.read(budget)

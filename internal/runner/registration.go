@@ -32,6 +32,8 @@ type Registration struct {
 	Reason string
 	// Invalid says what is wrong with the token-env annotation.
 	Invalid error
+
+	tokenInFile bool
 }
 
 func (a *analysis) findRegistration() Registration {
@@ -164,7 +166,8 @@ func (a *analysis) registrationBy(c *container, own containers) Registration {
 	case a.sidecarIdentity(own) != "":
 		return needsNone(a.sidecarIdentity(own))
 	case fromFile:
-		return Registration{Need: NeedsToken, Reason: clause("container %s reads its token from a file", c.Name)}
+		reason := clause("container %s reads its token from a file", c.Name)
+		return Registration{Need: NeedsToken, Reason: reason, tokenInFile: true}
 	}
 	return Registration{Need: NeedsToken, Reason: clause("container %s does not take its token from a variable", c.Name)}
 }

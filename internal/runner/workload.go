@@ -54,6 +54,8 @@ type Workload struct {
 	docker           object.Placed
 	literalToken     string
 	oneShotInit      string
+	neverField       string
+	neverReason      string
 }
 
 // Location is a forge's address and the field that gives it.
@@ -63,7 +65,9 @@ type Location struct {
 }
 
 // Read examines an object. It returns nil for kinds that no rule judges.
-func Read(o *object.Object) *Workload {
+func Read(o *object.Object) *Workload { return read(o, nil) }
+
+func read(o *object.Object, files Files) *Workload {
 	if o.IsClaim() {
 		return &Workload{Object: o, Pod: &object.Spec{}}
 	}
@@ -74,7 +78,7 @@ func Read(o *object.Object) *Workload {
 	metadata, pod := o.PodTemplate(k)
 	w := &Workload{Object: o, Type: k, Pod: pod, Annotations: metadata.Annotations, Containers: pod.AllContainers()}
 	a := analysis{Workload: w, budget: MaxScriptBytes}
-	a.recognise(metadata.Labels)
+	a.recognise(metadata.Labels, files)
 	if !w.IsRunner() {
 		for _, c := range w.Containers {
 			w.foreign = append(w.foreign, c.Name)
@@ -88,6 +92,7 @@ func Read(o *object.Object) *Workload {
 	a.classifyContainers()
 	a.findScope()
 	a.findMistakes()
+	a.findNeverRegisters()
 	return w
 }
 

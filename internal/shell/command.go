@@ -24,6 +24,7 @@ var (
 	utilities = strings.Fields(`: [ test true false set cd exit return break continue trap wait read umask command which
 		echo printf sleep cat tee tail head grep sed awk cut tr jq yq base64 envsubst date hostname id
 		ls cp mv rm ln mkdir touch chmod chown install find du df tar rsync pgrep pkill pidof kill
+		unset shift seq sort wc stat sync rmdir mktemp basename dirname uname whoami chgrp gzip getent ping
 		curl wget nc nslookup ssh git apk apt-get update-ca-certificates
 		docker dockerd dockerd-entrypoint.sh podman kubectl helm gh tea`)
 )
@@ -52,7 +53,7 @@ func (c Command) scriptIndex() int {
 		switch {
 		case next && !IsFlag(word) && (shell || hasBlank(word)) && word != "pipefail":
 			return i
-		case word == "eval", strings.EqualFold(word, "-Command"),
+		case word == "eval", strings.EqualFold(word, "-Command"), strings.EqualFold(word, "/C"),
 			IsFlag(word) && !strings.HasPrefix(word, "--") && strings.Contains(word, "c"):
 			next = true
 		case !next:
@@ -100,8 +101,9 @@ func (w Words) ScriptFiles() []string {
 func hasBlank(word string) bool { return strings.ContainsAny(word, " \t\n") }
 func isShell(word string) bool  { return slices.Contains(shells, BaseName(word)) }
 
-func isPowerShell(word string) bool {
-	return slices.Contains([]string{"pwsh", "powershell"}, strings.TrimSuffix(strings.ToLower(BaseName(word)), ".exe"))
+func isWindowsShell(word string) bool {
+	name := strings.TrimSuffix(strings.ToLower(BaseName(word)), ".exe")
+	return slices.Contains([]string{"pwsh", "powershell", "cmd"}, name)
 }
 
 func isAssignment(word string) bool {

@@ -22,7 +22,8 @@ var (
 	errTooDeep   = errors.New("the script is nested too deeply")
 	escape       = regexp.MustCompile(`\\(.)`)
 	quotedEscape = regexp.MustCompile("\\\\([$`\"\\\\])")
-	// fromPowerShell makes the simple commands of PowerShell readable as shell.
+	// These make the simple commands of PowerShell and cmd readable as shell.
+	cmdVariable    = regexp.MustCompile(`%(\w+)%`)
 	fromPowerShell = strings.NewReplacer(
 		"$env:", "$", "$Env:", "$", "`\n", " ", "`\r\n", " ", `\`, "/", "{", "\n", "}", "\n", "& ", "\n")
 )
@@ -37,12 +38,12 @@ func (r depthLimiter) Read(buffer []byte) (int, error) {
 	return r.Reader.Read(buffer)
 }
 
-func (s *Script) parse(text string, powerShell bool, nesting int) {
+func (s *Script) parse(text string, windows bool, nesting int) {
 	if !s.spend(len(text)) {
 		return
 	}
-	if powerShell {
-		text = fromPowerShell.Replace(text)
+	if windows {
+		text = cmdVariable.ReplaceAllString(fromPowerShell.Replace(text), "$${$1}")
 	} else if s.parseValid(&text, 0, nesting) {
 		return
 	}
@@ -228,11 +229,15 @@ func (w *walker) part(part syntax.WordPart, escapes *regexp.Regexp) string {
 	return unknown
 }
 
-// parameter accepts $X, and forms such as ${X:-default} and ${X:?} that leave a value as it is.
+// parameter accepts $X, forms such as ${X:-default} that leave a value as it is, and ${X//[[:space:]]/}.
 func (w *walker) parameter(n *syntax.ParamExp) string {
 	changes := n.Exp != nil && (n.Exp.Op < syntax.DefaultUnset || n.Exp.Op > syntax.AssignUnsetOrNull)
 	switch {
-	case changes || n.Param == nil || n.Excl || n.Length || n.Index != nil || n.Slice != nil || n.Repl != nil:
+	case changes || n.Param == nil || n.Excl || n.Length || n.Index != nil || n.Slice != nil:
+		return unknown
+	case n.Repl != nil && n.Repl.All && n.Repl.With == nil && !strings.Contains(w.word(n.Repl.Orig), "*"):
+		return Variable(n.Param.Value) + trimming
+	case n.Repl != nil:
 		return unknown
 	case syntax.ValidName(n.Param.Value):
 		return Variable(n.Param.Value)

@@ -20,6 +20,9 @@ type Script struct {
 	TooLarge bool // it is over the budget or nested too deeply, so nothing is known of it
 	Invalid  bool // it is not valid shell, so it was read line by line and may be misread
 
+	// Open, if set, returns the text of a file that the container starts, or "". It is then read like an inline script.
+	Open func(file string) string
+
 	container *object.Container
 	env       map[string]string // built on first use
 	assigned  map[string]string // by the script
@@ -85,11 +88,16 @@ func (s *Script) run(c Command, depth int) {
 			s.record(word)
 		}
 	}
+	text, fileArgs := s.open(c.Words[len(before):])
 	switch {
+	case text != "" && script < 0 && depth < maxNesting:
+		s.assignArguments("", fileArgs)
+		s.parse(text, false, depth+1)
+		return
 	case script >= 0 && depth < maxNesting:
 		s.visit(Command{Words: c.Words})
 		s.assignArguments("", c.Words[min(script+2, len(c.Words)):]) // the first of them is $0
-		s.parse(c.Words[script], slices.ContainsFunc(c.Words[:script], isPowerShell), depth+1)
+		s.parse(c.Words[script], slices.ContainsFunc(c.Words[:script], isWindowsShell), depth+1)
 		return
 	case s.functions[c.Program]:
 		s.assignArguments(c.Program, args)
@@ -100,4 +108,19 @@ func (s *Script) run(c Command, depth int) {
 		}
 	}
 	s.visit(c)
+}
+
+// open returns the text and the arguments of a file that is run directly, by a shell or with source.
+func (s *Script) open(command Words) (text string, args Words) {
+	if s.Open == nil || len(command) == 0 {
+		return "", nil
+	}
+	i := 0
+	if isShell(command[0]) || command[0] == "source" || command[0] == "." {
+		i = 1 + slices.IndexFunc(command[1:], func(word string) bool { return !IsFlag(word) && word != "pipefail" })
+	}
+	if !strings.ContainsAny(command[i], "/.") {
+		return "", nil
+	}
+	return s.Open(command[i]), command[i+1:]
 }

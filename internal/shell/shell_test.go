@@ -157,9 +157,9 @@ func FuzzRead(f *testing.F) {
 
 // Random shell tokens reach the half-built syntax trees that the parser returns when it recovers from an error.
 func TestRandomScriptsAreSurvived(t *testing.T) {
-	tokens := strings.Split(`( ) () { } [[ ]] [ ] (( )) $( $(( ${ $A $1 ${A:- $(A) "$A" " ' ; ;; & && || | ! < > << <<E E `+
-		"` \\ \n # if then elif else fi for in do done while case esac function select time coproc let export "+
-		"a a= a=( a[ -z -n sh -c echo read <( @( =~", " ")
+	tokens := strings.Split(`( ) () { } [[ ]] [ ] (( )) $( $(( ${ $A $1 ${A:- $(A) "$A" " ' ; ;; & && || | ! `+
+		"< > << <<E E ` \\ \n # if then elif else fi for in do done while case esac function select time "+
+		"coproc let export a a= a=( a[ -z -n sh -c echo read <( @( =~", " ")
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 20_000 {
 		var text strings.Builder
