@@ -20,7 +20,8 @@ func newScanCommand() *cobra.Command {
 		Long: `Lists the runners in a live cluster, and each finding with its remedy. It only reads, with
 your own kubeconfig, and needs no install, label or configuration.
 
-Exit codes: 0 clean or only advice, 1 something is broken, 2 could not check.`,
+Exit codes: 0 clean or only advice, 1 a runner is broken or would be refused, or a volume is stranded,
+2 could not check and found nothing broken.`,
 		Example: `  runnergate scan -A
   runnergate scan -n ci --config runnergate.yaml   # also ask the forges
   runnergate scan -A -o json`,
@@ -29,6 +30,7 @@ Exit codes: 0 clean or only advice, 1 something is broken, 2 could not check.`,
 	namespace := cmd.Flags().StringP("namespace", "n", "", "namespace to scan (default the context's)")
 	all := cmd.Flags().BoolP("all-namespaces", "A", false, "scan every namespace")
 	configFile := cmd.Flags().String("config", "", "configuration `file`, which adds the forge checks")
+	cleanup := cmd.Flags().Bool("cleanup", false, "add the clean-up list to refused runners whose scope is not known")
 	kube, output := addKubeFlags(cmd), addOutputFlag(cmd, "text", "json")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		p, _, err := loadPolicy(*configFile)
@@ -39,7 +41,7 @@ Exit codes: 0 clean or only advice, 1 something is broken, 2 could not check.`,
 		if err != nil {
 			return err
 		}
-		scanner, erase := scan.Scanner{API: api, Policy: p, SearchEverything: true}, func() {}
+		scanner, erase := scan.Scanner{API: api, Policy: p, SearchEverything: true, Cleanup: *cleanup}, func() {}
 		if isTerminal(cmd.ErrOrStderr()) {
 			scanner.Progress, erase = showProgress(cmd.ErrOrStderr())
 		}

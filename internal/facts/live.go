@@ -1,7 +1,6 @@
 package facts
 
 import (
-	"errors"
 	"slices"
 	"time"
 
@@ -15,10 +14,40 @@ import (
 type Live struct {
 	Status *object.Status
 	// Manager names what applies or owns the object, such as "Flux Kustomization ci".
-	Manager          string
+	Manager string
+	// LastChange is when the object or any of its children was last created, deleted or finished.
+	LastChange time.Time
+
 	Pods             []*Pod // newest first
+	StoppingPods     int    // being deleted, and within their grace period
+	Jobs             []Job  // newest first
 	EphemeralRunners []*object.Stored
-	Belongings       []Belonging
+	// Controllers are the object itself and those of its children that make pods or hold ARC's finalizers.
+	Controllers []corev1.ObjectReference
+	Kills       []Kill
+
+	// Refusal is what the API server said when a missing pod was last to be created.
+	Refusal string
+	// Listener is a scale set's listener pod. It is nil if there is none.
+	Listener *Pod
+	// WantsCleanup is set if the user asks for the clean-up list, although the scope is not known to be gone.
+	WantsCleanup bool
+	Belongings   []Belonging
+}
+
+// Job is one of a runner's Jobs, or the runner itself.
+type Job struct {
+	Reference                   corev1.ObjectReference
+	Created                     time.Time
+	Suspended, Finished, Failed bool
+	Reason                      string // why it failed
+}
+
+// Kill is an eviction or, if it names a container, an OOM kill.
+type Kill struct {
+	Pod, Container string
+	Message        string // the kubelet's reason for an eviction
+	At             time.Time
 }
 
 // Belonging is a claim, Secret or ExternalSecret that a runner would leave behind.
@@ -29,39 +58,53 @@ type Belonging struct {
 
 // Pod is one of a runner's pods.
 type Pod struct {
-	Reference   corev1.ObjectReference
-	Created     time.Time
-	Ready       bool
-	Since       time.Time // when it last became Ready, or stopped being Ready
-	Unscheduled bool
-	Started     bool // some container has run, so its volumes were mounted
-	Failed      bool // no container will run again
+	Reference         corev1.ObjectReference
+	Created           time.Time
+	Since             time.Time // when it last became Ready, or stopped being Ready
+	Ready             bool
+	Unscheduled       bool
+	Started           bool // some container has run, so its volumes were mounted
+	Failed, Succeeded bool // no container will run again
+	// DeadSidecar is set if a container has failed for good while the runner goes on running.
+	DeadSidecar bool
 	// Disposable is set if a controller would replace the pod, and no claim would be deleted with it.
 	Disposable bool
+	HasToken   bool // the container that registers is running, or has finished
+	Cause      Cause
 	// Containers has the status of the containers that run or register the runner.
 	Containers []object.ContainerStatus
+	// Others has that of the other containers, if they are not Ready or have restarted.
+	Others []object.ContainerStatus
 	// Waiting is the reason that any of its containers gives for not running.
 	Waiting string
+	// Message is what the scheduler or the kubelet says about the whole pod.
+	Message string
 
 	Scope        string    // as its annotation declares it
 	Keys         []string  // the keys of the token Secret that it refers to
-	HasToken     bool      // the container that registers is running, or has finished
 	KeyProblem   string    // why its key holds no token
 	TokenExpires time.Time // of the token that legacy ARC wrote into it
-	Cause        Cause
 }
 
-// Cause is why a runner's container fails, as its log shows.
+// Cause is what a runner's log shows about it.
 type Cause uint8
 
 // The causes.
 const (
 	NoCause Cause = iota
+	RanJob        // its last act was to run a job, so an exit is no failure
 	DeadIdentity
 	RejectedToken
 	OldVersion
-	ForgeUnreachable // which hides any other cause
+	AlreadyConfigured // it finds the configuration of its last run, and does not register again
+	NoSession         // GitHub has no registration for it, or has given its session to another runner
+	FetchFails        // the forge answers its requests for a job with an error
+	ForgeUnreachable  // which hides any other cause
+	ScaleSetGone      // GitHub no longer knows a listener's scale set
 )
+
+// AllContainers returns the statuses in Containers and Others.
+func (p *Pod) AllContainers() []object.ContainerStatus { return slices.Concat(p.Containers, p.Others) }
 
 // RunningSince returns when the pod's runner last started, or zero if it is not running.
 func (p *Pod) RunningSince() (latest time.Time) {
@@ -94,22 +137,4 @@ func DescribePods(pods []*Pod) string {
 		return name + " (and " + phrase.Count(len(pods)-1, "other") + ")"
 	}
 	return name
-}
-
-// RecoveryTime is how long a restarted container must stay up to count as recovered.
-const RecoveryTime = 90 * time.Second
-
-// ErrJustRestarted says why a running container is not known to be healthy.
-var ErrJustRestarted = errors.New("it has only just restarted")
-
-// IsCrash reports whether a run of a runner's container, which may be nil, ended in failure.
-// GitHub's run.sh exits 0 on a fatal error, so there a restart is the only sign.
-func (s *Subject) IsCrash(c object.ContainerStatus, end *object.Termination) bool {
-	return end != nil && (end.ExitCode != 0 || s.Flavor.ForGitHub() && c.Restarts > 0)
-}
-
-// JustRestarted reports whether a running container may only be between two crashes.
-func (s *Subject) JustRestarted(c object.ContainerStatus) bool {
-	running := c.State.Running
-	return running != nil && s.IsCrash(c, c.LastState.Terminated) && s.Now.Sub(running.StartedAt) < RecoveryTime
 }

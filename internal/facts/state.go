@@ -84,9 +84,20 @@ func subPathVariables(c object.Placed, m *object.Mount) (env []corev1.EnvVar, er
 func (s *Subject) LastingStateFile() string {
 	for _, c := range s.RunnerContainers() {
 		file := s.StateFile(c.Container)
-		if m := c.MountOf(file); m != nil && !s.IsScratch(m.Name) {
+		if s.Flavor.ForGitHub() {
+			file = savedConfiguration(c)
+		}
+		if m := c.MountOf(file); file != "" && m != nil && !s.IsScratch(m.Name) {
 			return file
 		}
+	}
+	return ""
+}
+
+// savedConfiguration returns the copy of .runner that myoung34's image restores at each start, or "".
+func savedConfiguration(c object.Placed) string {
+	if i := c.EnvIndex("CONFIGURED_ACTIONS_RUNNER_FILES_DIR"); i >= 0 && path.IsAbs(c.Env[i].Value) {
+		return path.Join(c.Env[i].Value, ".runner")
 	}
 	return ""
 }

@@ -15,7 +15,7 @@ import (
 )
 
 // Kinds is a set of kinds of fact.
-type Kinds uint16
+type Kinds uint32
 
 // The kinds of fact, beyond the object itself.
 const (
@@ -29,6 +29,9 @@ const (
 	Status                       // its status, and its pods and other children
 	Logs                         // why those pods fail
 	Keys                         // whether their keys in the token Secret hold a token
+	Refusals                     // why a pod that it wants cannot be created
+	Evictions                    // the evictions of pods that are gone
+	Listener                     // a scale set's listener pod
 	Stranded                     // what became of a released volume's claim
 	Belongings                   // the claims and Secrets that it would leave behind
 	Scaling                      // the autoscaler that sets its replicas

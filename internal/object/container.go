@@ -26,6 +26,7 @@ type Container struct {
 	Security      SecurityContext `json:"securityContext"`
 	Resources     jsontext.Value  `json:"resources"` // only ever copied
 	Lifecycle     struct {
+		PreStop   *Unread `json:"preStop"`
 		PostStart *Unread `json:"postStart"`
 	} `json:"lifecycle"`
 }

@@ -50,8 +50,12 @@ type Spec struct {
 	Selector        Selector   `json:"selector"`
 	Ordinals        Ordinals   `json:"ordinals"`
 	ClaimTemplates  []Template `json:"volumeClaimTemplates"`
-	Triggers        []Trigger  `json:"triggers"`
-	TriggerEnvFrom  string     `json:"envSourceContainerName"`
+	Rollout         struct {
+		Strategy string `json:"strategy"`
+	} `json:"rollout"`
+	RolloutStrategy string    `json:"rolloutStrategy"`
+	Triggers        []Trigger `json:"triggers"`
+	TriggerEnvFrom  string    `json:"envSourceContainerName"`
 
 	// ARC.
 	GitHubConfigURL string  `json:"githubConfigUrl"`
@@ -95,13 +99,14 @@ type Metadata struct {
 
 // Labels are the ones that say who manages an object.
 type Labels struct {
-	ARCLegacy         string `json:"actions-runner-controller/inject-registration-token"`
-	ARCScaleSet       string `json:"actions-ephemeral-runner"`
-	ARCScaleSetName   string `json:"actions.github.com/scale-set-name"`
-	FluxKustomization string `json:"kustomize.toolkit.fluxcd.io/name"`
-	FluxHelmRelease   string `json:"helm.toolkit.fluxcd.io/name"`
-	VeleroRestore     string `json:"velero.io/restore-name"`
-	ArgoApplication   string `json:"argocd.argoproj.io/instance"`
+	ARCLegacy            string `json:"actions-runner-controller/inject-registration-token"`
+	ARCScaleSet          string `json:"actions-ephemeral-runner"`
+	ARCScaleSetName      string `json:"actions.github.com/scale-set-name"`
+	ARCScaleSetNamespace string `json:"actions.github.com/scale-set-namespace"`
+	FluxKustomization    string `json:"kustomize.toolkit.fluxcd.io/name"`
+	FluxHelmRelease      string `json:"helm.toolkit.fluxcd.io/name"`
+	VeleroRestore        string `json:"velero.io/restore-name"`
+	ArgoApplication      string `json:"argocd.argoproj.io/instance"`
 }
 
 // Owner is an owner reference.

@@ -1,6 +1,7 @@
 package object
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -37,23 +38,29 @@ type Status struct {
 	Containers     []ContainerStatus `json:"containerStatuses"`
 	InitContainers []ContainerStatus `json:"initContainerStatuses"`
 
-	// EphemeralRunner.
-	Reason       string `json:"reason"`
-	JobID        string `json:"jobId"`
-	JobRequestID int64  `json:"jobRequestId"`
+	// Pod and EphemeralRunner.
+	Message string `json:"message"`
+	// Failures has an entry for each failed pod. Its values differ between versions of ARC.
+	Failures     map[string]Unread `json:"failures"`
+	Reason       string            `json:"reason"`
+	JobID        string            `json:"jobId"`
+	JobRequestID int64             `json:"jobRequestId"`
 }
 
 // Condition is a status condition.
 type Condition struct {
-	Type   string    `json:"type"`
-	Status string    `json:"status"`
-	Reason string    `json:"reason"`
-	Since  time.Time `json:"lastTransitionTime"`
+	Type    string    `json:"type"`
+	Status  string    `json:"status"`
+	Reason  string    `json:"reason"`
+	Message string    `json:"message"`
+	Since   time.Time `json:"lastTransitionTime"`
 }
 
 // ContainerStatus is how one container is doing.
 type ContainerStatus struct {
 	Name      string         `json:"name"`
+	Init      bool           `json:"-"` // it is an init container, which ends before the pod starts
+	Ready     bool           `json:"ready"`
 	Restarts  int32          `json:"restartCount"`
 	State     ContainerState `json:"state"`
 	LastState ContainerState `json:"lastState"`
@@ -73,8 +80,11 @@ type ContainerState struct {
 
 // Termination is how a container ended. Its message may be log text: match it, never show it.
 type Termination struct {
-	ExitCode int32  `json:"exitCode"`
-	Message  string `json:"message"`
+	ExitCode   int32     `json:"exitCode"`
+	Reason     string    `json:"reason"`
+	StartedAt  time.Time `json:"startedAt"`
+	FinishedAt time.Time `json:"finishedAt"`
+	Message    string    `json:"message"`
 }
 
 // Condition returns the condition of a type, or the zero Condition.
@@ -130,4 +140,9 @@ func (o *Object) Readiness(st *Status) *Readiness {
 // Completed reports whether the container has ended with exit code 0, and has not been restarted.
 func (c ContainerStatus) Completed() bool {
 	return c.State.Terminated != nil && c.State.Terminated.ExitCode == 0
+}
+
+// LastEnd returns how the container's last run ended, or nil if none has.
+func (c ContainerStatus) LastEnd() *Termination {
+	return cmp.Or(c.State.Terminated, c.LastState.Terminated)
 }

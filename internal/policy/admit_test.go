@@ -108,7 +108,7 @@ func TestAnOverrideOfNoRuleIsRefused(t *testing.T) {
 func onClaim(claim, mounts, strategy string) string {
 	return `{apiVersion: apps/v1, kind: Deployment, spec: {strategy: {` + strategy +
 		`}, template: {metadata: {annotations: {` + widgets + `}}, spec: {
-		containers: [` + giteaContainer + `, {name: side, image: docker, ` + mounts + `}],
+		containers: [` + giteaContainer + `, {name: side, image: busybox, ` + mounts + `}],
 		volumes: [{name: v, persistentVolumeClaim: {claimName: ` + claim + `}}]}}}}`
 }
 

@@ -14,7 +14,7 @@ import (
 // gatherers has one entry for each kind of fact that takes I/O. A later one may depend on an earlier one.
 var gatherers = []struct {
 	kind   facts.Kinds
-	gather func(*Policy, context.Context, *facts.Subject) error
+	gather gatherer
 }{
 	{facts.Claims, (*Policy).gatherClaims},
 	{facts.Scaling, (*Policy).gatherAutoscaler},
@@ -23,11 +23,18 @@ var gatherers = []struct {
 	{facts.Forge, (*Policy).gatherAnswer},
 	{facts.Versions, (*Policy).gatherVersion},
 	{facts.Keys, (*Policy).gatherKeys},
+	{facts.Refusals, fromCluster(Cluster.AddRefusal)},
+	{facts.Evictions, fromCluster(Cluster.AddEvictions)},
+	{facts.Listener, fromCluster(Cluster.AddListener)},
 	{facts.Logs, func(p *Policy, ctx context.Context, s *facts.Subject) error { return p.Logs.AddCauses(ctx, s) }},
 	{facts.Belongings, (*Policy).gatherBelongings},
-	{facts.Stranded, func(p *Policy, ctx context.Context, s *facts.Subject) error {
-		return p.Cluster.AddDeletionError(ctx, s)
-	}},
+	{facts.Stranded, fromCluster(Cluster.AddDeletionError)},
+}
+
+type gatherer = func(*Policy, context.Context, *facts.Subject) error
+
+func fromCluster(add func(Cluster, context.Context, *facts.Subject) error) gatherer {
+	return func(p *Policy, ctx context.Context, s *facts.Subject) error { return add(p.Cluster, ctx, s) }
 }
 
 // gather asks the sources for the wanted facts. What a source fails to give is marked unknown, never guessed.
@@ -124,7 +131,7 @@ func (p *Policy) gatherKeys(ctx context.Context, s *facts.Subject) error {
 }
 
 func (p *Policy) gatherBelongings(ctx context.Context, s *facts.Subject) error {
-	if !s.ScopeMissing() {
+	if !s.ScopeMissing() && !s.WantsCleanup {
 		return nil
 	}
 	return p.Cluster.AddBelongings(ctx, s)

@@ -42,6 +42,9 @@ func (w *liveWorld) AddBelongings(_ context.Context, s *facts.Subject) error {
 	return nil
 }
 
+func (*liveWorld) AddRefusal(context.Context, *facts.Subject) error       { return nil }
+func (*liveWorld) AddEvictions(context.Context, *facts.Subject) error     { return nil }
+func (*liveWorld) AddListener(context.Context, *facts.Subject) error      { return nil }
 func (*liveWorld) AddDeletionError(context.Context, *facts.Subject) error { return nil }
 
 func (w *liveWorld) AccessModes(ctx context.Context, ns, claim string) ([]corev1.PersistentVolumeAccessMode, bool,

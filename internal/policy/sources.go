@@ -54,6 +54,9 @@ type Volumes interface {
 // Cluster adds to the facts about a live object. The text of its errors is safe to print.
 type Cluster interface {
 	AddKeyProblems(context.Context, *facts.Subject) error
+	AddRefusal(context.Context, *facts.Subject) error
+	AddEvictions(context.Context, *facts.Subject) error
+	AddListener(context.Context, *facts.Subject) error
 	AddBelongings(context.Context, *facts.Subject) error
 	AddDeletionError(context.Context, *facts.Subject) error
 }
@@ -89,7 +92,7 @@ func (p *Policy) absent() (kinds facts.Kinds) {
 	unless(p.Claims != nil || p.FromFiles, facts.Claims)
 	unless(p.Autoscalers != nil || p.FromFiles, facts.Scaling)
 	unless(p.Volumes != nil, facts.Volumes|facts.ClaimUsers)
-	unless(p.Cluster != nil, facts.Status|facts.Belongings|facts.Stranded)
+	unless(p.Cluster != nil, facts.Status|facts.Refusals|facts.Evictions|facts.Listener|facts.Belongings|facts.Stranded)
 	unless(p.Cluster != nil || p.Tokens != nil, facts.Keys)
 	unless(p.Logs != nil, facts.Logs)
 	return kinds

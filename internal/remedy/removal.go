@@ -1,6 +1,8 @@
 package remedy
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"runnergate.io/runnergate/internal/facts"
@@ -19,6 +21,8 @@ func Removal(s *facts.Subject) string {
 	case s.Status == nil:
 		return "If the scope is gone for good, remove the runner from your manifests. " +
 			"runnergate scan lists what a deployed runner leaves behind."
+	case !s.Metadata.Deleted.IsZero():
+		return "It is being deleted already."
 	case s.Lacks(facts.Status), len(s.PodsWhere(func(p *facts.Pod) bool { return p.Ready })) > 0:
 		return "The runner may still be working" + noCommand + "If the scope is gone for good, stop it and scan again."
 	case !s.Binding.Declared && s.Written.Polled:
@@ -33,6 +37,10 @@ func Removal(s *facts.Subject) string {
 		steps = []string{"To remove the runner, remove it in " + s.Manager + ", which would otherwise bring it back.",
 			"Then delete" + what}
 	}
+	if s.Flavor.IsARC() { // ARC also needs the credential's Secret until the deletion has finished
+		return phrase.Lines(steps[0], Kubectl("delete", s.Reference(), "--ignore-not-found --wait=false"),
+			"ARC cannot deregister it, so its deletion will get stuck. Scan again for the way out, and delete its Secret last.")
+	}
 	steps = append(steps, Kubectl("delete", s.Reference(), "--ignore-not-found"))
 	var doubtful []string
 	for _, b := range s.Belongings {
@@ -46,6 +54,30 @@ func Removal(s *facts.Subject) string {
 		doubtful = append(doubtful, "Its claims and Secrets are not listed: "+reason+".")
 	}
 	return phrase.Lines(append(steps, doubtful...)...)
+}
+
+// ScopeMayBeGone is the other explanation of a refused identity or token, if the forge could not be asked.
+func ScopeMayBeGone(s *facts.Subject) string {
+	const gone = "Its repository or owner may have been deleted, which runnergate could not check. "
+	switch {
+	case s.Answer != nil:
+		return ""
+	case s.WantsCleanup:
+		return gone + "\n" + Removal(s)
+	}
+	return gone + "If it is gone, get the clean-up list with: runnergate scan -n " +
+		phrase.Word(s.Metadata.Namespace) + " --cleanup"
+}
+
+// RemoveFinalizers is the way out for an ARC object whose deletion cannot finish.
+func RemoveFinalizers(s *facts.Subject) string {
+	steps := []string{"Or remove ARC's finalizers, which leaves any runner that GitHub still lists for you to remove:"}
+	for _, held := range slices.Backward(s.Controllers) {
+		if group := held.GroupVersionKind().Group; group == object.ScaleSetGroup || group == object.LegacyGroup {
+			steps = append(steps, Kubectl("patch", held, `--type merge -p '{"metadata":{"finalizers":null}}'`))
+		}
+	}
+	return phrase.Lines(steps...)
 }
 
 // endsWithItsPod reports whether deleting the pod removes the runner for good.

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -25,6 +26,7 @@ type Report struct {
 	// Notes say what was not checked, a line each.
 	Notes []string `json:"-"`
 
+	live      bool     // it is of a cluster, and not of files
 	described []string // a line for each runner that was read from a file
 	skipped   map[*rule.Rule]facts.Kinds
 }
@@ -41,8 +43,10 @@ type Runner struct {
 	// Ready is given by scan, for kinds that have a desired count.
 	Ready *bool `json:"ready,omitempty"`
 
-	replicas string
-	rules    []string
+	replicas  string
+	rules     []string
+	broken    bool   // it has a finding that makes the exit code 1
+	unchecked string // why a rule about its health could not be judged
 }
 
 // Finding is a rule's finding with its place in the input.
@@ -125,8 +129,11 @@ func runnerOf(e policy.Evaluation) Runner {
 	for _, result := range e.Results {
 		if len(result.Findings) > 0 {
 			r.rules = append(r.rules, result.Rule.ID)
+		} else if result.Outcome == rule.Unknown {
+			r.unchecked = cmp.Or(r.unchecked, result.Reason)
 		}
 	}
+	r.broken = e.Has(rule.Deny) || e.Has(rule.Report)
 	return r
 }
 
@@ -157,11 +164,11 @@ const (
 
 // ExitCode distinguishes "wrong" from "could not check". Advice and mutations are clean.
 func (r *Report) ExitCode() int {
-	switch {
+	switch fails := slices.ContainsFunc(r.Findings, Finding.fails); {
+	case fails && (r.live || !r.Incomplete): // a broken runner stays broken whatever else is unknown
+		return ExitFindings
 	case r.Incomplete:
 		return ExitIncomplete
-	case slices.ContainsFunc(r.Findings, Finding.fails):
-		return ExitFindings
 	}
 	return ExitClean
 }

@@ -77,10 +77,17 @@ func (r *Report) writeTable(out *bufio.Writer) {
 	for _, runner := range r.Runners {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n",
 			phrase.Line(runner.Namespace), runner.Kind, phrase.Line(runner.Name),
-			cmp.Or(runner.Scope, "<unknown>"), runner.readiness(), cmp.Or(strings.Join(runner.rules, ","), "<none>"))
+			cmp.Or(runner.Scope, "<unknown>"), runner.readiness(), runner.findings())
 	}
 	fmt.Fprintln(table)
 	_ = table.Flush() // out keeps the error
+}
+
+func (r Runner) findings() string {
+	if len(r.rules) == 0 && r.unchecked != "" {
+		return "<unknown>"
+	}
+	return cmp.Or(strings.Join(r.rules, ","), "<none>")
 }
 
 func (r Runner) readiness() string {
@@ -110,6 +117,9 @@ func (r *Report) summary() string {
 	}
 	if len(r.Exceptions) > 0 {
 		summary += ", " + phrase.Count(len(r.Exceptions), "exception")
+	}
+	if r.live && len(r.Runners) > 0 {
+		return summary + ". " + r.health()
 	}
 	return summary + "."
 }

@@ -23,26 +23,25 @@ var EphemeralRunnerFailed = &Rule{
 maxRunners, jobs queue and nothing scales.`,
 	Example: `NAME                 STATUS   MESSAGE
 widgets-runner-x7k   Failed   Pod has failed to start more than 5 times`,
-	Fix: `Remove the cause, then delete the failed runners that hold no job, or turn on the failed-ephemeral-runners
-repair.`,
+	Fix:   "Remove the cause, then delete the failed runners, or turn on the failed-ephemeral-runners repair.",
 	check: checkEphemeralRunners,
 }
 
 func checkEphemeralRunners(s *facts.Subject) []Finding {
 	const maxCommands = 10
-	f := Finding{Field: "status", Remedy: "Remove the cause, then delete those that hold no job, and ARC makes new ones."}
+	f := Finding{Field: "status", Remedy: "Remove the cause, then delete them, and ARC makes new ones."}
 	var reasons []string
+	var said string
 	for _, r := range s.EphemeralRunners {
 		if r.Status.Phase != "Failed" {
 			continue
 		}
 		reasons = append(reasons, phrase.Word(cmp.Or(r.Status.Reason, "unknown")))
-		if r.Status.JobID == "" && r.Status.JobRequestID == 0 {
-			idle := r.Reference()
-			idle.ResourceVersion = r.Metadata.ResourceVersion // it may only be deleted as it was seen
-			if f.Replace = append(f.Replace, idle); len(f.Replace) <= maxCommands {
-				f.Remedy += "\n" + remedy.Kubectl("delete", idle)
-			}
+		said = cmp.Or(said, r.Status.Message)
+		failed := r.Reference() // ARC has removed its pod, so it runs nothing, even if it has a job's ID
+		failed.ResourceVersion = r.Metadata.ResourceVersion
+		if f.Replace = append(f.Replace, failed); len(f.Replace) <= maxCommands {
+			f.Remedy += "\n" + remedy.Kubectl("delete", failed)
 		}
 	}
 	if len(reasons) == 0 {
@@ -53,6 +52,9 @@ func checkEphemeralRunners(s *facts.Subject) []Finding {
 	slices.Sort(reasons)
 	f.Message = strconv.Itoa(len(reasons)) + " of " + phrase.Count(slots, "slot") +
 		" lost to Failed EphemeralRunners (reason: " + phrase.List(slices.Compact(reasons)) + ")"
+	if said != "" {
+		f.Message += ": " + remedy.QuoteMessage(said)
+	}
 	if s.ScopeMissing() { // new ones would fail too, and ARC could not deregister the old
 		f.Remedy, f.Replace = remedy.ScopeFirst, nil
 	}

@@ -1,21 +1,24 @@
 package rule
 
 import (
+	"path"
 	"slices"
 
 	"runnergate.io/runnergate/internal/facts"
 	"runnergate.io/runnergate/internal/object"
+	"runnergate.io/runnergate/internal/phrase"
 	"runnergate.io/runnergate/internal/remedy"
 	"runnergate.io/runnergate/internal/runner"
 )
 
 // IdentityDead reports a runner that the forge no longer knows.
 var IdentityDead = &Rule{
-	ID:      "identity-dead",
-	Action:  Report,
-	Needs:   facts.Status,
-	Uses:    facts.Forge | facts.Logs,
-	Summary: "The forge no longer knows the identity in the runner's state file.",
+	ID:         "identity-dead",
+	Action:     Report,
+	Needs:      facts.Status,
+	Uses:       facts.Forge | facts.Logs,
+	RemedyUses: facts.Belongings,
+	Summary:    "The forge no longer knows the identity in the runner's state file.",
 	Why: `Deleting a repository, or the runner's record, invalidates the identity in .runner. The images register only
 when that file is missing, so a fresh token does not help. A runner that was up at the time stays Ready and gets no
 jobs: runnergate finds it because its scope is younger than it is.`,
@@ -34,7 +37,7 @@ func checkIdentity(s *facts.Subject) []Finding {
 	if olderThanScope(s, pods[0]) {
 		what = " is Ready but gets no jobs from " + s.Binding.Scope.Describe() + ", which was re-created after it started"
 	}
-	found := finding("status", facts.DescribePods(pods)+what, identityRemedy(s, pods[0]))
+	found := finding("status", facts.DescribePods(pods)+what, identityRemedy(s, pods[0]), remedy.ScopeMayBeGone(s))
 	if newPodsGetToken(s) && newPodsRegister(s) {
 		// A running runner may hold a job, so its log and its scope's age must agree. A job can write
 		// to the log, and the runner may serve an owner, or the repository that had the name before.
@@ -68,11 +71,14 @@ func identityRemedy(s *facts.Subject, p *facts.Pod) string {
 		return remedy.ScopeFirst
 	case s.Kind == object.KindScaleSet && olderThanScope(s, p):
 		return "Delete the scale set and apply it again, so that ARC registers it anew."
-	case s.Registration.Need == runner.NeedsNone && !s.Flavor.ForGitHub():
+	case s.Flavor.ForGitHub() && s.LastingStateFile() != "":
+		return "Empty " + phrase.Word(path.Dir(s.LastingStateFile())) + " on its volume and replace the pod. " +
+			"The image restores the dead .runner from there (CONFIGURED_ACTIONS_RUNNER_FILES_DIR), so a new pod alone fails too."
+	case s.Registration.Need == runner.NeedsNone && !s.Flavor.ForGitHub() && !s.Registers():
 		return "Create a new runner on the forge, and give this one its identity."
 	case s.Flavor.ForGitHub(), newPodsRegister(s):
 		return remedy.ReplacePod(s, "Replace the pod, so that it registers again.", p)
-	case tokensOff(s):
+	case tokensOff(s) && s.Registration.Need != runner.NeedsNone:
 		return "Remove the dead .runner file, give the runner a current token, and replace the pod."
 	}
 	const byHand = "Remove the dead .runner file and replace the pod"

@@ -12,8 +12,9 @@ var All = []*Rule{
 	InvalidAnnotation, ForgeUnknown, ScopeMismatch, ScopeNotGranted, ScopeMissing, TokenSlotUnknown, ClaimReuse,
 	RecreateStrategy, RegistrationToken,
 	ScopeUnverified, ScopeRenamed, ScopeInactive, ScopeUndeclared,
-	TokenLiteral, TokenExpires, SharedState, EphemeralRestart, ShortGracePeriod, RunnerVersionDeprecated,
-	RolloutStalled, VolumeStranded, IdentityDead, TokenRejected, TokenUnavailable, EphemeralRunnerFailed,
+	TokenLiteral, TokenExpires, SharedState, EphemeralRestart, ShortGracePeriod, StopKillsJobs,
+	RunnerVersionDeprecated, IdentityDead, TokenRejected, TokenUnavailable, EphemeralRunnerFailed,
+	RolloutStalled, RunnerDown, RunnerOffline, RunnerKilled, VolumeStranded,
 }
 
 // Named returns the rule with that ID, or nil.

@@ -113,7 +113,7 @@ func (s *liveScene) runsSince(d time.Duration) {
 }
 
 func (s *liveScene) crashes(cause facts.Cause) {
-	s.container("{restartCount: 7, state: {terminated: {exitCode: 1}}}")
+	s.container("{name: runner, restartCount: 7, state: {terminated: {exitCode: 1}}}")
 	s.pod.Cause = cause
 }
 
@@ -305,7 +305,7 @@ func TestLiveRolloutStalledOnADeployment(t *testing.T) {
 		{"the claim is missing", surged(func(s *liveScene) { s.AccessModes = nil }), liveOutcome{"does not become Ready",
 			describe, nil}},
 		{"the new pod crashes", surged(func(s *liveScene) { s.crashes(facts.NoCause) }),
-			liveOutcome{"does not become Ready", describe, nil}},
+			liveOutcome{"has restarted 7 times", "logs pod-1 -c runner", nil}},
 		{"the image is missing", surged(func(s *liveScene) { s.pod.Waiting = "ImagePullBackOff" }),
 			liveOutcome{"is in ImagePullBackOff", describe, nil}},
 		{"both pods are wanted", surged(func(s *liveScene) { s.Spec.Replicas = new(int32(2)) }),
@@ -331,7 +331,8 @@ func TestLiveRolloutStalledWithNoDeadline(t *testing.T) {
 		t.Run(kind, func(t *testing.T) {
 			runLiveCases(t, rule.RolloutStalled, liveDeployment, []liveCase{
 				{"a pod has long been unready", updating(func(*liveScene) {}), stalled},
-				{"a pod crash-loops", updating(func(s *liveScene) { s.crashes(facts.NoCause); s.pod.Since = liveNow }), stalled},
+				{"a pod crash-loops", updating(func(s *liveScene) { s.crashes(facts.NoCause); s.pod.Since = liveNow }),
+					liveOutcome{"pod pod-0 keeps restarting", "logs pod-0 -c runner", nil}},
 				{"an old pod is unready for a moment", updating(func(s *liveScene) { s.pod.Since = liveAgo(time.Minute) }),
 					liveOutcome{}},
 				{"it updates on delete", updating(func(s *liveScene) { s.Spec.UpdateStrategy.Type = "OnDelete" }), liveOutcome{}},
@@ -351,10 +352,10 @@ func TestLiveEphemeralRunnerFailed(t *testing.T) {
 		},
 			liveOutcome{"2 of 3 slots lost to Failed EphemeralRunners (reason: InvalidPod and TooManyPodFailures)",
 				"kubectl -n ci delete ephemeralrunner.actions.github.com er-2", []string{"er-0", "er-2"}}},
-		{"some hold a job", func(s *liveScene) {
+		{"some had a job", func(s *liveScene) {
 			s.ephemeralRunners("{phase: Failed, jobId: a}", "{phase: Failed, jobRequestId: 7}", failed)
 			s.Spec.MaxRunners = new(int32(5))
-		}, liveOutcome{"3 of 5 slots", "er-2", []string{"er-2"}}},
+		}, liveOutcome{"3 of 5 slots", "er-2", []string{"er-0", "er-1", "er-2"}}},
 		{"its scope is gone", func(s *liveScene) { s.ephemeralRunners(failed); s.scopeIsGone() },
 			liveOutcome{"1 of 3 slots", "scope-missing", nil}},
 	})

@@ -16,7 +16,7 @@ var RolloutStalled = &Rule{
 	ID:         "rollout-stalled",
 	Action:     Report,
 	Needs:      facts.Status,
-	RemedyUses: facts.Claims,
+	RemedyUses: facts.Claims | facts.Logs,
 	Summary:    "A runner's rollout has stopped making progress.",
 	Why: `While the old pod runs, a Deployment stays Available and nothing complains, so the change that you merged is
 silently not there. A Deployment counts as stalled past its progress deadline; a StatefulSet or DaemonSet when an
@@ -60,27 +60,22 @@ func stalled(s *facts.Subject) bool {
 }
 
 func stallCause(s *facts.Subject) (cause, advice string) {
-	waiting := s.PodsWhere(func(p *facts.Pod) bool { return !p.Ready })
-	switch {
-	case s.Status.Holds("ReplicaFailure"):
-		return "its pods cannot be created",
+	waiting := s.PodsWhere(func(p *facts.Pod) bool { return !p.Ready || s.IsDown(p) })
+	switch failure := s.Status.Condition("ReplicaFailure"); {
+	case failure.Status == "True":
+		return "its pods cannot be created: " + remedy.QuoteMessage(failure.Message),
 			"Look for the refusal under ReplicaFailure.\n" + remedy.Kubectl("get", s.Reference(), "-o yaml")
 	case len(waiting) == 0:
-		return "its progress deadline has passed", "See why in its events.\n" + remedy.Kubectl("describe", s.Reference())
+		return "its progress deadline has passed", describeAdvice(s.Reference())
 	}
 	pod, who := waiting[0], facts.DescribePods(waiting)
-	describe := "See why in the pod's events.\n" + remedy.Kubectl("describe", pod.Reference)
-	switch claim := blockingClaim(s, pod); {
-	case claim != "":
+	if claim := blockingClaim(s, pod); claim != "" {
 		const patch = `--type merge -p '{"spec":{"strategy":{"type":"Recreate","rollingUpdate":null}}}'`
 		return who + " waits for the old pod's volume, as " + claim, phrase.Lines(remedy.Recreate,
 			"To free it now, which stops the old pod and any job on it:", remedy.Kubectl("patch", s.Reference(), patch))
-	case pod.Unscheduled:
-		return who + " cannot be scheduled", describe
-	case pod.Waiting != "":
-		return who + " is in " + phrase.Word(pod.Waiting), describe
 	}
-	return who + " does not become Ready", describe
+	problem, advice := remedy.Diagnose(s, pod)
+	return who + " " + problem, advice
 }
 
 // blockingClaim describes a claim that keeps a new pod from starting beside the old one, or returns "".

@@ -3,11 +3,13 @@ package rule
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
 	"runnergate.io/runnergate/internal/facts"
+	"runnergate.io/runnergate/internal/remedy"
 )
 
 // ShortGracePeriod warns about the cost of the switch to Recreate.
@@ -24,8 +26,10 @@ spec:
   template:
     spec:
       terminationGracePeriodSeconds: 30   # the default`,
-	Fix: `Set terminationGracePeriodSeconds to the length of your longest job, and the runner's own shutdown timeout to
-match.`,
+	Fix: `Set terminationGracePeriodSeconds to the length of your longest job, and make the runner wait as long. ` +
+		`Gitea's and
+Forgejo's need runner.shutdown_timeout in their config file: without it Gitea's kills the job at once, and Gitea may
+record that as a success. GitHub's needs a preStop hook that waits while Runner.Worker runs.`,
 	check: func(s *facts.Subject) []Finding {
 		seconds := ptr.Deref(s.Pod.GracePeriod, corev1.DefaultTerminationGracePeriodSeconds)
 		if seconds >= 60 || cmp.Or(s.ExclusiveClaims()) == "" {
@@ -33,6 +37,6 @@ match.`,
 		}
 		return finding(s.PodField("terminationGracePeriodSeconds"),
 			fmt.Sprintf("with Recreate, a rollout kills a running job after %d seconds", seconds),
-			"Raise terminationGracePeriodSeconds to the length of your longest job.")
+			remedy.FinishJobs(s), remedy.YAML(strings.TrimSuffix(s.PodField(""), "."), "terminationGracePeriodSeconds", "3600"))
 	},
 }

@@ -16,7 +16,7 @@ var TokenRejected = &Rule{
 	Action:     Report,
 	Needs:      facts.Status,
 	Uses:       facts.Logs,
-	RemedyUses: facts.Forge,
+	RemedyUses: facts.Forge | facts.Belongings,
 	Summary:    "The forge refuses the runner's registration token.",
 	Why: `The token was reset, belongs to a deleted repository, or has expired. Legacy ARC writes a one-hour token into
 the pod spec, where it cannot be renewed. Such a pod that is not Ready by then never will be, yet its autoscaler counts
@@ -38,7 +38,8 @@ func checkTokenAccepted(s *facts.Subject) []Finding {
 		f.Replace = remedy.Replaceable(s, pods, canReplace)
 	} else if pods := s.PodsWhere(func(p *facts.Pod) bool { return p.Cause == facts.RejectedToken }); len(pods) > 0 {
 		f.Message = facts.DescribePods(pods) + " cannot register: the forge refuses its token"
-		if f.Remedy = rejectedTokenRemedy(s, pods[0]); newPodsGetToken(s) {
+		f.Remedy = phrase.Lines(rejectedTokenRemedy(s, pods[0]), remedy.ScopeMayBeGone(s))
+		if newPodsGetToken(s) {
 			f.Replace = remedy.Replaceable(s, pods, canReplace)
 		}
 	} else {
@@ -67,12 +68,14 @@ func rejectedTokenRemedy(s *facts.Subject, p *facts.Pod) string {
 		remedy.DeclareScope(s, "To have the token kept fresh, declare its scope:"))
 }
 
-// missedItsToken leaves out a pod that got to use its token: one whose runner has
-// been running since the token was valid, or has finished its job.
+// missedItsToken reports whether a legacy ARC pod's expired token is all that keeps it from working. It leaves out
+// a pod that got to use its token, and one that cannot start, since a new pod would wait in the same way.
 func missedItsToken(s *facts.Subject, p *facts.Pod) bool {
 	if p.Ready || p.TokenExpires.IsZero() || s.Now.Before(p.TokenExpires) {
 		return false
 	}
-	return p.Cause == facts.RejectedToken ||
-		!p.RunningBefore(p.TokenExpires) && !slices.ContainsFunc(p.Containers, object.ContainerStatus.Completed)
+	cannotStart := p.Unscheduled ||
+		!slices.Contains([]string{"", "ContainerCreating", "PodInitializing", "CrashLoopBackOff"}, p.Waiting)
+	usedIt := p.RunningBefore(p.TokenExpires) || slices.ContainsFunc(p.Containers, object.ContainerStatus.Completed)
+	return p.Cause == facts.RejectedToken || p.Cause == facts.NoCause && !cannotStart && !usedIt
 }

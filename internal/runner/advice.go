@@ -12,6 +12,9 @@ import (
 // LiteralToken returns the field that spells out a credential, or "".
 func (w *Workload) LiteralToken() string { return w.literalToken }
 
+// Registers reports whether the manifest shows a command that registers the runner, wherever its token is from.
+func (w *Workload) Registers() bool { return w.registers }
+
 // OneShotInit returns the field of an init container that registers for one job only, or "".
 func (w *Workload) OneShotInit() string { return w.oneShotInit }
 
@@ -27,6 +30,7 @@ func (a *analysis) findMistakes() {
 	}
 	for _, c := range a.runners {
 		for _, found := range c.calls {
+			a.registers = a.registers || found.verb == verbRegister
 			if found.verb == verbRegister && isLiteral(found.Flag("--token")) {
 				a.literalToken = cmp.Or(a.literalToken, a.commandField(c.Placed))
 			}

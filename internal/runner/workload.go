@@ -53,6 +53,7 @@ type Workload struct {
 	foreign          []string
 	docker           object.Placed
 	literalToken     string
+	registers        bool
 	oneShotInit      string
 	neverField       string
 	neverReason      string

@@ -28,6 +28,8 @@ type Scanner struct {
 	KeyProblem       func(namespace, key string) error
 	SearchEverything bool
 	Rotation         *logs.Rotation
+	// Cleanup adds the clean-up list to runners whose scope may be gone, but is not known.
+	Cleanup bool
 	// Progress, if set, is called at each step.
 	Progress func(step string)
 }
@@ -88,6 +90,7 @@ func (s *Scanner) subjects(ctx context.Context, snapshot *cluster.Snapshot, root
 	for _, root := range roots {
 		subject := s.Policy.Resolve(root.Workload)
 		subject.Live, subject.Exists = root.Live, true
+		subject.WantsCleanup = s.Cleanup && !subject.Binding.Granted
 		if snapshot.Forbidden(object.KindPod) ||
 			root.Kind == object.KindScaleSet && snapshot.Forbidden(object.KindEphemeralRunner) {
 			subject.MarkUnknown(facts.Status, "its pods could not be listed")
@@ -121,6 +124,7 @@ func (r *Result) Report(selection cluster.Selection) *report.Report {
 	for _, e := range r.Evaluations {
 		out.Add(e, nil)
 	}
+	out.SortForScan()
 	if len(r.Unread) > 0 {
 		out.Notes = append(out.Notes, "Could not see: "+strings.Join(r.Unread, ", ")+".")
 	}

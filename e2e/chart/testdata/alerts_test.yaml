@@ -58,3 +58,15 @@ tests:
         eval_time: 30m
         exp_samples:
           - {labels: '{alertname="RunnergateWatcherStale"}', value: 1}
+
+  - name: a revoked credential fires an alert of its own
+    input_series:
+      - {series: 'up{job="runnergate",pod="a"}', values: 1x40}
+      - {series: runnergate_watch_last_success_timestamp_seconds, values: 0+60x40}
+      - {series: 'runnergate_forge_requests_total{forge="home",call="lookup",result="refused"}', values: 0+1x40}
+      - {series: 'runnergate_forge_requests_total{forge="hub",call="deprecation",result="refused"}', values: 0+1x40}
+    promql_expr_test:
+      - expr: count by (alertname, forge) (ALERTS{alertstate="firing"})
+        eval_time: 40m
+        exp_samples:
+          - {labels: '{alertname="RunnergateCredentialRefused",forge="home"}', value: 1}

@@ -3,7 +3,6 @@ package cluster
 import (
 	"context"
 	"fmt"
-	"strconv"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -11,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes/scheme"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -98,7 +98,14 @@ func (a *API) Each(ctx context.Context, kind *object.Kind, namespace string, vis
 
 // List visits a resource's objects as they arrive, a page at a time, decoding only the fields that T has.
 func List[T any](ctx context.Context, a *API, of schema.GroupVersionResource, namespace string, visit func(*T)) error {
-	for next := ""; ; {
+	return listWhere(ctx, a, of, namespace, metav1.ListOptions{}, visit)
+}
+
+func listWhere[T any](
+	ctx context.Context, a *API, of schema.GroupVersionResource, namespace string, options metav1.ListOptions,
+	visit func(*T),
+) error {
+	for options.Limit = pageSize; ; {
 		var page struct {
 			Metadata struct {
 				Continue string `json:"continue"`
@@ -106,11 +113,11 @@ func List[T any](ctx context.Context, a *API, of schema.GroupVersionResource, na
 			Items items[T] `json:"items"`
 		}
 		page.Items.visit = visit
-		request := a.request("GET", of, namespace).Param("limit", strconv.Itoa(pageSize)).Param("continue", next)
+		request := a.request("GET", of, namespace).VersionedParams(&options, scheme.ParameterCodec)
 		if err := decode(ctx, request, &page); err != nil {
 			return client.IgnoreNotFound(err)
 		}
-		if next = page.Metadata.Continue; next == "" {
+		if options.Continue = page.Metadata.Continue; options.Continue == "" {
 			return nil
 		}
 	}

@@ -24,7 +24,7 @@ func (s *Snapshot) AddKeyProblems(ctx context.Context, subject *facts.Subject) (
 	for _, pod := range subject.Pods {
 		var err error
 		switch {
-		case len(pod.Keys) == 0:
+		case len(pod.Keys) == 0, pod.Unscheduled, pod.Failed, pod.Succeeded:
 		case !pod.Ready && !pod.HasToken:
 			pod.KeyProblem, err = s.keyProblem(ctx, pod, subject.Now)
 		case slices.ContainsFunc(pod.Containers, subject.JustRestarted):

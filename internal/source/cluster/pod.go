@@ -16,37 +16,50 @@ import (
 
 // podOf keeps what the rules read of a runner's pod.
 func podOf(w *runner.Workload, status *object.Status) *facts.Pod {
+	scheduled := status.Condition("PodScheduled")
 	pod := &facts.Pod{
 		Reference:   w.Reference(),
 		Created:     w.Metadata.Created,
 		Ready:       status.Holds("Ready"),
-		Since:       cmp.Or(status.Condition("Ready").Since, w.Metadata.Created),
+		Since:       cmp.Or(status.Condition("Ready").Since, scheduled.Since, w.Metadata.Created),
 		Failed:      status.Phase == "Failed",
-		Unscheduled: status.Condition("PodScheduled").Status == "False",
+		Succeeded:   status.Phase == "Succeeded",
+		Unscheduled: scheduled.Status == "False",
+		Message:     cmp.Or(status.Message, scheduled.Message),
 		Disposable:  isDisposable(w),
 	}
 	pod.Reference.ResourceVersion = w.Metadata.ResourceVersion // a repair may only delete it as it was seen
 	if w.Flavor == runner.ARCLegacy {
 		pod.TokenExpires, _ = time.Parse(time.RFC3339, w.Metadata.Annotations[object.ARCTokenExpiryAnnotation])
 	}
-	slot := w.Registration.Slot
-	if key := slot.SecretKey(); key.Name == scope.SecretName {
+	if key := w.Registration.Slot.SecretKey(); key.Name == scope.SecretName {
 		pod.Keys = []string{key.Key}
 	}
-	runners := w.RunnerContainers()
-	for _, c := range slices.Concat(status.InitContainers, status.Containers) {
-		if c.State.Waiting != nil {
-			pod.Waiting = cmp.Or(pod.Waiting, c.State.Waiting.Reason)
-		}
-		pod.Started = pod.Started || c.State.Running != nil || c.State.Terminated != nil || c.Restarts > 0
-		if slot.Found() && slot.Name == c.Name {
-			pod.HasToken = c.State.Running != nil || slot.Init && c.Completed()
-		}
-		if len(runners) == 0 || slices.ContainsFunc(runners, func(r object.Placed) bool { return r.Name == c.Name }) {
-			pod.Containers = append(pod.Containers, c)
-		}
+	for i, c := range slices.Concat(status.InitContainers, status.Containers) {
+		c.Init = i < len(status.InitContainers)
+		addContainer(pod, w, c)
 	}
+	pod.DeadSidecar = w.Pod.RestartPolicy == "Never" && pod.Running() &&
+		slices.ContainsFunc(pod.Others, func(c object.ContainerStatus) bool {
+			return !c.Init && c.State.Terminated != nil && !c.Completed()
+		})
 	return pod
+}
+
+func addContainer(pod *facts.Pod, w *runner.Workload, c object.ContainerStatus) {
+	if c.State.Waiting != nil {
+		pod.Waiting = cmp.Or(pod.Waiting, c.State.Waiting.Reason)
+	}
+	pod.Started = pod.Started || c.State.Running != nil || c.State.Terminated != nil || c.Restarts > 0
+	if slot := w.Registration.Slot; slot.Found() && slot.Name == c.Name {
+		pod.HasToken = c.State.Running != nil || slot.Init && c.Completed()
+	}
+	runners := w.RunnerContainers()
+	if len(runners) == 0 || slices.ContainsFunc(runners, func(r object.Placed) bool { return r.Name == c.Name }) {
+		pod.Containers = append(pod.Containers, c)
+	} else if !c.Ready || c.Restarts > 0 {
+		pod.Others = append(pod.Others, c)
+	}
 }
 
 // replacers make a new pod for one that is deleted. A Job would count the deletion as a failure.
@@ -58,7 +71,7 @@ func isDisposable(pod *runner.Workload) bool {
 		!slices.ContainsFunc(pod.Pod.Volumes, func(v object.Volume) bool { return v.Ephemeral != nil })
 }
 
-// currentPods puts the newest first, and leaves out failed attempts that a Ready pod has followed.
+// currentPods puts the newest first, and leaves out finished pods that a Ready pod has followed.
 func currentPods(pods []*facts.Pod) []*facts.Pod {
 	slices.SortStableFunc(pods, func(a, b *facts.Pod) int { return b.Created.Compare(a.Created) })
 	ready := slices.IndexFunc(pods, func(p *facts.Pod) bool { return p.Ready })
@@ -66,7 +79,7 @@ func currentPods(pods []*facts.Pod) []*facts.Pod {
 		return pods
 	}
 	since := pods[ready].Created
-	return slices.DeleteFunc(pods, func(p *facts.Pod) bool { return p.Failed && !p.Created.After(since) })
+	return slices.DeleteFunc(pods, func(p *facts.Pod) bool { return (p.Failed || p.Succeeded) && !p.Created.After(since) })
 }
 
 // KeyUserOf returns what the token sweep reads of a pod, or nil if the pod uses no key of the token Secret.

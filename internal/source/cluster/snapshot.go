@@ -9,7 +9,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/types"
 
 	"runnergate.io/runnergate/internal/facts"
 	"runnergate.io/runnergate/internal/memo"
@@ -56,7 +55,8 @@ type Snapshot struct {
 	claims      memo.Map[string, *corev1.PersistentVolumeClaimList]
 	sources     memo.Map[string, []externalSecret]
 	autoscalers memo.Map[string, []*object.Autoscaler]
-	events      memo.Map[string, map[types.UID]*corev1.Event]
+	listeners   memo.Map[string, []*object.Stored]
+	events      memo.Map[string, eventsByObject]
 }
 
 // Note records what could not be read, and returns that as an error.

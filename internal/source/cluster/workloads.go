@@ -8,27 +8,20 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"runnergate.io/runnergate/internal/facts"
 	"runnergate.io/runnergate/internal/object"
 	"runnergate.io/runnergate/internal/phrase"
 	"runnergate.io/runnergate/internal/runner"
 )
-
-// Root is an object that someone applied, with what its controllers made of it.
-type Root struct {
-	*runner.Workload // nil if there is nothing to judge
-	facts.Live
-}
 
 // inventory adds each object to its root as the pages arrive, so that a scan never holds all the pods.
 type inventory struct {
 	*Snapshot
 	roots     []*Root
 	rootOf    map[types.UID]*Root
-	finished  map[types.UID]bool
 	scaleSets map[types.NamespacedName]*Root
 }
 
@@ -37,7 +30,7 @@ func (s *Snapshot) ListWorkloads(ctx context.Context, progress func(step string)
 	if s.groups, err = s.API.Groups(ctx); err != nil {
 		return nil, fmt.Errorf("reach the cluster: %w", err)
 	}
-	inv := inventory{s, nil, map[types.UID]*Root{}, map[types.UID]bool{}, map[types.NamespacedName]*Root{}}
+	inv := inventory{s, nil, map[types.UID]*Root{}, map[types.NamespacedName]*Root{}}
 	count, listedAny := 0, len(s.Selection.listsOf(false)) == 0
 	for i := range object.Kinds {
 		kind := &object.Kinds[i]
@@ -63,6 +56,7 @@ func (s *Snapshot) ListWorkloads(ctx context.Context, progress func(step string)
 	}
 	for _, r := range inv.roots {
 		r.Pods = currentPods(r.Pods)
+		r.sortJobs()
 	}
 	return inv.roots, nil
 }
@@ -73,31 +67,21 @@ func (inv *inventory) add(stored *object.Stored) {
 		return
 	}
 	r, isRoot := inv.rootFor(stored)
-	isOver := inv.isOver(stored)
 	if stored.Kind != object.KindPod {
-		inv.rootOf[m.UID], inv.finished[m.UID] = r, isOver
+		inv.rootOf[m.UID] = r
 	}
-	if isOver || !isRoot && r.Workload == nil {
+	if isRoot && !isOver(stored) {
+		if w := runner.Read(&stored.Object); w.IsRunner() || hasOurAnnotation(w.Annotations) ||
+			hasOurAnnotation(m.Annotations) {
+			r.Workload, r.Status, r.Manager = dropLongValues(w), &stored.Status, managerOf(m)
+			inv.roots = append(inv.roots, r)
+		}
+	}
+	if r.Workload == nil || !r.IsRunner() {
 		return
 	}
-	if isRoot {
-		w := runner.Read(&stored.Object)
-		if !w.IsRunner() && !hasOurAnnotation(w.Annotations) && !hasOurAnnotation(m.Annotations) {
-			return
-		}
-		r.Workload, r.Status, r.Manager = dropLongValues(w), &stored.Status, managerOf(m)
-		inv.roots = append(inv.roots, r)
-	}
-	switch {
-	case !r.IsRunner():
-	case stored.Kind == object.KindScaleSet:
+	if r.add(stored, time.Now()); stored.Kind == object.KindScaleSet {
 		inv.scaleSets[types.NamespacedName{Namespace: m.Namespace, Name: m.Name}] = r
-	case stored.Kind == object.KindEphemeralRunner:
-		r.EphemeralRunners = append(r.EphemeralRunners, stored)
-	case stored.Kind == object.KindPod && isRoot:
-		r.Pods = append(r.Pods, podOf(r.Workload, &stored.Status))
-	case stored.Kind == object.KindPod:
-		r.Pods = append(r.Pods, podOf(runner.Read(&stored.Object), &stored.Status))
 	}
 }
 
@@ -119,11 +103,12 @@ func (inv *inventory) rootFor(stored *object.Stored) (r *Root, isRoot bool) {
 	return &Root{}, kind == nil || inv.groups[kind.Group] == "" || inv.Forbidden(kind.Kind)
 }
 
-// isOver reports whether an object is finished, evicted or being deleted.
-func (inv *inventory) isOver(stored *object.Stored) bool {
-	owner := stored.Metadata.Controller()
-	evicted := stored.Kind == object.KindPod && stored.Status.Phase == "Failed" && stored.Status.Reason != ""
-	return stored.Finished() || evicted || !stored.Metadata.Deleted.IsZero() || owner != nil && inv.finished[owner.UID]
+// isOver reports whether an object has succeeded or is being deleted. The deletion of ARC's objects can get stuck.
+func isOver(stored *object.Stored) bool {
+	kind := object.KindOf(stored.APIVersion, stored.Kind)
+	isARC := (kind.Group == object.ScaleSetGroup || kind.Group == object.LegacyGroup) &&
+		stored.Metadata.Controller() == nil
+	return stored.Finished() && !stored.Status.Holds("Failed") || !stored.Metadata.Deleted.IsZero() && !isARC
 }
 
 func hasOurAnnotation(annotations object.Annotations) bool {

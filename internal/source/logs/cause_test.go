@@ -1,6 +1,7 @@
 package logs_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -26,6 +27,14 @@ func TestCauseInALog(t *testing.T) {
 		{facts.NoCause, "unregistered runner\nRunner registered successfully.\nKilled"},
 		{facts.ForgeUnreachable, "fail to invoke Declare\nError: unavailable: dial tcp: connection refused"},
 		{facts.NoCause, ""},
+		{facts.OldVersion, "can no longer register with GitHub\nHttp response code: NotFound from 'POST"},
+		{facts.AlreadyConfigured, "because it is already configured\nHttp response code: NotFound from 'POST"},
+		{facts.RanJob, "Job build completed with result: Failed\nHttp response code: NotFound from 'POST"},
+		{facts.NoCause, "A session for this runner already exists.\nListening for Jobs"},
+		{facts.NoCause, "Runner connect error: reset. Retrying until reconnected.\nRunner reconnected."},
+		{facts.NoCause, `time="2027-01-04T10:00:00Z" level=error msg="failed to fetch task"`},
+		{facts.FetchFails, strings.Repeat(`time="2027-01-04T10:00:00Z" level=error msg="failed to fetch task"`+"\n", 3)},
+		{facts.DeadIdentity, `time="2027-01-04T10:00:00Z" msg="failed to fetch task" error="unregistered runner"`},
 	} {
 		assert.Equal(t, c.want, logs.CauseIn(c.log), c.log)
 	}

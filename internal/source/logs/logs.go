@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,7 +14,6 @@ import (
 
 	"runnergate.io/runnergate/internal/facts"
 	"runnergate.io/runnergate/internal/object"
-	"runnergate.io/runnergate/internal/runner"
 )
 
 const (
@@ -45,8 +45,11 @@ type runnerLogs struct {
 
 // AddCauses implements policy.Logs. Its error says why a pod without a cause may still have one.
 func (r *Reader) AddCauses(ctx context.Context, s *facts.Subject) (unknown error) {
-	one := runnerLogs{Reader: r, subject: s}
-	for _, pod := range s.Pods {
+	one, pods := runnerLogs{Reader: r, subject: s}, s.Pods
+	if s.Listener != nil && !s.Listener.Ready {
+		pods = append(slices.Clone(pods), s.Listener)
+	}
+	for _, pod := range pods {
 		for _, c := range pod.Containers {
 			cause, err := one.cause(ctx, pod, c)
 			pod.Cause, unknown = cmp.Or(pod.Cause, cause), cmp.Or(unknown, err)
@@ -64,26 +67,29 @@ func (r *Reader) AddCauses(ctx context.Context, s *facts.Subject) (unknown error
 
 func (r *runnerLogs) cause(ctx context.Context, pod *facts.Pod, c object.ContainerStatus) (facts.Cause, error) {
 	s := r.subject
-	recent := corev1.PodLogOptions{Container: c.Name, SinceSeconds: new(int64(recentSeconds))}
+	recent := corev1.PodLogOptions{Container: c.Name}
+	if !s.Flavor.ForGitHub() { // GitHub's runner says only once that it has lost its connection, or has it again
+		recent.SinceSeconds = new(int64(recentSeconds))
+	}
+	// A container that keeps exiting with code 0 may fail at each start, or may run one job each time.
+	failed := func(end *object.Termination) bool { return s.IsCrash(end) || end != nil && c.Restarts > 0 }
 	switch {
-	case s.IsCrash(c, c.State.Terminated):
+	case c.Init && c.Completed():
+	case failed(c.State.Terminated):
 		return r.crashCause(ctx, pod, c.State.Terminated, corev1.PodLogOptions{Container: c.Name})
-	case c.State.Waiting != nil && s.IsCrash(c, c.LastState.Terminated):
+	case c.State.Waiting != nil && failed(c.LastState.Terminated):
 		return r.crashCause(ctx, pod, c.LastState.Terminated, corev1.PodLogOptions{Container: c.Name, Previous: true})
 	case s.JustRestarted(c):
 		cause, _ := r.read(ctx, pod, recent)
 		return cause, facts.ErrJustRestarted
 	case c.State.Running == nil:
-	case s.ScopeVisible() && pod.RunningBefore(s.Answer.Created):
+	case !pod.Ready && (c.Init || s.IsDown(pod)), s.ScopeVisible() && pod.RunningBefore(s.Answer.Created):
 		return r.read(ctx, pod, recent)
-	case staysReady(s) && pod.Ready: // it may be retrying a refused token or identity for ever
+	case pod.Ready: // it may be retrying for ever
 		return r.Rotation.ifDue(pod, func() (facts.Cause, error) { return r.read(ctx, pod, recent) })
 	}
 	return facts.NoCause, nil
 }
-
-// staysReady reports whether the runner can be Ready while the forge refuses it.
-func staysReady(s *facts.Subject) bool { return s.Flavor == runner.Gitea || s.Flavor == runner.Forgejo }
 
 func (r *runnerLogs) crashCause(
 	ctx context.Context, pod *facts.Pod, end *object.Termination, options corev1.PodLogOptions,
@@ -92,7 +98,7 @@ func (r *runnerLogs) crashCause(
 		r.crashLogs++
 		cause, err = r.read(ctx, pod, options)
 	}
-	if cause == facts.NoCause { // it may have failed before it got to what was wrong
+	if cause == facts.NoCause && end.ExitCode != 0 { // it may have failed before it got to what was wrong
 		err = cmp.Or(err, errors.New("its log does not show why it crashed"))
 	}
 	return cause, err

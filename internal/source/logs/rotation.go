@@ -31,7 +31,7 @@ func (r *Rotation) Plan(subjects []*facts.Subject) {
 	turns := map[types.UID]*turn{}
 	var queue []*turn
 	for _, s := range subjects {
-		for _, pod := range s.PodsWhere(func(p *facts.Pod) bool { return p.Ready && staysReady(s) }) {
+		for _, pod := range s.PodsWhere(func(p *facts.Pod) bool { return p.Ready }) {
 			t := cmp.Or(r.turns[pod.Reference.UID], &turn{})
 			if turns[pod.Reference.UID], t.due = t, t.hadCause; !t.due {
 				queue = append(queue, t)
@@ -53,7 +53,7 @@ func (r *Rotation) ifDue(pod *facts.Pod, read func() (facts.Cause, error)) (fact
 	switch t := r.turns[pod.Reference.UID]; {
 	case t.due:
 		cause, err := read()
-		t.hadCause = cause != facts.NoCause || t.hadCause && err != nil
+		t.hadCause = cause != facts.NoCause && cause != facts.RanJob || t.hadCause && err != nil
 		return cause, err
 	case t.lastPass == 0:
 		return facts.NoCause, errors.New("its log has not been read yet")

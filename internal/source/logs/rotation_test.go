@@ -14,7 +14,7 @@ import (
 
 func TestEveryReadyPodGetsItsTurn(t *testing.T) {
 	const pods, broken = 250, "pod-7"
-	s := &facts.Subject{Workload: &runner.Workload{Flavor: runner.Gitea}}
+	s := &facts.Subject{Workload: &runner.Workload{Flavor: runner.GitHub}}
 	for i := range pods {
 		uid := types.UID("pod-" + strconv.Itoa(i))
 		s.Pods = append(s.Pods, &facts.Pod{Ready: true, Reference: corev1.ObjectReference{UID: uid}})

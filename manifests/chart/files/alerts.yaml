@@ -36,3 +36,10 @@ groups:
         annotations:
           summary: runnergate is admitting objects that it could not check
           description: Its log names the cause of each error.
+      - alert: RunnergateCredentialRefused
+        expr: sum by (forge) (rate(runnergate_forge_requests_total{call=~"lookup|mint", result="refused"}[10m])) > 0
+        for: 15m
+        labels: {severity: critical}
+        annotations:
+          summary: "Forge {{ $labels.forge }} refuses runnergate's credential"
+          description: Scopes are not checked and tokens are not renewed. Run `runnergate doctor`, and replace the credential.

@@ -1,0 +1,96 @@
+package cluster
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"runnergate.io/runnergate/internal/facts"
+	"runnergate.io/runnergate/internal/object"
+	"runnergate.io/runnergate/internal/runner"
+)
+
+// Root is an object that someone applied, with what its controllers made of it.
+type Root struct {
+	*runner.Workload // nil if there is nothing to judge
+	facts.Live
+}
+
+// add records one of the root's children, or the root itself. Owners come before their children.
+func (r *Root) add(stored *object.Stored, now time.Time) {
+	m := &stored.Metadata
+	r.LastChange = later(r.LastChange, later(m.Created, m.Deleted))
+	deleted := !m.Deleted.IsZero()
+	switch stored.Kind {
+	case object.KindPod:
+		r.addPod(stored, now)
+		return
+	case object.KindEphemeralRunner:
+		if !deleted || !r.Metadata.Deleted.IsZero() {
+			r.EphemeralRunners = append(r.EphemeralRunners, stored)
+		}
+	case object.KindJob:
+		failure := stored.Status.Condition("Failed")
+		if !deleted {
+			r.Jobs = append(r.Jobs, facts.Job{
+				Reference: stored.Reference(), Created: m.Created, Suspended: stored.Capacity() == 0,
+				Finished: stored.Finished(), Failed: failure.Status == "True", Reason: failure.Reason,
+			})
+		}
+	}
+	if stored.Kind != object.KindReplicaSet && !stored.Finished() {
+		r.Controllers = append(r.Controllers, stored.Reference())
+	}
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
+
+func (r *Root) addPod(stored *object.Stored, now time.Time) {
+	w, status := r.Workload, &stored.Status
+	if stored.Metadata.UID != r.Metadata.UID {
+		w = runner.Read(&stored.Object)
+	}
+	pod := podOf(w, status)
+	for _, c := range pod.AllContainers() {
+		if end := c.LastEnd(); end != nil {
+			r.LastChange = later(r.LastChange, end.FinishedAt)
+			if end.Reason == "OOMKilled" {
+				at := cmp.Or(end.FinishedAt, pod.Since)
+				r.Kills = append(r.Kills, facts.Kill{Pod: pod.Reference.Name, Container: c.Name, At: at})
+			}
+		}
+	}
+	if status.Reason == "Evicted" {
+		at := cmp.Or(status.Condition("DisruptionTarget").Since, pod.Since)
+		r.Kills = append(r.Kills, facts.Kill{Pod: pod.Reference.Name, Message: status.Message, At: at})
+	}
+	// The deletion timestamp is the end of the grace period. A pod that outlasts it is stuck, as on a lost node.
+	switch deleted := stored.Metadata.Deleted; {
+	case !deleted.IsZero() && now.Sub(deleted) < facts.DownTime:
+		r.StoppingPods++
+	case !deleted.IsZero() && r.Kind != object.KindStatefulSet: // its controller has replaced it
+	case pod.Failed && status.Reason != "" && r.Kind != object.KindPod: // evicted or shut down, and then replaced
+	case r.isOfEarlierJob(stored.Metadata.Controller()):
+	default:
+		r.Pods = append(r.Pods, pod)
+	}
+}
+
+// isOfEarlierJob reports whether an owner is a finished Job, other than the last one to finish.
+func (r *Root) isOfEarlierJob(owner *object.Owner) bool {
+	if owner == nil || owner.Kind != object.KindJob {
+		return false
+	}
+	r.sortJobs()
+	own := slices.IndexFunc(r.Jobs, func(j facts.Job) bool { return j.Reference.UID == owner.UID })
+	return own < 0 || r.Jobs[own].Finished && own != slices.IndexFunc(r.Jobs, func(j facts.Job) bool { return j.Finished })
+}
+
+func (r *Root) sortJobs() {
+	slices.SortStableFunc(r.Jobs, func(a, b facts.Job) int { return b.Created.Compare(a.Created) })
+}
