@@ -15,7 +15,7 @@ import (
 const (
 	objectCost       = 1 << 10
 	valueCost        = 64
-	maxStructureCost = 32 << 20
+	maxStructureCost = 16 << 20
 	smallCost        = 1 << 20
 )
 
@@ -33,7 +33,7 @@ type budget struct {
 
 func newBudget() *budget {
 	return &budget{
-		bodies: newPool(16 << 20), estimated: newPool(32 << 20), small: newPool(16 << 20), large: newPool(32 << 20),
+		bodies: newPool(16 << 20), estimated: newPool(32 << 20), small: newPool(16 << 20), large: newPool(16 << 20),
 	}
 }
 

@@ -109,7 +109,7 @@ func (l *limitsRun) largeReviews(ctx context.Context) error {
 		l.burst(ctx, "64 reviews at once, each of 500,000 empty entries", validate,
 			review{body: entries(500_000), has: "more fields and list entries"}),
 		l.burst(ctx, "64 reviews at once, each with as many entries as are decoded", validate,
-			review{body: entries(30_000), says: nothingOrBusy}))
+			review{body: entries(15_000), says: nothingOrBusy}))
 }
 
 func (l *limitsRun) releasedVolumes(ctx context.Context) error {
