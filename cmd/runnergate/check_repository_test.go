@@ -174,6 +174,7 @@ func TestCheckFollowsFluxKustomizations(t *testing.T) {
 			fluxKustomization("b", "path: apps/ci, targetNamespace: b, components: [../../claim], postBuild: {}, "+
 				`patches: [{target: {kind: Deployment}, patch: '- {op: add, path: /spec/replicas, value: 2}'}]`) +
 			fluxKustomization("c", `path: ./apps/plain, targetNamespace: "${TEAM}"`),
+		"clusters/home/crds.yaml":    strings.Replace(fluxKustomization("crds", "path: ./"), "name: flux-system", "name: b", 1),
 		"apps/ci/kustomization.yaml": "{namespace: unused, resources: [runner.yaml]}",
 		"apps/ci/runner.yaml":        strings.Replace(rollingRunner, "widgets", "${REPO:=widgets}", 1),
 		"apps/plain/deep/ci.yaml":    tidyRunner,

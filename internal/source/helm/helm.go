@@ -113,7 +113,7 @@ func (h *Renderer) template(ctx context.Context, r Release, chart string) ([]byt
 	return h.run(ctx, command{
 		// Helm would download the schemas that a chart's own schema refers to.
 		args:   []string{"template", r.Name, chart, "--namespace=" + r.Namespace, "--values=-", "--skip-schema-validation"},
-		env:    []string{"HOME=" + h.Scratch, "GOMEMLIMIT=300MiB"},
+		env:    "GOMEMLIMIT=300MiB",
 		stdin:  values,
 		limits: renderLimits,
 	})

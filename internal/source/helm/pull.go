@@ -56,8 +56,7 @@ func (h *Renderer) download(ctx context.Context, c Chart, archive string) error 
 		return err
 	}
 	defer os.RemoveAll(directory)
-	// The user's environment has the proxies and the registry logins.
-	env := append(os.Environ(), "HELM_CACHE_HOME="+filepath.Join(directory, "cache"))
+	env := "HELM_CACHE_HOME=" + filepath.Join(directory, "cache")
 	_, err = h.run(ctx, command{args: append(args, "--destination="+directory), env: env, limits: pullLimits})
 	if err != nil {
 		return err

@@ -23,9 +23,10 @@ var (
 const maxOutputBytes = 32 << 20
 
 type command struct {
-	args, env []string
-	stdin     []byte
-	limits    subprocess.Limits
+	args   []string
+	env    string // one more variable
+	stdin  []byte
+	limits subprocess.Limits
 }
 
 // run runs helm with no plugins and no cluster.
@@ -36,8 +37,9 @@ func (h *Renderer) run(ctx context.Context, c command) ([]byte, error) {
 	}
 	var stdout, stderr limitedBuffer
 	cmd := exec.CommandContext(ctx, program, c.args...)
-	cmd.Env = append(c.env, "KUBECONFIG="+os.DevNull, "HELM_PLUGINS="+filepath.Join(h.Scratch, "no-plugins"))
-	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = h.Scratch, bytes.NewReader(c.stdin), &stdout, &stderr
+	// The user's environment has proxies, registry logins and what a version manager needs. No template can read it.
+	cmd.Env = append(os.Environ(), c.env, "KUBECONFIG="+os.DevNull, "HELM_PLUGINS="+filepath.Join(h.Scratch, "none"))
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(c.stdin), &stdout, &stderr
 	cmd.WaitDelay = time.Second
 	if err := cmd.Start(); err != nil {
 		return nil, err

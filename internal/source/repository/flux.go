@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"regexp"
 
 	"sigs.k8s.io/yaml"
@@ -109,7 +110,8 @@ func (r *reader) fluxSource(from *files.Resource, ref reference) fluxSource {
 
 // resolveFlux returns where a path of a source is on disk, or "".
 func (r *reader) resolveFlux(from *files.Resource, ref reference, source fluxSource, path string) string {
-	if ref.Name == "flux-system" { // flux bootstrap gives this name to the repository that it is run on
+	// flux bootstrap gives this name to the repository that it is run on.
+	if ref.Name == "flux-system" || source.URL == "" && filepath.Clean("./"+path) != "." {
 		return r.resolve(from, "", path)
 	}
 	return r.resolve(from, cmp.Or(source.URL, ref.Name), path)

@@ -96,20 +96,25 @@ func (r *reader) pathsUsedBy(u *unit) (paths []string) {
 	for _, resource := range files.ParseFound(u.path, text).Resources {
 		var deployer struct {
 			Spec struct {
-				Path    string       `json:"path"`
-				Source  argoSource   `json:"source"`
-				Sources []argoSource `json:"sources"`
+				Path      string       `json:"path"`
+				SourceRef reference    `json:"sourceRef"`
+				Source    argoSource   `json:"source"`
+				Sources   []argoSource `json:"sources"`
 			} `json:"spec"`
 		}
 		resource.Path = u.path
 		_ = resource.Decode(&deployer) // following it reports an error
-		for _, source := range append(deployer.Spec.Sources, deployer.Spec.Source, argoSource{Path: deployer.Spec.Path}) {
-			if path := r.resolve(resource, source.RepoURL, source.Path); source.Path != "" && path != "" {
-				paths = append(paths, path)
+		spec := deployer.Spec
+		if spec.SourceRef.Name != "" {
+			paths = append(paths, r.resolveFlux(resource, spec.SourceRef, fluxSource{}, spec.Path))
+		}
+		for _, source := range append(spec.Sources, spec.Source) {
+			if source.Path != "" {
+				paths = append(paths, r.resolve(resource, source.RepoURL, source.Path))
 			}
 		}
 	}
-	return paths
+	return slices.DeleteFunc(paths, func(path string) bool { return path == "" })
 }
 
 // usersFirst orders units so that each comes before those that it uses, except within a cycle.
