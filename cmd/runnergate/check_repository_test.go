@@ -102,6 +102,13 @@ func TestCheckOnRepositoriesAsTheyAreCommitted(t *testing.T) {
 		"repo-with-ansible-template":     {0, "gitea acme/widgets", "", "zones.yaml:2: broken YAML"},
 		"repo-with-chart-files":          {0, "gitea acme/widgets", "", ""},
 		"autoscaler-shares-state.yaml":   {0, "gitea acme/widgets", "shared-state autoscaler-shares-state.yaml:13", ""},
+
+		"own-forgejo-image-missed.yaml": {0, "forgejo", "", ""},
+		"forgejo-daemon-never-registers.yaml": {
+			0, "forgejo acme/widgets", "never-registers forgejo-daemon-never-registers.yaml:18", "",
+		},
+		"github-image-no-command.yaml": {0, "github acme/widgets", "never-registers github-image-no-command.yaml:14", ""},
+
 		"old-version-not-mentioned.yaml": {0, "github acme/widgets", "", "runner-version-deprecated"},
 	} {
 		t.Run(input, func(t *testing.T) {
@@ -229,6 +236,33 @@ func TestCheckFailsOnlyOnFilesThatMatter(t *testing.T) {
 			assert.Contains(t, got.stderr, want)
 			assert.Len(t, got.Runners, 1)
 		})
+	}
+}
+
+func TestCheckPrintsTheExactTokenEnv(t *testing.T) {
+	const pod = `{apiVersion: v1, kind: Pod, metadata: {name: ci, annotations: {runnergate.io/scope: acme/widgets}}, spec: {
+  containers: [{name: work, image: example.com/ci:1, command: [sh, /s/start.sh], envFrom: [{secretRef: {name: join}}],
+    volumeMounts: [{name: s, mountPath: /s}]}], volumes: [{name: s, configMap: {name: scripts}}]}}`
+	alone := decoded(t, checkText(pod, "-o", "json"))
+	require.Equal(t, 1, alone.code)
+	for script, want := range map[string]string{
+		`act_runner register --token "$JOIN"; act_runner daemon`:                    "work/JOIN",
+		`forgejo-runner create-runner-file --secret "$JOIN"; forgejo-runner daemon`: "none",
+	} {
+		files := tree{
+			"ci.yaml": pod, "start.sh": script,
+			"kustomization.yaml": "{resources: [ci.yaml], configMapGenerator: [{name: scripts, files: [start.sh]}], " +
+				"secretGenerator: [{name: join, literals: [JOIN=hunter2]}]}",
+		}
+		got := files.check(t)
+		require.Len(t, got.Findings, 1)
+		assert.Equal(t, alone.code, got.code, "the verdict is the webhook's")
+		assert.Equal(t, alone.Findings[0].Action, got.Findings[0].Action)
+		assert.Regexp(t, `Going by them, set:(?s:.*)runnergate.io/token-env: "`+want+`"`, got.Findings[0].Remedy)
+		assert.NotContains(t, got.stdout, "hunter2")
+
+		files["ci.yaml"] = strings.Replace(pod, "annotations: {", "annotations: {runnergate.io/token-env: "+want+", ", 1)
+		assert.Empty(t, files.check(t).places("token-slot-unknown"))
 	}
 }
 

@@ -78,7 +78,7 @@ func TestCheckRefusesWrongUse(t *testing.T) {
 
 func TestCheckShowsAMutationAsTheChangeToMake(t *testing.T) {
 	assert.Equal(t, `Deployment ci/ci (stdin): gitea, scope acme/widgets; `+
-		`its token goes to runner/GITEA_RUNNER_REGISTRATION_TOKEN.
+		`token in "runner/GITEA_RUNNER_REGISTRATION_TOKEN".
 
 stdin:5: mutate [recreate-strategy] Deployment ci/ci
   Claim data does not exist yet and is taken to be ReadWriteOnce, `+

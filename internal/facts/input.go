@@ -9,6 +9,7 @@ import (
 
 // Input has the objects that would be applied together with one from a file. Each method may return nil.
 type Input interface {
+	runner.Files
 	Claim(name string) *object.Object
 	Autoscaler() *object.Autoscaler
 }

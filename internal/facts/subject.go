@@ -35,6 +35,7 @@ const (
 	Stranded                     // what became of a released volume's claim
 	Belongings                   // the claims and Secrets that it would leave behind
 	Scaling                      // the autoscaler that sets its replicas
+	Scripts                      // what its scripts in ConfigMaps, and the key names of its Secrets, say about its token
 )
 
 // Subject is a workload, claim or volume, with the facts that were gathered about it.
@@ -69,7 +70,9 @@ type Subject struct {
 	MorePredecessors int
 	ClaimUsers       Users
 	Autoscaler       *object.Autoscaler
-	Live             // empty unless the object was read from a cluster
+	// SuggestedTokenEnv is the value for the token-env annotation, if its scripts make that certain.
+	SuggestedTokenEnv string
+	Live              // empty unless the object was read from a cluster
 }
 
 // gap records that a source gave no answer.

@@ -8,6 +8,7 @@ import (
 
 	"runnergate.io/runnergate/internal/facts"
 	"runnergate.io/runnergate/internal/forge"
+	"runnergate.io/runnergate/internal/runner"
 	"runnergate.io/runnergate/internal/scope"
 )
 
@@ -18,6 +19,7 @@ var gatherers = []struct {
 }{
 	{facts.Claims, (*Policy).gatherClaims},
 	{facts.Scaling, (*Policy).gatherAutoscaler},
+	{facts.Scripts, (*Policy).gatherScripts},
 	{facts.Volumes, (*Policy).gatherVolumes},
 	{facts.ClaimUsers, (*Policy).gatherClaimUsers},
 	{facts.Forge, (*Policy).gatherAnswer},
@@ -111,6 +113,13 @@ func (p *Policy) gatherAutoscaler(ctx context.Context, s *facts.Subject) (err er
 		s.Autoscaler, err = p.Autoscalers.Autoscaler(ctx, s)
 	}
 	return err
+}
+
+func (*Policy) gatherScripts(_ context.Context, s *facts.Subject) error {
+	if s.Input != nil && s.IsRunner() && s.Binding.Declared && s.Registration.Reason != "" {
+		s.SuggestedTokenEnv = runner.ReadWith(s.Object, s.Input).SuggestedTokenEnv()
+	}
+	return nil
 }
 
 func (p *Policy) gatherClaimUsers(ctx context.Context, s *facts.Subject) (err error) {

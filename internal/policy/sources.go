@@ -91,6 +91,7 @@ func (p *Policy) absent() (kinds facts.Kinds) {
 	unless(p.Config != nil, facts.Config|facts.Forge|facts.Versions)
 	unless(p.Claims != nil || p.FromFiles, facts.Claims)
 	unless(p.Autoscalers != nil || p.FromFiles, facts.Scaling)
+	unless(p.FromFiles, facts.Scripts)
 	unless(p.Volumes != nil, facts.Volumes|facts.ClaimUsers)
 	unless(p.Cluster != nil, facts.Status|facts.Refusals|facts.Evictions|facts.Listener|facts.Belongings|facts.Stranded)
 	unless(p.Cluster != nil || p.Tokens != nil, facts.Keys)

@@ -64,11 +64,8 @@ func describe(s *facts.Subject, source Source) string {
 	if known := s.Binding.Scope.String(); known != "" {
 		scope = "scope " + known
 	}
-	token := "it gets no token"
-	if slot := s.Registration.Slot; slot.Found() {
-		token = "its token goes to " + slot.String()
-	}
-	return phrase.Line(fmt.Sprintf("%s (%s): %s, %s; %s.", Name(s.Reference()), source.From(), s.Flavor, scope, token))
+	return phrase.Line(Name(s.Reference()) + " (" + source.From() + "): " + string(s.Flavor) + ", " + scope + "; " +
+		s.TokenSummary() + ".")
 }
 
 func (r *Report) writeTable(out *bufio.Writer) {

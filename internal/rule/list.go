@@ -12,7 +12,7 @@ var All = []*Rule{
 	InvalidAnnotation, ForgeUnknown, ScopeMismatch, ScopeNotGranted, ScopeMissing, TokenSlotUnknown, ClaimReuse,
 	RecreateStrategy, RegistrationToken,
 	ScopeUnverified, ScopeRenamed, ScopeInactive, ScopeUndeclared,
-	TokenLiteral, TokenExpires, SharedState, EphemeralRestart, ShortGracePeriod, StopKillsJobs,
+	NeverRegisters, TokenLiteral, TokenExpires, SharedState, EphemeralRestart, ShortGracePeriod, StopKillsJobs,
 	RunnerVersionDeprecated, IdentityDead, TokenRejected, TokenUnavailable, EphemeralRunnerFailed,
 	RolloutStalled, RunnerDown, RunnerOffline, RunnerKilled, VolumeStranded,
 }

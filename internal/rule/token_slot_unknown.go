@@ -10,14 +10,16 @@ import (
 
 // TokenSlotUnknown refuses a runner that asks for a token with nowhere to put it.
 var TokenSlotUnknown = &Rule{
-	ID:      "token-slot-unknown",
-	Action:  Deny,
-	Stage:   PodCreation,
-	Summary: "The runner declares a scope, but the pod does not show which variable takes the token.",
+	ID:         "token-slot-unknown",
+	Action:     Deny,
+	Stage:      PodCreation,
+	RemedyUses: facts.Scripts,
+	Summary:    "The runner declares a scope, but the pod does not show which variable takes the token.",
 	Why: `runnergate reads the variable from the register command or from the image. It does not guess from names like
 RUNNER_TOKEN, which are as often a permanent secret: replacing one of those breaks a working runner. Only one container
 gets a token, so a pod in which two main containers register has to say which. Where runnergate had to infer the
-variable, or that the runner needs none, it only warns.`,
+variable, or that the runner needs none, it only warns. check also reads the scripts and Secret key names in its
+input, which the webhook cannot see, and prints the exact value to set.`,
 	Example: `annotations:
   runnergate.io/scope: acme/widgets
 containers:
@@ -34,6 +36,9 @@ func checkSlotKnown(s *facts.Subject) []Finding {
 	if !s.Binding.Declared || r.Invalid != nil || decided && r.Reason == "" {
 		return nil
 	}
+	if _, never := s.NeverRegisters(); never != "" { // no variable would help
+		return nil
+	}
 	f := Finding{Field: s.Binding.Field, Message: r.Reason}
 	candidates := s.Candidates()
 	switch {
@@ -47,8 +52,12 @@ func checkSlotKnown(s *facts.Subject) []Finding {
 	f.Message += listCandidates(candidates)
 	f.Remedy = "If the runner registers with a token, name the variable that takes it in " + object.TokenEnvAnnotation +
 		", as CONTAINER/VARIABLE."
-	// Only none is safe to paste, since a guessed variable may hold a permanent secret. But state-file needs a token.
-	if _, needsToken := s.Annotations[object.StateFileAnnotation]; !needsToken {
+	// A guessed variable may hold a permanent secret, so none is what is safe to paste. But state-file needs a token.
+	_, needsToken := s.Annotations[object.StateFileAnnotation]
+	if exact := s.SuggestedTokenEnv; exact != "" && (exact != "none" || !needsToken) {
+		f.Remedy = "The webhook cannot see the ConfigMaps and Secrets in this input. Going by them, set:\n" +
+			remedy.Annotation(s, object.TokenEnvAnnotation, exact)
+	} else if !needsToken {
 		f.Remedy += "\nTo have the scope checked and the pod left as it is:\n" +
 			remedy.Annotation(s, object.TokenEnvAnnotation, "none")
 	}

@@ -171,6 +171,22 @@ func TestAClaimCountsOnlyInItsNamespace(t *testing.T) {
 	assert.Nil(t, set.Objects[1].Claim("state"))
 }
 
+func TestSecretKeysComeFromWhatMakesTheSecret(t *testing.T) {
+	const external = "external-secrets.io/v1, kind: ExternalSecret, metadata: {name: a}, spec: {target: {name: join"
+	for maker, want := range map[string][]string{
+		"v1, kind: Secret, metadata: {name: join}, data: {B: eA==}, stringData: {A: x}": {"A", "B"},
+		"v1, kind: Secret, metadata: {name: join}, data: {A: 'ENC[x]'}, sops: {}":       {"A"},
+
+		"bitnami.com/v1alpha1, kind: SealedSecret, metadata: {name: join}, spec: {encryptedData: {A: x}}": {"A"},
+
+		external + "}, data: [{secretKey: A}]}":                           {"A"},
+		external + ", template: {data: {B: x}}}, data: [{secretKey: A}]}": {"B"},
+		external + "}, data: [{secretKey: A}], dataFrom: [{}]}":           nil,
+	} {
+		assert.Equal(t, want, read(pod + "---\n{apiVersion: " + maker + "}").Objects[0].SecretKeys("join"), maker)
+	}
+}
+
 func TestWhatLooksLikeARunner(t *testing.T) {
 	for text, want := range map[string]bool{
 		"image: gitea/act_runner:{{ tag }}":                true,

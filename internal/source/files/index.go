@@ -5,8 +5,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"runnergate.io/runnergate/internal/object"
 )
 
 // Root is a group of objects that are applied together: a build, a release, or the plain files of a directory.
@@ -45,17 +43,19 @@ func NewIndex() *Index { return &Index{inRoot: map[key]*Resource{}, byName: map[
 // Add indexes a set that has been placed. Within a root the last of two equal names counts, as with kubectl apply.
 func (x *Index) Add(set *Set) {
 	for _, r := range set.Resources {
-		kind, name := r.Kind, r.Name
-		if a := r.autoscaler(); a != nil {
-			kind, name = a.Target()
-			kind = autoscalerOf + kind
+		x.add(r, r.Kind, r.Name)
+		if kind, name := r.target(); kind != "" {
+			x.add(r, kind, name)
 		}
-		x.inRoot[key{r.Root, kind, r.Namespace, name}] = r
-		x.byName[key{kind: kind, name: name}] = append(x.byName[key{kind: kind, name: name}], r)
 	}
 	for _, o := range set.Objects {
 		o.index = x
 	}
+}
+
+func (x *Index) add(r *Resource, kind, name string) {
+	anywhere := key{kind: kind, name: name}
+	x.inRoot[key{r.Root, kind, r.Namespace, name}], x.byName[anywhere] = r, append(x.byName[anywhere], r)
 }
 
 // Find returns the resource of that name that is applied with another, or nil. It looks in the same root, then in
@@ -130,29 +130,4 @@ func nearness(from, to *Root) int {
 		return 1
 	}
 	return 0
-}
-
-// autoscalerOf starts the kind under which an autoscaler is indexed, with the name of its target.
-const autoscalerOf = "autoscaler of "
-
-func (r *Resource) autoscaler() *object.Autoscaler {
-	if r == nil || r.Kind != object.KindAutoscaler && r.Kind != object.KindScaledObject {
-		return nil
-	}
-	a := &object.Autoscaler{}
-	_ = r.Decode(a) // the API server would refuse it, and it then scales nothing
-	return a
-}
-
-// Autoscaler returns what scales the object, or nil.
-func (o *Object) Autoscaler() *object.Autoscaler {
-	return o.index.Find(o.Resource, autoscalerOf+o.Kind, o.Metadata.Namespace, o.Metadata.Name).autoscaler()
-}
-
-// Claim returns a claim that is applied with the object, or nil.
-func (o *Object) Claim(name string) *object.Object {
-	if r := o.index.Find(o.Resource, object.KindClaim, o.Metadata.Namespace, name); r != nil && r.workload != nil {
-		return r.workload.Object
-	}
-	return nil
 }
