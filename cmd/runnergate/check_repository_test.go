@@ -181,7 +181,8 @@ func TestCheckFollowsFluxKustomizations(t *testing.T) {
 			fluxKustomization("b", "path: apps/ci, targetNamespace: b, components: [../../claim], postBuild: {}, "+
 				`patches: [{target: {kind: Deployment}, patch: '- {op: add, path: /spec/replicas, value: 2}'}]`) +
 			fluxKustomization("c", `path: ./apps/plain, targetNamespace: "${TEAM}"`),
-		"clusters/home/crds.yaml":    strings.Replace(fluxKustomization("crds", "path: ./"), "name: flux-system", "name: b", 1),
+		"clusters/home/crds.yaml": strings.Replace(fluxKustomization("crds", "path: ./"),
+			"name: flux-system", "name: b", 1),
 		"apps/ci/kustomization.yaml": "{namespace: unused, resources: [runner.yaml]}",
 		"apps/ci/runner.yaml":        strings.Replace(rollingRunner, "widgets", "${REPO:=widgets}", 1),
 		"apps/plain/deep/ci.yaml":    tidyRunner,
@@ -226,6 +227,8 @@ func TestCheckFailsOnlyOnFilesThatMatter(t *testing.T) {
 		"Rollout default/ci was not checked": {
 			tree{"b.yaml": strings.Replace(tidyRunner, "apps/v1\nkind: Deployment", "argoproj.io/v1\nkind: Rollout", 1)}, 2,
 		},
+		"b.yaml looks like a runner's": {tree{"b.yaml": strings.Replace(tidyRunner, "kind: Deployment", "", 1)}, 2},
+
 		"does not list it: a/old.yaml": {tree{"a/kustomization.yaml": "resources: []", "a/old.yaml": refusedRunner}, 0},
 		"Passed over 1 document":       {tree{"compose.yaml": "services:\n  ci:\n    image: gitea/act_runner"}, 0},
 	} {
@@ -240,9 +243,10 @@ func TestCheckFailsOnlyOnFilesThatMatter(t *testing.T) {
 }
 
 func TestCheckPrintsTheExactTokenEnv(t *testing.T) {
-	const pod = `{apiVersion: v1, kind: Pod, metadata: {name: ci, annotations: {runnergate.io/scope: acme/widgets}}, spec: {
-  containers: [{name: work, image: example.com/ci:1, command: [sh, /s/start.sh], envFrom: [{secretRef: {name: join}}],
-    volumeMounts: [{name: s, mountPath: /s}]}], volumes: [{name: s, configMap: {name: scripts}}]}}`
+	const pod = `{apiVersion: v1, kind: Pod, metadata: {name: ci, annotations: {runnergate.io/scope: acme/widgets}},
+  spec: {containers: [{name: work, image: example.com/ci:1, command: [sh, /s/start.sh],
+    envFrom: [{secretRef: {name: join}}], volumeMounts: [{name: s, mountPath: /s}]}],
+  volumes: [{name: s, configMap: {name: scripts}}]}}`
 	alone := decoded(t, checkText(pod, "-o", "json"))
 	require.Equal(t, 1, alone.code)
 	for script, want := range map[string]string{
@@ -263,6 +267,16 @@ func TestCheckPrintsTheExactTokenEnv(t *testing.T) {
 
 		files["ci.yaml"] = strings.Replace(pod, "annotations: {", "annotations: {runnergate.io/token-env: "+want+", ", 1)
 		assert.Empty(t, files.check(t).places("token-slot-unknown"))
+	}
+}
+
+func TestCheckBuildsFilesAsPeopleSaveThem(t *testing.T) {
+	text := claimWith("ReadWriteOnce") + "---\n" + rollingRunner
+	for _, saved := range []string{
+		strings.ReplaceAll(text, "\n", "\r"), "\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n"),
+	} {
+		got := tree{"kustomization.yaml": "\uFEFFresources: [a.yaml]\r\n", "a.yaml": saved}.check(t)
+		assert.Equal(t, []string{"default/ci a.yaml:11"}, got.places("recreate-strategy"), got.stderr)
 	}
 }
 

@@ -158,7 +158,7 @@ func parse(from source, text []byte) *Set {
 	return set
 }
 
-// ReadFile returns a file as UTF-8. If the file is too long, it returns the start of it and an error.
+// ReadFile returns a file as UTF-8 with line feeds. If the file is too long, it returns the start of it and an error.
 func ReadFile(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -175,5 +175,5 @@ func ReadText(input io.Reader) ([]byte, error) {
 	if err == nil && len(text) > maxFileBytes {
 		err = fmt.Errorf("the file is over the limit of %d MiB", maxFileBytes>>20)
 	}
-	return text, err
+	return withLineFeeds(text), err
 }

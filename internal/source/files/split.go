@@ -15,10 +15,16 @@ type splitter struct {
 	documents []*document
 }
 
-func split(from source, text []byte) []*document {
-	if bytes.ContainsRune(text, '\r') { // to YAML, a carriage return alone ends a line too
-		text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
+// withLineFeeds changes the other line endings. To YAML, a carriage return alone ends a line too.
+func withLineFeeds(text []byte) []byte {
+	if !bytes.ContainsRune(text, '\r') {
+		return text
 	}
+	return bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
+}
+
+func split(from source, text []byte) []*document {
+	text = withLineFeeds(text)
 	s := splitter{source: from}
 	start, startLine, offset, line := 0, 1, 0, 1
 	for content := range bytes.Lines(text) {

@@ -136,8 +136,6 @@ func (r *reader) fluxResources(top string) (resources []string) {
 	return resources
 }
 
-var objectStart = regexp.MustCompile(`(?m)^(?:\{.*)?"?kind"?:`)
-
 // variables are those of a Kustomization's postBuild.
 type variables struct {
 	Known map[string]string

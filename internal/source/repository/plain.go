@@ -1,6 +1,7 @@
 package repository
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -108,12 +109,18 @@ func (r *reader) skippedRunner(path string, text []byte, out *result) {
 		}
 	case isValues.Match(text) || valuesName.MatchString(filepath.Base(path)):
 		out.notRendered(name, "no release in the input uses these Helm values")
-	case makesObjects.Match(text):
+	case bytes.Contains(text, []byte("containers:")) && (!objectStart.Match(text) || !versionStart.Match(text)):
+		out.notRendered(name, "it has no apiVersion and kind at its top level")
+	case makesObjects.Match(text): // it is a patch
 		out.Notes = append(out.Notes, "Not checked, as it holds no whole object: "+name+".")
 	}
 }
 
-var valuesName = regexp.MustCompile(`(?:^|[-_.])values[-_.]`)
+var (
+	valuesName   = regexp.MustCompile(`(?:^|[-_.])values[-_.]`)
+	objectStart  = regexp.MustCompile(`(?m)^(?:\{.*)?"?kind"?:`)
+	versionStart = regexp.MustCompile(`(?m)^(?:\{.*)?"?apiVersion"?:`)
+)
 
 // unusedFile reads a file that nothing in the input uses. Beside a kustomization, that means it is not deployed,
 // unless it is what deploys the kustomization.

@@ -167,13 +167,14 @@ func chartFiles(directory string, depth int) []string {
 	return paths
 }
 
-// originOf points at a local template, or at the values of an ARC scale set, and otherwise at the release.
+// originOf points at the local template that spells out the object, at the values of an ARC scale set, or else at
+// the release.
 func (r *reader) originOf(d deployment, m helm.Manifest) func(kind, name string) files.Origin {
 	return func(kind, name string) files.Origin {
-		if m.Template != "" {
-			return files.Layered(r.outlines.File(m.Template), r.outlines.Template(m.Template, kind, name))
-		}
 		layers := []files.Origin{d.origin.Whole()}
+		if m.Template != "" {
+			layers = append(layers, r.outlines.Template(m.Template, kind, name))
+		}
 		if m.FromValues {
 			for _, values := range d.valueOrigins {
 				layers = append(layers, values.Moved(1, m.ValuesKey))
