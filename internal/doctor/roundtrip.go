@@ -115,7 +115,7 @@ func (d *Doctor) roundTrip(ctx context.Context, pod *corev1.Pod, mode config.Mod
 			trip, ourHookFailed.FindString(err.Error())).fix("%s", fixForCall(err.Error(), 0))
 	}
 	return roundTripCheck.result(Unchecked, "%s was stopped before it reached the hooks: %v", trip, err).
-		fix("run doctor as a user who may create pods and ReplicaSets in a namespace labelled %s", mode)
+		fix("run doctor as a user who may create pods and StatefulSets in a namespace labelled %s", mode)
 }
 
 // fixForCall advises on a failed call to a hook. A hook that fails open leaves no error, only the time that it took.
@@ -133,12 +133,13 @@ func fixForCall(message string, took time.Duration) string {
 	return `see the server's log, and look for "Failed calling webhook" in the API server's`
 }
 
-// probeWorkload is for the validating hook. A Deployment would be answered by a mutating one too.
-func probeWorkload(pod *corev1.Pod) *appsv1.ReplicaSet {
+// probeWorkload is for the validating hook of workloads. A Deployment would be answered by a mutating hook too, and a
+// ReplicaSet by another validating one.
+func probeWorkload(pod *corev1.Pod) *appsv1.StatefulSet {
 	labels := map[string]string{"app": webhook.ProbeName}
-	return &appsv1.ReplicaSet{
+	return &appsv1.StatefulSet{
 		ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
-		Spec: appsv1.ReplicaSetSpec{
+		Spec: appsv1.StatefulSetSpec{
 			Selector: &metav1.LabelSelector{MatchLabels: labels},
 			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: pod.Spec},
 		},
