@@ -140,7 +140,7 @@ func TestItNeverDeletesData(t *testing.T) {
 	assertDenied(t, ns.apply(claim("data")), "claim-reuse")
 	assert.Equal(t, version, ns.get(volume, ".metadata.resourceVersion"))
 
-	// Nor could it: its account may change nothing but its own Secret and Events.
+	// Nor could it: its account may change nothing but its own Secret, its own Report and Events.
 	rights := ns.kubectl("--kubeconfig", ns.ServerKubeconfig, "auth", "can-i", "--list", "--no-headers")
 	require.NoError(t, rights.Err)
 	var writes []string
@@ -152,6 +152,7 @@ func TestItNeverDeletesData(t *testing.T) {
 	}
 	assert.ElementsMatch(t, []string{
 		"events.events.k8s.io [] [] [create patch]",
+		"reports.openreports.io [] [runnergate] [list create patch delete]",
 		"secrets [] [runnergate-tokens] [get list watch create patch]",
 	}, writes)
 }

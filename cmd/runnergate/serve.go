@@ -126,7 +126,7 @@ func (o *serveOptions) serve(ctx context.Context, log logr.Logger) error {
 	scanner := scan.Scanner{API: api, Policy: p, Storage: storage, KeyProblem: keeper.Problem, Rotation: &logs.Rotation{}}
 	watcher := watch.New(watch.Options{
 		Config: p.Config, Namespaces: mgr.GetCache(), OwnNamespace: modes.OwnNamespace, Delete: api.Delete,
-		Scan: scanner.Take, BeforePass: collectEagerly,
+		Scan: scanner.Take, BeforePass: collectEagerly, Reports: live,
 		Events: event.NewRecorder(events, "Watch"), Registry: metrics.Registry, Log: log.WithName("watch"),
 	})
 	metrics.Registry.MustRegister(certificate, forges,

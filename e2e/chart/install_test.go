@@ -56,7 +56,9 @@ func TestOnlyARepairInForceAddsARightToDelete(t *testing.T) {
 	} {
 		var deletable []string
 		for _, rule := range decode[rbacv1.ClusterRole](t, render(t, values), "ClusterRole/runnergate").Rules {
-			if slices.Contains(rule.Verbs, "delete") {
+			ownReport := slices.Equal(rule.Resources, []string{"reports"}) &&
+				slices.Equal(rule.ResourceNames, []string{"runnergate"})
+			if slices.Contains(rule.Verbs, "delete") && !ownReport {
 				deletable = append(deletable, rule.Resources...)
 			}
 		}

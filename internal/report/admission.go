@@ -83,6 +83,9 @@ func Note(f rule.Finding, audit bool) string {
 
 // EventNote is a live finding with its whole remedy if that fits: a command that was cut short could do harm.
 func EventNote(f rule.Finding) string {
+	if f.Action == rule.Deny { // this comes first, so that it is never cut off
+		f.Message = "a new object like this would be refused in an enforce namespace: " + f.Message
+	}
 	whole := strings.TrimPrefix(strings.ReplaceAll(body(f), "\n  ", "\n"), "  ")
 	if len(f.Rule+": "+whole) <= event.MaxNoteBytes {
 		return whole

@@ -27,12 +27,20 @@ type findingKey struct {
 	objectKey
 }
 
-func (k findingKey) labels() []string { return []string{k.rule, k.namespace, k.kind, k.name} }
+// openFinding has its action outside the key, so that a finding whose action changes stays one finding.
+type openFinding struct {
+	about  corev1.ObjectReference
+	action rule.Action
+}
+
+func (k findingKey) labels(f openFinding) []string {
+	return []string{k.rule, k.namespace, k.kind, k.name, string(f.action)}
+}
 
 // ledger remembers the findings that have begun and not ended.
 type ledger struct {
 	Options
-	open  map[findingKey]corev1.ObjectReference
+	open  map[findingKey]openFinding
 	gauge *prometheus.GaugeVec
 	// pace spreads out a first scan's Events. The recorder sends all at once, and drops those past a thousand.
 	pace *rate.Limiter
@@ -41,12 +49,12 @@ type ledger struct {
 func newLedger(options Options) *ledger {
 	return &ledger{
 		Options: options,
-		open:    map[findingKey]corev1.ObjectReference{},
+		open:    map[findingKey]openFinding{},
 		pace:    rate.NewLimiter(eventsPerSecond, eventBurst),
 		gauge: prometheus.NewGaugeVec(prometheus.GaugeOpts{
 			Name: "runnergate_finding",
-			Help: "1 for as long as a rule finds something wrong with a live object.",
-		}, []string{"rule", "namespace", "kind", "name"}),
+			Help: "1 for as long as a rule finds something wrong with a live object. Action deny: it would be refused.",
+		}, []string{"rule", "namespace", "kind", "name", "action"}),
 	}
 }
 
@@ -58,35 +66,41 @@ func (l *ledger) update(ctx context.Context, scanned *scan.Result) {
 		for _, result := range e.Results {
 			key := findingKey{result.Rule.ID, keyOf(about)}
 			earlier, isOpen := l.open[key]
-			if result.Outcome == rule.Fail && (!isOpen || earlier.UID != about.UID) {
-				l.begin(ctx, key, result.Findings[0])
+			if result.Outcome == rule.Fail {
+				if f := report.Worst(result.Findings); !isOpen || earlier.about.UID != about.UID || earlier.action != f.Action {
+					l.begin(ctx, key, f)
+				}
 			}
 			if result.Outcome == rule.Fail || result.Outcome == rule.Unknown && isOpen {
 				lasting[key] = true
 			}
 		}
 	}
-	for key, about := range l.open {
+	for key, f := range l.open {
 		if lasting[key] || scanned.Forbidden(key.kind) {
-			l.gauge.WithLabelValues(key.labels()...).Set(1)
+			l.gauge.WithLabelValues(key.labels(f)...).Set(1)
 		} else {
-			l.end(ctx, key, about)
+			l.end(ctx, key, f)
 		}
 	}
 }
 
 func (l *ledger) begin(ctx context.Context, key findingKey, f rule.Finding) {
-	l.open[key] = f.Object
+	if earlier, isOpen := l.open[key]; isOpen && earlier.action != f.Action {
+		l.gauge.DeleteLabelValues(key.labels(earlier)...)
+	}
+	l.open[key] = openFinding{f.Object, f.Action}
+	l.gauge.WithLabelValues(key.labels(l.open[key])...).Set(1)
 	_ = l.pace.Wait(ctx) // past the deadline, send it at once
 	l.Events.Warning(f.Object, f.Rule, report.EventNote(f))
 	l.Log.Info("finding", "rule", f.Rule, "kind", key.kind, "namespace", key.namespace, "name", key.name,
-		"message", f.Message, "remedy", f.Remedy)
+		"action", f.Action, "message", f.Message, "remedy", f.Remedy)
 }
 
-func (l *ledger) end(ctx context.Context, key findingKey, object corev1.ObjectReference) {
+func (l *ledger) end(ctx context.Context, key findingKey, f openFinding) {
 	delete(l.open, key)
-	l.gauge.DeleteLabelValues(key.labels()...)
+	l.gauge.DeleteLabelValues(key.labels(f)...)
 	_ = l.pace.Wait(ctx)
-	l.Events.Normal(object, key.rule, "this is no longer found")
+	l.Events.Normal(f.about, key.rule, "this is no longer found")
 	l.Log.Info("finding ended", "rule", key.rule, "kind", key.kind, "namespace", key.namespace, "name", key.name)
 }

@@ -33,7 +33,9 @@ type Options struct {
 	Namespaces   client.Reader
 	OwnNamespace string
 	// Delete is used by the repairs alone.
-	Delete   func(context.Context, corev1.ObjectReference) error
+	Delete func(context.Context, corev1.ObjectReference) error
+	// Reports, if set, writes OpenReports Reports. It must not be cached.
+	Reports  client.Client
 	Events   *event.Recorder
 	Registry prometheus.Registerer
 	Log      logr.Logger
@@ -46,6 +48,7 @@ type Watcher struct {
 	Options
 	ledger      *ledger
 	exceptions  *exceptionGauge
+	reporter    *reporter
 	repairer    *repairer
 	lastSuccess *prometheus.GaugeVec
 	unread      []string // in the last scan
@@ -57,6 +60,7 @@ func New(options Options) *Watcher {
 		Options:    options,
 		ledger:     newLedger(options),
 		exceptions: newExceptionGauge(),
+		reporter:   &reporter{Options: options},
 		repairer:   newRepairer(options),
 		// A vector, so that a replica which does not lead exports nothing.
 		lastSuccess: prometheus.NewGaugeVec(prometheus.GaugeOpts{
@@ -117,6 +121,7 @@ func (w *Watcher) Pass(ctx context.Context) (err error) {
 		findings = append(findings, e.Findings()...)
 	}
 	w.repairer.repair(ctx, findings, enforced, time.Now())
+	w.reporter.update(ctx, selection.Namespaces, result)
 	w.lastSuccess.WithLabelValues().SetToCurrentTime()
 	return nil
 }

@@ -123,7 +123,8 @@ func (b *bench) series(name string) int {
 func (b *bench) gauges() int { return b.series("runnergate_finding") }
 
 var (
-	began = []string{"Warning ScopeMissing scope-missing: It is broken.\nMend it."}
+	began = []string{"Warning ScopeMissing scope-missing: " +
+		"A new object like this would be refused in an enforce namespace: it is broken.\nMend it."}
 	ended = []string{"Normal ScopeMissing scope-missing: this is no longer found"}
 )
 

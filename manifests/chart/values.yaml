@@ -38,7 +38,7 @@ watch:
 credentialsSecret: runnergate-credentials
 
 image:
-  # `make image` builds this name. Push it to a registry that your nodes can reach.
+  # In a chart from `make publish`, this is the image that was published with it.
   repository: localhost/runnergate
   tag: ""     # default: the chart's appVersion
   digest: ""  # sha256:..., which wins over the tag
@@ -56,6 +56,7 @@ tls:
   issuerRef: {}
   # Or no cert-manager: your own kubernetes.io/tls Secret, valid for
   # runnergate.NAMESPACE.svc, and the PEM of the CA that signed it.
+  # `helm upgrade` keeps the installed caBundle if it is empty and secretName is unchanged.
   secretName: ""
   caBundle: ""
   # The PEM of a CA. If set, the webhook's port accepts only callers with a client
@@ -132,3 +133,9 @@ serviceMonitor:
 prometheusRule:
   enabled: false
   labels: {}
+
+# A Grafana dashboard, as a ConfigMap for Grafana's sidecar to load.
+dashboard:
+  enabled: false
+  labels: {grafana_dashboard: "1"}
+  namespace: ""  # default: the release's

@@ -56,6 +56,11 @@ rules:
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create, patch]
+  # One Report in each namespace, where the OpenReports CRDs are installed.
+  - apiGroups: [openreports.io]
+    resources: [reports]
+    resourceNames: [runnergate]
+    verbs: [list, create, patch, delete]
   # One Secret in each namespace, and no other.
   - apiGroups: [""]
     resources: [secrets]
