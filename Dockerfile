@@ -14,6 +14,7 @@ RUN --mount=type=cache,target=/go/pkg/mod --mount=type=cache,target=/root/.cache
     CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH \
     go build -ldflags "-s -w -X main.version=$VERSION" -o /out/runnergate ./cmd/runnergate
 
+# `make publish` makes this stage without a container engine, in e2e/cmd/release/image.go.
 FROM $BASE_IMAGE
 ARG VERSION=dev
 LABEL org.opencontainers.image.title=runnergate \

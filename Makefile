@@ -6,8 +6,14 @@ SHELL       := bash
 
 VERSION  ?= $(shell sed -n 's/^appVersion: //p' manifests/chart/Chart.yaml)
 IMAGE    ?= localhost/runnergate:$(VERSION)
-# Such as PLATFORMS=linux/amd64,linux/arm64. Default: this machine's.
+# Such as PLATFORMS=linux/amd64,linux/arm64. Each of image, dist and publish has its own default.
 PLATFORMS ?=
+DIST     ?= dist
+# For publish: REGISTRY=HOST[/PATH]. PLAIN_HTTP=1 is for a registry without TLS.
+REGISTRY ?=
+CHART_REGISTRY ?=
+PLAIN_HTTP ?=
+BASE_IMAGE ?= $(shell sed -n 's/^ARG BASE_IMAGE=//p' Dockerfile)
 DOCKER   ?= docker
 # RACE= turns the race detector off.
 RACE     ?= -race
@@ -15,9 +21,10 @@ FUZZTIME ?= 30s
 
 TOOLS    := .tools
 BIN      := $(TOOLS)/bin
+HELM     ?= $(or $(wildcard $(BIN)/helm),helm)
 CONDA    ?= $(shell command -v micromamba || command -v mamba || command -v conda)
 PACKAGES := kubernetes-server=1.34.3 kubernetes-node=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16 \
-            gitea=1.25.5 kubernetes-helm=4.2.0 golangci-lint=2.12.2
+            gitea=1.25.5 kubernetes-helm=4.2.0 golangci-lint=2.12.2 prometheus=2.34.0
 # conda-forge's prometheus package leaves promtool out, so it is built from source.
 PROMTOOL := github.com/prometheus/prometheus/cmd/promtool@v0.316.0
 OPA      := github.com/open-policy-agent/opa@v1.22.4
@@ -28,16 +35,28 @@ TOOLS_STAMP    := $(call stamp,$(PACKAGES))
 PROMTOOL_STAMP := $(call stamp,$(PROMTOOL))
 OPA_STAMP      := $(call stamp,$(OPA))
 
-.PHONY: help build image manifests docs demo sandbox test test-node lint drift bench soak fuzz tools
+.PHONY: help build image dist publish manifests docs demo sandbox test test-node lint drift bench soak fuzz tools
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-10s %s\n", $$1, $$2}' Makefile
 
+# The compiler flags are Go's defaults, so that this shares the build cache with the demo and the tests.
 build: ## Build bin/runnergate
-	CGO_ENABLED=0 go build -ldflags '-s -w -X main.version=$(VERSION)' -o bin/runnergate ./cmd/runnergate
+	go build -ldflags '-s -w -X main.version=$(VERSION)' -o bin/runnergate ./cmd/runnergate
 
 image: ## Build the container image (IMAGE=, PLATFORMS=, DOCKER=podman)
 	$(DOCKER) build $(if $(PLATFORMS),--platform $(PLATFORMS)) --build-arg VERSION=$(VERSION) -t $(IMAGE) .
+
+LINUX_PLATFORMS := linux/amd64,linux/arm64
+ALL_PLATFORMS   := $(LINUX_PLATFORMS),darwin/amd64,darwin/arm64,windows/amd64,windows/arm64
+RELEASE = go run -C e2e ./cmd/release -checkout '$(CURDIR)' -helm '$(HELM)' -version '$(VERSION)' -registry '$(REGISTRY)'
+
+dist: ## Build the archives, the chart and their checksums (PLATFORMS=, DIST=)
+	@$(RELEASE) -platforms '$(or $(PLATFORMS),$(ALL_PLATFORMS))' -out '$(DIST)' dist
+
+publish: ## Push the image and the chart, with no container engine (REGISTRY=, PLATFORMS=, BASE_IMAGE=)
+	@$(RELEASE) -platforms '$(or $(PLATFORMS),$(LINUX_PLATFORMS))' -base-image '$(BASE_IMAGE)' \
+	  -chart-registry '$(CHART_REGISTRY)' -plain-http=$(or $(PLAIN_HTTP),false) publish
 
 demo: tools ## Watch real kubectl commands get fixed or refused
 	@echo 'Building the demo. The first time, that takes a few minutes.'
@@ -82,16 +101,20 @@ docs: ## Write the rule reference from the rules
 RENDER         := $(BIN)/helm template runnergate manifests/chart --namespace runnergate-system
 RENDER_INSTALL := { echo '\# Rendered from manifests/chart by `make manifests`.'; $(RENDER) --set createNamespace=true; }
 RENDER_CONFIG  := $(RENDER) --show-only templates/config.yaml | sed -e '1,/config.yaml: |/d' -e '/^$$/d' -e 's/^    //'
+DASHBOARD      := manifests/chart/files/dashboard.json
 
-manifests: tools ## Render install.yaml and the kustomize base from the chart
+manifests: tools ## Write the dashboard, and render install.yaml and the kustomize base from the chart
+	go run -C e2e ./cmd/dashboard > $(DASHBOARD)
 	$(RENDER_INSTALL) > manifests/install.yaml
 	$(RENDER_CONFIG) > manifests/config.yaml
 
 drift: tools ## Fail if the rendered manifests differ from the chart
 	@$(RENDER_INSTALL) | diff -u manifests/install.yaml - && $(RENDER_CONFIG) | diff -u manifests/config.yaml - || \
 	  { echo 'manifests/ differs from the chart: run `make manifests`.' >&2; exit 1; }
+	@go run -C e2e ./cmd/dashboard | diff -u $(DASHBOARD) - || \
+	  { echo '$(DASHBOARD) differs from its generator: run `make manifests`.' >&2; exit 1; }
 
-tools: $(TOOLS_STAMP) ## Install Kubernetes, etcd, Gitea, Helm and the linter into .tools
+tools: $(TOOLS_STAMP) ## Install Kubernetes, etcd, Gitea, Helm, Prometheus and the linter into .tools
 
 $(TOOLS_STAMP):
 	$(if $(CONDA),,$(error Install micromamba, mamba or conda first: the tools come from conda-forge))

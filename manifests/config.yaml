@@ -6,4 +6,4 @@ rules: {}
 watch:
   interval: 1m
   repairs: []
-preflightImage: "localhost/runnergate:0.1.0"
+preflightImage: "localhost/runnergate:0.2.0"

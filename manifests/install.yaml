@@ -7,7 +7,7 @@ metadata:
   name: "runnergate-system"
   labels:
     app.kubernetes.io/name: runnergate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
     pod-security.kubernetes.io/enforce: restricted
 
 ---
@@ -19,7 +19,7 @@ metadata:
   namespace: "runnergate-system"
   labels:
     app.kubernetes.io/name: runnergate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
@@ -36,7 +36,7 @@ metadata:
   namespace: "runnergate-system"
   labels:
     app.kubernetes.io/name: runnergate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 ---
 # Source: runnergate/templates/config.yaml
 apiVersion: v1
@@ -46,7 +46,7 @@ metadata:
   namespace: "runnergate-system"
   labels:
     app.kubernetes.io/name: runnergate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 data:
   config.yaml: |
     apiVersion: runnergate.io/v1alpha1
@@ -57,7 +57,7 @@ data:
     watch:
       interval: 1m
       repairs: []
-    preflightImage: "localhost/runnergate:0.1.0"
+    preflightImage: "localhost/runnergate:0.2.0"
 
 ---
 # Source: runnergate/templates/rbac.yaml
@@ -67,7 +67,7 @@ metadata:
   name: runnergate
   labels:
     app.kubernetes.io/name: runnergate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 rules:
   # What admission answers from.
   - apiGroups: [""]
@@ -112,6 +112,11 @@ rules:
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create, patch]
+  # One Report in each namespace, where the OpenReports CRDs are installed.
+  - apiGroups: [openreports.io]
+    resources: [reports]
+    resourceNames: [runnergate]
+    verbs: [list, create, patch, delete]
   # One Secret in each namespace, and no other.
   - apiGroups: [""]
     resources: [secrets]
@@ -125,7 +130,7 @@ metadata:
   name: runnergate
   labels:
     app.kubernetes.io/name: runnergate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: runnergate}
 subjects:
   - {kind: ServiceAccount, name: runnergate, namespace: "runnergate-system"}
@@ -138,7 +143,7 @@ metadata:
   namespace: "runnergate-system"
   labels:
     app.kubernetes.io/name: runnergate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 rules:
   # Leader election. A create request has no name to restrict.
   - apiGroups: [coordination.k8s.io]
@@ -160,7 +165,7 @@ metadata:
   namespace: "runnergate-system"
   labels:
     app.kubernetes.io/name: runnergate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: runnergate}
 subjects:
   - {kind: ServiceAccount, name: runnergate, namespace: "runnergate-system"}
@@ -174,7 +179,7 @@ metadata:
   namespace: "runnergate-system"
   labels:
     app.kubernetes.io/name: runnergate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   selector:
     app.kubernetes.io/name: runnergate
@@ -191,7 +196,7 @@ metadata:
   namespace: "runnergate-system"
   labels:
     app.kubernetes.io/name: runnergate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   replicas: 2
   # A bad configuration never becomes Ready, so the old pods go on serving.
@@ -205,9 +210,9 @@ spec:
     metadata:
       labels:
         app.kubernetes.io/name: runnergate
-        app.kubernetes.io/version: 0.1.0
+        app.kubernetes.io/version: 0.2.0
       annotations:
-        checksum/config: ba26254c80e20fd32d50e81ec957683fdc78f136c3a68d7298f7a86ef5d4ee4d
+        checksum/config: 6f852fec40c16cf4b24c027fa8d68fe91fdea322bd61fe37dcfb7574a75bc079
     spec:
       serviceAccountName: runnergate
       terminationGracePeriodSeconds: 30
@@ -234,7 +239,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: runnergate
-          image: "localhost/runnergate:0.1.0"
+          image: "localhost/runnergate:0.2.0"
           imagePullPolicy: IfNotPresent
           args:
             - serve
@@ -299,7 +304,7 @@ metadata:
   name: runnergate
   labels:
     app.kubernetes.io/name: runnergate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
   annotations:
     cert-manager.io/inject-ca-from: runnergate-system/runnergate
 webhooks:
@@ -381,7 +386,7 @@ metadata:
   name: runnergate
   labels:
     app.kubernetes.io/name: runnergate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
   annotations:
     cert-manager.io/inject-ca-from: runnergate-system/runnergate
 webhooks:
@@ -621,7 +626,7 @@ metadata:
   namespace: "runnergate-system"
   labels:
     app.kubernetes.io/name: runnergate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   isCA: true
   commonName: runnergate-ca
@@ -640,7 +645,7 @@ metadata:
   namespace: "runnergate-system"
   labels:
     app.kubernetes.io/name: runnergate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   secretName: runnergate-tls
   dnsNames:
@@ -661,7 +666,7 @@ metadata:
   namespace: "runnergate-system"
   labels:
     app.kubernetes.io/name: runnergate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   selfSigned: {}
 ---
@@ -673,7 +678,7 @@ metadata:
   namespace: "runnergate-system"
   labels:
     app.kubernetes.io/name: runnergate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   ca: {secretName: runnergate-ca}
 ---
@@ -687,7 +692,7 @@ metadata:
   name: runnergate-tokens
   labels:
     app.kubernetes.io/name: runnergate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -714,7 +719,7 @@ metadata:
   name: runnergate-tokens
   labels:
     app.kubernetes.io/name: runnergate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   policyName: runnergate-tokens
   validationActions: [Deny]

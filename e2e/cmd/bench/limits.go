@@ -97,7 +97,9 @@ func (l *limitsRun) burst(ctx context.Context, name, path string, r review) erro
 func wasChecked(text string) bool { return !strings.Contains(text, "without checking") }
 
 // nothingOrBusy allows for a slow machine, on which the last of such reviews wait too long to be decoded.
-func nothingOrBusy(text string) bool { return text == "" || strings.Contains(text, "waiting for memory") }
+func nothingOrBusy(text string) bool {
+	return text == "" || strings.Contains(text, "waiting for memory")
+}
 
 func (l *limitsRun) largeReviews(ctx context.Context) error {
 	entries := func(n int) []byte {

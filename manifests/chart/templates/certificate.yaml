@@ -1,6 +1,6 @@
 {{- with .Values.tls }}
 {{- if and .secretName .issuerRef }}{{ fail "tls: set secretName or issuerRef, not both" }}{{ end }}
-{{- if ne (empty .secretName) (empty .caBundle) }}{{ fail "tls: secretName and caBundle go together" }}{{ end }}
+{{- if ne (empty .secretName) (empty (include "runnergate.caBundle" $)) }}{{ fail "tls: secretName and caBundle go together" }}{{ end }}
 {{- if and .caBundle (not (contains "-----BEGIN CERTIFICATE-----" .caBundle)) }}
 {{- fail "tls.caBundle must be PEM text, not base64: try --set-file tls.caBundle=ca.crt" }}
 {{- end }}
