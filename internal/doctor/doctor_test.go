@@ -22,6 +22,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"runnergate.io/runnergate/internal/config"
+	"runnergate.io/runnergate/internal/forge/forgetest"
 )
 
 // The whole command is tested against a real cluster and forge in e2e/doctor_test.go.
@@ -245,4 +246,20 @@ FAIL       endpoints  down
 
 1 ok, 1 failed, 1 with advice, 1 unchecked
 `, out.String())
+}
+
+func TestAForgeThatCannotListRunnersIsOnlyAdvice(t *testing.T) {
+	forgejo, err := forgetest.NewForgejo(forgetest.Options{})
+	require.NoError(t, err)
+	defer forgejo.Close()
+	forgejo.SetVersion("11.0.3")
+	f := config.Forge{
+		Name: "home", Type: "forgejo", URL: forgejo.URL, TokenFile: "token",
+		Grants: []config.Grant{{Scopes: []string{"@instance"}}},
+	}
+	results := diagnose(t.Context(), f, func(string) ([]byte, error) { return []byte(forgejo.Token), nil })
+	last := results[len(results)-1]
+	assert.Equal(t, Advice, last.Status)
+	assert.Contains(t, last.Detail, "to list runners, the server must be forgejo 15.0 or later")
+	assert.Zero(t, results.ExitCode())
 }

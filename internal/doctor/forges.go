@@ -112,6 +112,8 @@ func statusOf(c forge.Check) Status {
 	switch {
 	case c.Unknown:
 		return Unchecked
+	case c.Advice:
+		return Advice
 	case c.OK:
 		return OK
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
 	"runnergate.io/runnergate/internal/forge/flight"
@@ -14,7 +15,7 @@ import (
 )
 
 const (
-	maxUnseenCalls, maxKnownCalls = 32, 64 // together under GitHub's limit of 100 concurrent requests
+	maxUnseenCalls, maxKnownCalls = 32, 64 // with the background calls, GitHub's limit of 100 concurrent requests
 	unseenBurst, unseenPerSecond  = 1000, 50
 	// maxQueueing leaves a call that had to wait enough time to be answered.
 	maxQueueing = 2 * time.Second
@@ -108,18 +109,32 @@ func (m *member) send(ctx context.Context, c call) (value any, err error) {
 		}
 		m.requests.WithLabelValues(m.Name, c.key.kind, string(label)).Inc()
 	}()
-	queueing, cancel := context.WithTimeout(ctx, maxQueueing)
-	defer cancel()
-	slots := m.knownSlots
-	if !c.priority.Known() {
-		slots, err = m.unseenSlots, Pace(queueing, m.unseenRate, 0)
-	}
-	if err != nil || slots.Acquire(queueing, 1) != nil {
+	slots, err := m.awaitTurn(ctx, c.priority)
+	if err != nil {
 		return nil, ErrDeferred
 	}
 	defer slots.Release(1)
 	err = flight.Recover(ctx, func() error { value, err = c.send(ctx); return err })
 	return value, err
+}
+
+// awaitTurn takes one of the slots that it returns. No admission waits for a background call, so that
+// may queue for as long as ctx allows.
+func (m *member) awaitTurn(ctx context.Context, p Priority) (slots *semaphore.Weighted, err error) {
+	queueing, cancel := context.WithTimeout(ctx, maxQueueing)
+	defer cancel()
+	switch {
+	case p == Background:
+		queueing, slots, err = ctx, m.backgroundSlots, m.backgroundRate.Wait(ctx)
+	case p.Known():
+		slots = m.knownSlots
+	default:
+		slots, err = m.unseenSlots, Pace(queueing, m.unseenRate, 0)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return slots, slots.Acquire(queueing, 1)
 }
 
 // Pace waits for the limiter, or returns ErrDeferred at once if that would take too long. A caller with a head start

@@ -14,6 +14,7 @@ type Check struct {
 	Name    string
 	OK      bool
 	Unknown bool // not OK, but no fault was shown either
+	Advice  bool // not OK, but only some reports are lost
 	Detail  string
 	Fix     string
 }
@@ -47,7 +48,10 @@ func (s *Set) Diagnose(ctx context.Context, forgeName string) []Check {
 		})
 	}
 	for _, grant := range m.Grants {
-		checks = append(checks, m.tryGrant(ctx, grant))
+		check, tried := m.tryGrant(ctx, grant)
+		if checks = append(checks, check); check.OK {
+			checks = append(checks, s.tryLists(ctx, forgeName, check.Name, tried)...)
+		}
 	}
 	return checks
 }
@@ -72,30 +76,47 @@ func explainIdentifyError(err error) []Check {
 		"Check the forge's url (its front page, with no /api), and any proxy or network policy on the way.")}
 }
 
-func (m *member) tryGrant(ctx context.Context, grant scope.Pattern) Check {
+// tryLists reports only what is wrong: whether the scope's runners and jobs cannot be listed.
+func (s *Set) tryLists(ctx context.Context, forgeName, checkName string, info scope.Info) []Check {
+	_, err := s.Records(ctx, forgeName, info)
+	fix := "Until that is corrected, runnergate cannot match pods with the forge's runners."
+	if err == nil {
+		_, err = s.Jobs(ctx, forgeName, info)
+		fix = "Until that is corrected, runnergate cannot report waiting jobs."
+	}
+	if err == nil || errors.Is(err, ErrNoJobList) {
+		return nil
+	}
+	check := failed(checkName, fmt.Errorf("%s: %w", info.Canonical.Describe(), err), fix)
+	check.Advice = !check.Unknown
+	return []Check{check}
+}
+
+// tryGrant also returns the scope that it got a token for.
+func (m *member) tryGrant(ctx context.Context, grant scope.Pattern) (_ Check, info scope.Info) {
 	ctx, cancel := context.WithTimeout(ctx, 10*Deadline)
 	defer cancel()
 	name, fix := "grant "+grant.String(), "The credential needs "+m.Driver.Rights(grant.Level())+"."
 	sample, err := m.sample(ctx, grant)
 	switch {
 	case err != nil:
-		return failed(name, fmt.Errorf("could not look for a scope to try: %w", sanitize(err)), fix)
+		return failed(name, fmt.Errorf("could not look for a scope to try: %w", sanitize(err)), fix), info
 	case sample.IsZero():
 		return Check{Name: name, Unknown: true, Detail: "not tried: the credential lists no scope that matches",
-			Fix: "Check the grant's spelling, or create such a scope. " + fix}
+			Fix: "Check the grant's spelling, or create such a scope. " + fix}, info
 	}
-	info, err := m.Driver.Lookup(ctx, sample, KnownToken)
+	info, err = m.Driver.Lookup(ctx, sample, KnownToken)
 	if err == nil {
 		_, err = m.Driver.Mint(ctx, info)
 	}
 	switch {
 	case errors.Is(err, scope.ErrMissing):
 		return Check{Name: name, Detail: sample.Describe() + " does not exist, or is hidden from the credential",
-			Fix: "Check the name. " + fix}
+			Fix: "Check the name. " + fix}, info
 	case err != nil:
-		return failed(name, fmt.Errorf("no token for %s: %w", sample.Describe(), sanitize(err)), fix)
+		return failed(name, fmt.Errorf("no token for %s: %w", sample.Describe(), sanitize(err)), fix), info
 	}
-	return passed(name, "got a token for "+sample.Describe())
+	return passed(name, "got a token for "+sample.Describe()), info
 }
 
 // sample returns a scope that the grant includes, or the zero Scope.
@@ -105,8 +126,8 @@ func (m *member) sample(ctx context.Context, grant scope.Pattern) (scope.Scope, 
 	}
 	for at := (Cursor{}); ; {
 		listed, next, err := m.Driver.ListScopes(ctx, grant, at)
-		if i := slices.IndexFunc(listed, grant.Matches); i >= 0 {
-			return listed[i], nil
+		if i := slices.IndexFunc(listed, func(i scope.Info) bool { return grant.Matches(i.Canonical) }); i >= 0 {
+			return listed[i].Canonical, nil
 		}
 		if at = next; err != nil || next == (Cursor{}) {
 			return scope.Scope{}, err

@@ -17,11 +17,12 @@ type Cause string
 const (
 	Timeout     Cause = "timeout"
 	Unreachable Cause = "unreachable"
-	Untrusted   Cause = "untrusted"  // the certificate
-	Refused     Cause = "refused"    // the credential, or its rights
-	Limited     Cause = "limited"    // by the forge
-	Deferred    Cause = "deferred"   // by runnergate, to leave room for other calls
-	WrongType   Cause = "wrong-type" // another product than the configured one
+	Untrusted   Cause = "untrusted"   // the certificate
+	Refused     Cause = "refused"     // the credential, or its rights
+	Limited     Cause = "limited"     // by the forge
+	Deferred    Cause = "deferred"    // by runnergate, to leave room for other calls
+	WrongType   Cause = "wrong-type"  // another product than the configured one
+	NotAllowed  Cause = "not-allowed" // the credential or the server cannot list or delete that; a retry will not help
 	BadAnswer   Cause = "bad-answer"
 	Internal    Cause = "internal"
 )
@@ -44,6 +45,7 @@ var (
 	ErrTimeout      = Errorf(Timeout, "the forge did not answer in time")
 	ErrDeferred     = Errorf(Deferred, "too many calls to the forge are waiting")
 	ErrNotAPI       = Errorf(BadAnswer, "the answer did not come from the forge's API")
+	ErrTooLarge     = Errorf(BadAnswer, "the forge's answer is over the limit of 2 MiB")
 	ErrTokenFile    = Errorf(Refused, "the forge's tokenFile cannot be read, or holds no token")
 	ErrUnauthorized = Errorf(Refused, "the forge refused the credential (HTTP 401)")
 	// ErrForbidden and ErrNotFound are answers of the API itself. Only a driver can turn one into scope.ErrMissing.

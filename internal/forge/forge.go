@@ -33,7 +33,15 @@ type Driver interface {
 	Identify(context.Context) (Identity, error)
 	// ListScopes returns one page of the scopes that the credential can see, which may include some that the pattern
 	// does not match, and where the next page starts.
-	ListScopes(context.Context, scope.Pattern, Cursor) ([]scope.Scope, Cursor, error)
+	ListScopes(context.Context, scope.Pattern, Cursor) ([]scope.Info, Cursor, error)
+	// Records returns all of a scope's runner records, or an error.
+	Records(context.Context, scope.Info) ([]scope.Record, error)
+	// DeleteRecord returns ErrNotFound if the scope has no such record.
+	DeleteRecord(ctx context.Context, in scope.Info, id int64) error
+	// Jobs returns all of a scope's jobs that are queued or in progress, or an error.
+	Jobs(context.Context, scope.Info) ([]scope.Job, error)
+	// LookupRef returns the scope that a record refers to.
+	LookupRef(context.Context, scope.Ref) (scope.Info, error)
 	// Rights says what the credential needs to get tokens at one level.
 	Rights(scope.Level) string
 }
@@ -47,6 +55,7 @@ const (
 	UnseenToken                 // a token for a scope that has not been seen to exist depends on it
 	KnownCheck
 	UnseenCheck
+	Background // it lists runners, jobs or scopes, or deletes a record
 )
 
 // Known reports whether the call is about a scope that is known to exist.
@@ -122,12 +131,12 @@ func WithName(name string, level scope.Level, info scope.Info) (scope.Info, erro
 	return info, nil
 }
 
-// ParseScopes parses the name of each item, and leaves out the names that are not valid.
-func ParseScopes[T any](items []T, name func(T) string) (scopes []scope.Scope) {
+// Infos converts the items of a list, and leaves out those that are not valid.
+func Infos[T any](items []T, convert func(T) (scope.Info, error)) (infos []scope.Info) {
 	for _, item := range items {
-		if s, err := scope.Parse(name(item)); err == nil {
-			scopes = append(scopes, s)
+		if info, err := convert(item); err == nil {
+			infos = append(infos, info)
 		}
 	}
-	return scopes
+	return infos
 }

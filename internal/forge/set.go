@@ -44,8 +44,8 @@ type member struct {
 	shared  singleflight.Group
 	started sync.Map // the time at which each running call began, by callKey
 
-	unseenRate              *rate.Limiter
-	unseenSlots, knownSlots *semaphore.Weighted
+	unseenRate, backgroundRate               *rate.Limiter
+	unseenSlots, knownSlots, backgroundSlots *semaphore.Weighted
 }
 
 // NewCache returns a map of bounded size that starts no goroutine or timer.
@@ -65,6 +65,8 @@ func NewSet(now func() time.Time, members ...Member) *Set {
 			Member: m, now: now, requests: requests, results: NewCache[callKey, result](),
 			unseenRate:  rate.NewLimiter(unseenPerSecond, unseenBurst),
 			unseenSlots: semaphore.NewWeighted(maxUnseenCalls), knownSlots: semaphore.NewWeighted(maxKnownCalls),
+			backgroundRate:  rate.NewLimiter(backgroundPerSecond, backgroundBurst),
+			backgroundSlots: semaphore.NewWeighted(maxBackgroundCalls),
 		}
 	}
 	return s

@@ -3,7 +3,6 @@ package forgetest
 import (
 	"cmp"
 	"crypto/rand"
-	"encoding/json"
 	"net/http"
 	"slices"
 	"strconv"
@@ -18,16 +17,11 @@ type Forgejo struct {
 	server
 	Token string // the site admin's
 
-	instance    *entity
+	release     string
+	jobs        []job
 	credentials map[string]*entity
 	scopes      map[string][]string // of each API token
 	current     map[*entity]string  // registration tokens
-	runners     map[string]runner   // by uuid
-}
-
-type runner struct {
-	secret string
-	of     *entity
 }
 
 type forgejoHandler func(w http.ResponseWriter, r *http.Request, caller *entity)
@@ -35,12 +29,12 @@ type forgejoHandler func(w http.ResponseWriter, r *http.Request, caller *entity)
 // NewForgejo starts a Forgejo that has only its site admin.
 func NewForgejo(options Options) (*Forgejo, error) {
 	f := &Forgejo{
-		instance:    &entity{},
+		release:     "15.0.1",
 		credentials: map[string]*entity{},
 		scopes:      map[string][]string{},
 		current:     map[*entity]string{},
-		runners:     map[string]runner{},
 	}
+	f.instance = &entity{}
 	const token = "/actions/runners/registration-token"
 	mux := http.NewServeMux()
 	for path, handler := range map[string]forgejoHandler{
@@ -49,6 +43,7 @@ func NewForgejo(options Options) (*Forgejo, error) {
 		"/v1/user":                             f.self,
 		"/v1/orgs":                             f.listOrgs,
 		"/v1/repos/search":                     f.listRepos,
+		"/v1/repositories/{id}":                f.showByID,
 		"/v1/users/search":                     f.listUsers,
 		"/v1/users/{user}/tokens":              f.listTokens,
 		"/v1/users/{user}":                     f.show,
@@ -61,6 +56,7 @@ func NewForgejo(options Options) (*Forgejo, error) {
 	} {
 		mux.Handle("GET /api"+path, f.signedIn(handler))
 	}
+	f.routeRunners(mux)
 	mux.HandleFunc("POST /api/actions/runner.v1.RunnerService/Register", f.register)
 	mux.HandleFunc("POST /api/actions/runner.v1.RunnerService/UpdateLog", f.updateLog)
 	mux.HandleFunc("POST /api/actions/ping.v1.PingService/Ping", func(w http.ResponseWriter, _ *http.Request) {
@@ -87,6 +83,19 @@ func (f *Forgejo) CreateToken(user string, scopes ...string) (string, error) {
 
 func (f *Forgejo) scopesOf(r *http.Request) []string {
 	return f.scopes[strings.TrimPrefix(r.Header.Get("Authorization"), "token ")]
+}
+
+var tokenScopeOfPath = map[string]string{
+	"repos": "repository", "repositories": "repository", "orgs": "organization",
+	"user": "user", "users": "user", "admin": "admin",
+}
+
+// hasTokenScope reports whether the request's token may use its route.
+func (f *Forgejo) hasTokenScope(r *http.Request) bool {
+	first, _, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/api/v1/"), "/")
+	category, held := tokenScopeOfPath[first], f.scopesOf(r)
+	return category == "" || slices.Contains(held, "all") || slices.Contains(held, "write:"+category) ||
+		r.Method == http.MethodGet && slices.Contains(held, "read:"+category)
 }
 
 // sees reports whether the caller may read something. Only users are public.
@@ -141,6 +150,8 @@ func (f *Forgejo) signedIn(next forgejoHandler) http.HandlerFunc {
 		switch caller := f.credentials[strings.TrimPrefix(header, "token ")]; {
 		case caller == nil && header != "":
 			f.fail(w, http.StatusUnauthorized, "access token does not exist")
+		case caller != nil && !f.hasTokenScope(r):
+			f.fail(w, http.StatusForbidden, "token does not have at least one of required scope(s)")
 		case sudo == "":
 			next(w, r, caller)
 		case !isAdmin(caller):
@@ -160,7 +171,7 @@ func owns(caller, t *entity) bool {
 }
 
 func (f *Forgejo) version(w http.ResponseWriter, _ *http.Request, _ *entity) {
-	reply(w, http.StatusOK, object{"version": "15.0.1+gitea-1.22.0"})
+	reply(w, http.StatusOK, object{"version": f.release + "+gitea-1.22.0"})
 }
 
 func (f *Forgejo) self(w http.ResponseWriter, _ *http.Request, caller *entity) {
@@ -195,7 +206,9 @@ func (f *Forgejo) listOrgs(w http.ResponseWriter, r *http.Request, caller *entit
 }
 
 func (f *Forgejo) listUsers(w http.ResponseWriter, r *http.Request, _ *entity) {
-	reply(w, http.StatusOK, object{"ok": true, "data": f.page(w, r, user, func(*entity) bool { return true })})
+	reply(w, http.StatusOK, object{"ok": true, "data": f.page(w, r, user, func(t *entity) bool {
+		return r.FormValue("uid") == "" || r.FormValue("uid") == strconv.FormatInt(t.id, 10)
+	})})
 }
 
 func (f *Forgejo) listRepos(w http.ResponseWriter, r *http.Request, caller *entity) {
@@ -239,6 +252,17 @@ func (f *Forgejo) show(w http.ResponseWriter, r *http.Request, caller *entity) {
 	}
 }
 
+func (f *Forgejo) showByID(w http.ResponseWriter, r *http.Request, caller *entity) {
+	found := f.list(repository, func(t *entity) bool {
+		return strconv.FormatInt(t.id, 10) == r.PathValue("id") && f.sees(r, caller, t)
+	}, forgejoObject)
+	if len(found) == 0 {
+		f.notFound(w)
+		return
+	}
+	reply(w, http.StatusOK, found[0])
+}
+
 func (f *Forgejo) scopeToken(w http.ResponseWriter, r *http.Request, caller *entity) {
 	if t := f.find(w, r, caller); t != nil && t.inactive {
 		f.notFound(w)
@@ -262,30 +286,4 @@ func (f *Forgejo) giveToken(w http.ResponseWriter, t *entity, allowed bool) {
 	}
 	f.current[t] = cmp.Or(f.current[t], rand.Text())
 	reply(w, http.StatusOK, object{"token": f.current[t]})
-}
-
-func (f *Forgejo) register(w http.ResponseWriter, r *http.Request) {
-	var request struct{ Token string }
-	if json.NewDecoder(r.Body).Decode(&request) != nil || f.holder(request.Token) == nil {
-		reply(w, http.StatusBadRequest, object{"code": "invalid_argument", "message": "runner registration token not found"})
-		return
-	}
-	uuid, secret := rand.Text(), rand.Text()
-	f.runners[uuid] = runner{secret: secret, of: f.holder(request.Token)}
-	reply(w, http.StatusOK, object{"runner": object{"id": strconv.Itoa(len(f.runners)), "uuid": uuid, "token": secret}})
-}
-
-func (f *Forgejo) updateLog(w http.ResponseWriter, r *http.Request) {
-	switch known, ok := f.runners[r.Header.Get("X-Runner-Uuid")]; {
-	case r.Header.Get("Content-Type") != "application/json":
-		w.WriteHeader(http.StatusUnsupportedMediaType)
-	case !ok || known.secret != r.Header.Get("X-Runner-Token") || !f.alive(known.of):
-		reply(w, http.StatusUnauthorized, object{"code": "unauthenticated", "message": "unregistered runner"})
-	default:
-		reply(
-			w,
-			http.StatusInternalServerError,
-			object{"code": "internal", "message": "get task: task with id 0: resource does not exist"},
-		)
-	}
 }

@@ -60,6 +60,7 @@ func NewGitHub(options Options) (*GitHub, error) {
 		handle("POST", root+"/actions/runners/registration-token", asToken|asInstallation, g.mint)
 		handle("GET", root+"/actions/runners/deprecations/{version}", asToken|asInstallation, g.deprecation)
 		handle("GET", root+"/actions/runners", asToken|asInstallation, g.listRunners)
+		handle("DELETE", root+"/actions/runners/{runner}", asToken|asInstallation, g.deleteRunner)
 		handle("GET", root+"/installation", asApp, g.findInstallation)
 	}
 	for _, path := range []string{"/repos/{owner}/{repo}", "/repositories/{id}", "/orgs/{org}", "/users/{user}"} {
@@ -67,6 +68,7 @@ func NewGitHub(options Options) (*GitHub, error) {
 	}
 	handle("GET", "/repositories/{id}/installation", asApp, g.findInstallation)
 	handle("POST", "/repositories/{id}/actions/runners/registration-token", asToken|asInstallation, g.mint)
+	handle("GET", "/repositories/{id}/actions/runners", asToken|asInstallation, g.listRunners)
 	handle("GET", "/user", asToken, g.self)
 	handle("GET", "/user/orgs", asToken, g.listOrgs)
 	handle("GET", "/user/repos", asToken, g.listRepos)

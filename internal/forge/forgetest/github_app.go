@@ -117,12 +117,12 @@ func (g *GitHub) findInstallation(r *http.Request, _ caller) answer {
 		func(t *entity) answer { return ok(g.installation(t.owner())) })
 }
 
-func (g *GitHub) listInstallations(*http.Request, caller) answer {
+func (g *GitHub) listInstallations(r *http.Request, _ caller) answer {
 	list := []object{}
 	for _, owner := range slices.Sorted(maps.Keys(g.installations)) {
 		list = append(list, g.installation(owner))
 	}
-	return ok(list)
+	return ok(githubPage(r, list))
 }
 
 func (g *GitHub) accessToken(r *http.Request, _ caller) answer {

@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"strconv"
 	"time"
+
+	"runnergate.io/runnergate/internal/scope"
 )
 
 // about answers for what a route names, if it exists and passes a test.
@@ -67,7 +69,40 @@ func (g *GitHub) listRepos(r *http.Request, who caller) answer {
 }
 
 func (g *GitHub) listRunners(r *http.Request, who caller) answer {
-	return g.about(r, who.manages, func(*entity) answer { return ok(object{"total_count": 0, "runners": []object{}}) })
+	return g.about(r, who.manages, func(t *entity) answer {
+		list := g.listRecords(func(runner *record) bool { return runner.of == t }, githubRunner)
+		return ok(object{"total_count": len(list), "runners": githubPage(r, list)})
+	})
+}
+
+func githubRunner(r *record) object {
+	status, labels := "offline", []object{}
+	if r.Status == scope.Online || r.Status == scope.Busy {
+		status = "online"
+	}
+	for i, name := range r.Labels {
+		labels = append(labels, object{"id": i + 1, "name": name, "type": "custom"})
+	}
+	return object{
+		"id": r.ID, "name": r.Name, "os": "linux", "status": status, "busy": r.Status == scope.Busy,
+		"ephemeral": r.Ephemeral, "labels": labels,
+	}
+}
+
+func (g *GitHub) deleteRunner(r *http.Request, who caller) answer {
+	return g.about(r, who.manages, func(t *entity) answer {
+		busy := false
+		switch deleted := g.deleteRecord(r, func(runner *record) bool {
+			busy = runner.of == t && runner.Status == scope.Busy
+			return runner.of == t && !busy
+		}); {
+		case deleted:
+			return answer{status: http.StatusNoContent}
+		case busy:
+			return refusal(http.StatusUnprocessableEntity, "Bad request - Runner is still running a job")
+		}
+		return notFound()
+	})
 }
 
 func (g *GitHub) mint(r *http.Request, who caller) answer {

@@ -46,6 +46,9 @@ type store struct {
 	lastID   int64
 	entities map[string]*entity // by lower-case name
 	moved    map[string]*entity // by former name
+
+	instance *entity // nil on GitHub
+	records  []*record
 }
 
 func (w *store) init() { w.entities, w.moved = map[string]*entity{}, map[string]*entity{} }

@@ -25,11 +25,15 @@ type Client struct {
 	product   scope.ForgeType
 	tokenFile transport.File
 	users     *otter.Cache[string, int64] // owners known not to be organisations, with their IDs
+	recent    *otter.Cache[string, remembered]
 }
 
 // New returns a client for a forge of the type scope.Gitea or scope.Forgejo.
 func New(product scope.ForgeType, client *transport.Client, tokenFile transport.File) *Client {
-	return &Client{Client: client, product: product, tokenFile: tokenFile, users: forge.NewCache[string, int64]()}
+	return &Client{
+		Client: client, product: product, tokenFile: tokenFile,
+		users: forge.NewCache[string, int64](), recent: forge.NewCache[string, remembered](),
+	}
 }
 
 // session makes a few requests with one credential, even if the file changes between them.
@@ -83,6 +87,14 @@ type account struct {
 }
 
 func (a account) name() string { return cmp.Or(a.Login, a.Username) }
+
+func (a account) asOrganisation() (scope.Info, error) {
+	return forge.WithName(a.name(), scope.Owner, scope.Info{ID: a.ID})
+}
+
+func (c *Client) userInfo(a account) (scope.Info, error) {
+	return forge.WithName(a.name(), scope.Owner, scope.Info{ID: a.ID, Created: c.Local(a.Created), IsUser: true})
+}
 
 // self returns the credential's user, or the zero account if the forge knows the credential but that may not read
 // users. It fails if the request arrives without a valid credential.

@@ -1,9 +1,11 @@
 package gitea
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"runnergate.io/runnergate/internal/forge"
@@ -20,7 +22,11 @@ type repository struct {
 	HasActions bool `json:"has_actions"`
 }
 
-func (r repository) name() string { return r.FullName }
+func (c *Client) repositoryInfo(r repository) (scope.Info, error) {
+	return forge.WithName(r.FullName, scope.Repository, scope.Info{
+		ID: r.ID, Created: c.Local(r.Created), Archived: r.Archived, ActionsOff: !r.HasActions,
+	})
+}
 
 // Lookup implements forge.Driver.
 func (c *Client) Lookup(ctx context.Context, name scope.Scope, _ forge.Priority) (scope.Info, error) {
@@ -30,9 +36,7 @@ func (c *Client) Lookup(ctx context.Context, name scope.Scope, _ forge.Priority)
 		if response, err := s.get(ctx, "/repos/"+name.String(), &repo); err != nil {
 			return scope.Info{}, s.missingOrUnknown(ctx, name.Level, response.Path, err)
 		}
-		return forge.WithName(repo.FullName, name.Level, scope.Info{
-			ID: repo.ID, Created: c.Local(repo.Created), Archived: repo.Archived, ActionsOff: !repo.HasActions,
-		})
+		return c.repositoryInfo(repo)
 	case scope.Owner:
 		return s.owner(ctx, name.Owner)
 	case scope.Instance:
@@ -54,7 +58,7 @@ func (s session) owner(ctx context.Context, name string) (scope.Info, error) {
 	_, err := s.get(ctx, "/orgs/"+name, &org)
 	noOrganisation := errors.Is(err, forge.ErrNotFound)
 	if err == nil {
-		return forge.WithName(org.name(), scope.Owner, scope.Info{ID: org.ID})
+		return org.asOrganisation()
 	} else if !noOrganisation && !errors.Is(err, forge.ErrForbidden) { // a credential for users alone may not ask
 		return scope.Info{}, err
 	}
@@ -74,17 +78,15 @@ func (s session) user(ctx context.Context, name string) (scope.Info, error) {
 		s.users.Invalidate(name)
 		return scope.Info{}, s.missingOrUnknown(ctx, scope.Owner, response.Path, err)
 	}
-	return forge.WithName(user.name(), scope.Owner, scope.Info{ID: user.ID, Created: s.Local(user.Created), IsUser: true})
+	return s.userInfo(user)
 }
 
 // ListScopes implements forge.Driver. A server may limit pages to any size, so the list ends with an empty one.
-func (c *Client) ListScopes(
-	ctx context.Context, p scope.Pattern, at forge.Cursor,
-) ([]scope.Scope, forge.Cursor, error) {
+func (c *Client) ListScopes(ctx context.Context, p scope.Pattern, at forge.Cursor) ([]scope.Info, forge.Cursor, error) {
 	s, query := c.session(), fmt.Sprintf("page=%d&limit=%d", at.Page+1, pageSize)
 	if p.Level() == scope.Owner {
 		owners, err := s.listOwners(ctx, query)
-		return forge.ParseScopes(owners, account.name), at.Next(len(owners) > 0), err
+		return owners, at.Next(len(owners) > 0), err
 	}
 	if owner := p.Owner(); !owner.HasWildcard() {
 		if info, err := s.owner(ctx, owner.String()); err == nil {
@@ -98,7 +100,7 @@ func (c *Client) ListScopes(
 }
 
 // listOwners returns a page of organisations and a page of users. The credential may have the right to only one.
-func (s session) listOwners(ctx context.Context, query string) ([]account, error) {
+func (s session) listOwners(ctx context.Context, query string) ([]scope.Info, error) {
 	var orgs []account
 	var users struct{ Data []account }
 	_, err := s.get(ctx, "/orgs?"+query, &orgs)
@@ -107,16 +109,41 @@ func (s session) listOwners(ctx context.Context, query string) ([]account, error
 	if errors.Is(err, forge.ErrForbidden) || err == nil && !usersHidden {
 		err = usersErr
 	}
-	return append(orgs, users.Data...), err
+	return append(forge.Infos(orgs, account.asOrganisation), forge.Infos(users.Data, s.userInfo)...), err
 }
 
 // search returns one page of repositories, and whether the server says that there are no others.
-func (s session) search(ctx context.Context, query string) (found []scope.Scope, complete bool, err error) {
+func (s session) search(ctx context.Context, query string) (found []scope.Info, complete bool, err error) {
 	var answer struct{ Data []repository }
 	response, err := s.get(ctx, "/repos/search?"+query, &answer)
 	if err == nil && answer.Data == nil {
 		err = forge.ErrNotAPI
 	}
 	complete = response.Header.Get("X-Total-Count") == fmt.Sprint(len(answer.Data))
-	return forge.ParseScopes(answer.Data, repository.name), complete, err
+	return forge.Infos(answer.Data, s.repositoryInfo), complete, err
+}
+
+// LookupRef implements forge.Driver.
+func (c *Client) LookupRef(ctx context.Context, ref scope.Ref) (scope.Info, error) {
+	s := c.session()
+	switch ref.Level {
+	case scope.Instance:
+		return scope.Info{Canonical: scope.Scope{Level: scope.Instance}}, nil
+	case scope.Repository:
+		var repo repository
+		if _, err := s.get(ctx, fmt.Sprint("/repositories/", ref.ID), &repo); err != nil {
+			return scope.Info{}, err
+		}
+		return c.repositoryInfo(repo)
+	}
+	// The search for users takes an ID, but the list of organisations has to be read until the ID appears.
+	for page := 1; ; page++ {
+		owners, err := s.listOwners(ctx, fmt.Sprintf("page=%d&limit=%d&uid=%d", page, pageSize, ref.ID))
+		if i := slices.IndexFunc(owners, func(owner scope.Info) bool { return owner.Ref() == ref }); i >= 0 {
+			return owners[i], nil
+		}
+		if err != nil || len(owners) == 0 {
+			return scope.Info{}, cmp.Or(err, forge.ErrNotFound)
+		}
+	}
 }

@@ -10,6 +10,9 @@ import (
 	"runnergate.io/runnergate/internal/scope"
 )
 
+var errOtherUser = forge.Errorf(forge.Refused,
+	"the credential is neither that user's nor a site admin's with write:user")
+
 // Mint implements forge.Driver. The forge returns the scope's current token, and creates one only if there is none.
 func (c *Client) Mint(ctx context.Context, info scope.Info) (forge.Token, error) {
 	s, root, err := c.session().enter(ctx, info)
@@ -59,7 +62,7 @@ func (s session) enter(ctx context.Context, info scope.Info) (_ session, root st
 			return s, "/user", err
 		}
 	}
-	return s, "", forge.Errorf(forge.Refused, "the credential is neither that user's nor a site admin's with write:user")
+	return s, "", errOtherUser
 }
 
 // Rights implements forge.Driver.

@@ -69,14 +69,14 @@ func (s session) checkSearch(ctx context.Context, name scope.Scope) error {
 	switch {
 	case name.Level == scope.Owner && errors.Is(err, forge.ErrForbidden):
 		return nil // a credential for owners alone may not search
-	case slices.ContainsFunc(found, name.Covers):
+	case slices.ContainsFunc(found, func(repo scope.Info) bool { return name.Covers(repo.Canonical) }):
 		return errHidden[name.Level]
 	case err != nil || complete || len(found) == 0:
 		return err
 	}
 	// The name may be on a later page. Enforced two-factor authentication hides every repository, so reading any one
 	// of them rules it out, however many pages there are.
-	if _, err = s.get(ctx, "/repos/"+found[0].String(), &repository{}); errors.Is(err, forge.ErrNotFound) {
+	if _, err = s.get(ctx, "/repos/"+found[0].Canonical.String(), &repository{}); errors.Is(err, forge.ErrNotFound) {
 		return errHidden[scope.Repository]
 	}
 	return err

@@ -91,7 +91,7 @@ func (a *app) asApp(ctx context.Context, p forge.Priority, method, path string, 
 			ExpiresAt: jwt.NewNumericDate(now.Add(5 * time.Minute)),
 		}).SignedString(key)
 		if err == nil {
-			err = session{a.api, bearer, a.budget, p}.call(ctx, method, path, into)
+			err = a.api.session(bearer, a.budget, p).call(ctx, method, path, into)
 		}
 		if retried || !errors.Is(err, forge.ErrUnauthorized) || (time.Until(a.api.Now())-skew).Abs() < clockCorrection {
 			return err
@@ -103,7 +103,7 @@ func (a *app) asApp(ctx context.Context, p forge.Priority, method, path string, 
 func (a *app) asInstallation(ctx context.Context, id int64, p forge.Priority, work func(session) error) error {
 	held, _ := a.access.GetIfPresent(id)
 	if held.Expires.Sub(a.api.Now()) > renewBefore {
-		if err := work(session{a.api, held.Token, held.budget, p}); !errors.Is(err, forge.ErrUnauthorized) {
+		if err := work(a.api.session(held.Token, held.budget, p)); !errors.Is(err, forge.ErrUnauthorized) {
 			return err
 		}
 	}
@@ -113,7 +113,7 @@ func (a *app) asInstallation(ctx context.Context, id int64, p forge.Priority, wo
 	if err != nil {
 		return err
 	}
-	return work(session{a.api, renewed.(access).Token, renewed.(access).budget, p})
+	return work(a.api.session(renewed.(access).Token, renewed.(access).budget, p))
 }
 
 // signIn replaces an installation's stale token, unless another call has just done so.
@@ -162,9 +162,13 @@ func (a *app) with(ctx context.Context, s scope.Scope, p forge.Priority, work fu
 	return scope.ErrMissing // the request in the App's name has shown that GitHub knows it
 }
 
-// installations lists the App's first installations that are not suspended, and fails if there are none.
+// installations lists the App's installations that are not suspended, and fails if there are none.
 func (a *app) installations(ctx context.Context, p forge.Priority) (all []installation, err error) {
-	err = a.asApp(ctx, p, http.MethodGet, "/app/installations"+pageQuery(forge.Cursor{}), &all)
+	for at := (forge.Cursor{}); err == nil && len(all) == at.Page*pageSize; at.Page++ {
+		var page []installation
+		err = a.asApp(ctx, p, http.MethodGet, "/app/installations"+pageQuery(at), &page)
+		all = append(all, page...)
+	}
 	if all = slices.DeleteFunc(all, func(i installation) bool { return !i.Suspended.IsZero() }); len(all) == 0 {
 		return nil, cmp.Or(err, forge.Errorf(forge.Refused, "the GitHub App is not installed anywhere"))
 	}
@@ -180,10 +184,11 @@ func (a *app) describe(ctx context.Context) (string, error) {
 	return "signed in as the App " + forge.Printable(self.Slug), err
 }
 
-func (a *app) ListScopes(ctx context.Context, p scope.Pattern, at forge.Cursor) ([]scope.Scope, forge.Cursor, error) {
-	all, err := a.installations(ctx, forge.UnseenCheck)
+func (a *app) ListScopes(ctx context.Context, p scope.Pattern, at forge.Cursor) ([]scope.Info, forge.Cursor, error) {
+	all, err := a.installations(ctx, forge.Background)
 	if err != nil || p.Level() == scope.Owner {
-		return forge.ParseScopes(all, func(i installation) string { return i.Account.Login }), forge.Cursor{}, err
+		infoOf := func(i installation) (scope.Info, error) { return a.api.infoOf(scope.Owner)(i.Account) }
+		return forge.Infos(all, infoOf), forge.Cursor{}, err
 	}
 	all = slices.DeleteFunc(all, func(i installation) bool {
 		owner, _ := scope.Parse(i.Account.Login)
@@ -193,9 +198,9 @@ func (a *app) ListScopes(ctx context.Context, p scope.Pattern, at forge.Cursor) 
 		return nil, forge.Cursor{}, nil
 	}
 	var page struct{ Repositories []entity }
-	err = a.asInstallation(ctx, all[at.Installation].ID, forge.UnseenCheck, func(s session) error {
+	err = a.asInstallation(ctx, all[at.Installation].ID, forge.Background, func(s session) error {
 		return s.call(ctx, http.MethodGet, "/installation/repositories"+pageQuery(at), &page)
 	})
 	next := cmp.Or(at.Next(len(page.Repositories) == pageSize), forge.Cursor{Installation: at.Installation + 1})
-	return forge.ParseScopes(page.Repositories, entity.name), next, err
+	return forge.Infos(page.Repositories, a.api.infoOf(scope.Repository)), next, err
 }

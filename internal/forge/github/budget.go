@@ -14,7 +14,7 @@ import (
 	"runnergate.io/runnergate/internal/forge/transport"
 )
 
-// GitHub allows an endpoint 900 points a minute: 1 for a GET and 5 for a POST.
+// GitHub allows an endpoint 900 points a minute: 1 for a GET and 5 for a POST or DELETE.
 // A burst and a minute at the steady rate stay below that.
 const (
 	readBurst, readRate   = 300, 8
@@ -37,7 +37,7 @@ var (
 
 // budget keeps one credential within its limits. Its times are by GitHub's clock.
 type budget struct {
-	reads, writes *rate.Limiter
+	reads, writes, deletes *rate.Limiter
 
 	mu          sync.Mutex
 	core        allowance
@@ -53,7 +53,10 @@ type allowance struct {
 }
 
 func newBudget() *budget {
-	return &budget{reads: rate.NewLimiter(readRate, readBurst), writes: rate.NewLimiter(writeRate, writeBurst)}
+	return &budget{
+		reads: rate.NewLimiter(readRate, readBurst), writes: rate.NewLimiter(writeRate, writeBurst),
+		deletes: rate.NewLimiter(writeRate, writeBurst), // apart from writes, so that they never delay a token
+	}
 }
 
 // admit waits until a request may be sent, or says why it may not.
@@ -71,6 +74,8 @@ func (b *budget) admit(ctx context.Context, method string, p forge.Priority, now
 		return errReserved
 	case method == http.MethodPost:
 		return forge.Pace(ctx, b.writes, 0)
+	case method == http.MethodDelete:
+		return forge.Pace(ctx, b.deletes, 0)
 	}
 	return forge.Pace(ctx, b.reads, headStart[p])
 }

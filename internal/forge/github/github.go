@@ -36,7 +36,7 @@ type credential interface {
 	with(ctx context.Context, s scope.Scope, p forge.Priority, work func(session) error) error
 	// describe checks the credential and says whose it is.
 	describe(context.Context) (string, error)
-	ListScopes(context.Context, scope.Pattern, forge.Cursor) ([]scope.Scope, forge.Cursor, error)
+	ListScopes(context.Context, scope.Pattern, forge.Cursor) ([]scope.Info, forge.Cursor, error)
 }
 
 // APIURL returns the root of the REST API of the GitHub at webURL.
@@ -54,6 +54,12 @@ type session struct {
 	bearer   string
 	budget   *budget
 	priority forge.Priority
+	// noRedirects keeps even a GET from following a rename, to a name whose grant has not been checked.
+	noRedirects bool
+}
+
+func (a *API) session(bearer string, limits *budget, p forge.Priority) session {
+	return session{api: a, bearer: bearer, budget: limits, priority: p}
 }
 
 // send makes a request, which is conditional if there is an ETag. Only a GET follows redirects.
@@ -68,7 +74,8 @@ func (s session) send(ctx context.Context, method, path, etag string, into any) 
 	if etag != "" {
 		header.Set("If-None-Match", etag)
 	}
-	request := transport.Request{Method: method, Path: path, Header: header, Follow: method == http.MethodGet}
+	follow := method == http.MethodGet && !s.noRedirects
+	request := transport.Request{Method: method, Path: path, Header: header, Follow: follow}
 	response, err := s.api.Send(ctx, request)
 	if err != nil || s.budget.observe(method, response, s.api.Now()) {
 		return response, cmp.Or(err, errLimited)

@@ -282,3 +282,40 @@ func TestDeprecationsAreAskedForRarely(t *testing.T) {
 		assert.Equal(t, 3, r.Calls("/deprecations/"))
 	})
 }
+
+func TestListsAreFreeWhileUnchangedAndStopBeforeAnythingElse(t *testing.T) {
+	run(t, false, func(t *testing.T, r *fixture) {
+		id, err := r.AddRunner("acme/widgets", scope.Record{Name: "a", Status: scope.Busy})
+		require.NoError(t, err)
+		info, err := r.set.Lookup(t.Context(), r.target("acme/widgets"))
+		require.NoError(t, err)
+		for range 100 {
+			records, err := r.set.Records(t.Context(), "github", info)
+			require.NoError(t, err)
+			require.Equal(t, []scope.Record{{ID: id, Name: "a", Status: scope.Busy, Scope: info.Ref()}}, records)
+		}
+		assert.Equal(t, 2, r.Usage().Charged)
+
+		r.LeaveRequests(1900)
+		require.NoError(t, r.check("acme"))
+		_, err = r.set.Records(t.Context(), "github", info)
+		assert.Equal(t, forge.Deferred, forge.CauseOf(err))
+		require.ErrorIs(t, r.check("acme/made-up"), scope.ErrMissing)
+	})
+}
+
+func TestManyDeletionsDoNotDelayAToken(t *testing.T) {
+	run(t, false, func(t *testing.T, r *fixture) {
+		info, err := r.set.Lookup(t.Context(), r.target("acme/widgets"))
+		require.NoError(t, err)
+		for range 150 {
+			id, err := r.AddRunner("acme/widgets", scope.Record{})
+			require.NoError(t, err)
+			require.NoError(t, r.set.DeleteRecord(t.Context(), "github", info, id))
+		}
+		began := time.Now()
+		r.mustMint("acme/widgets")
+		assert.Zero(t, time.Since(began))
+		assert.Zero(t, r.Usage().Refused)
+	})
+}

@@ -11,7 +11,7 @@ import (
 	"runnergate.io/runnergate/internal/scope"
 )
 
-// entity is a repository, an organisation, a user or an enterprise's list of runners.
+// entity is a repository, an organisation, a user or a list of runners.
 type entity struct {
 	ID       int64
 	FullName string `json:"full_name"`
@@ -19,12 +19,18 @@ type entity struct {
 	Type     string
 	Created  time.Time `json:"created_at"`
 	Archived bool
-	Runners  []struct{}
+	forge.RunnerList
 
 	etag string
 }
 
-func (e entity) name() string { return cmp.Or(e.FullName, e.Login) }
+func (a *API) infoOf(level scope.Level) func(entity) (scope.Info, error) {
+	return func(e entity) (scope.Info, error) {
+		return forge.WithName(cmp.Or(e.FullName, e.Login), level, scope.Info{
+			ID: e.ID, Created: a.Local(e.Created), Archived: e.Archived, IsUser: e.Type != "" && e.Type != "Organization",
+		})
+	}
+}
 
 // Lookup implements forge.Driver.
 func (a *API) Lookup(ctx context.Context, name scope.Scope, p forge.Priority) (scope.Info, error) {
@@ -36,11 +42,9 @@ func (a *API) Lookup(ctx context.Context, name scope.Scope, p forge.Priority) (s
 		path += "/actions/runners?per_page=1"
 	}
 	var found entity
-	isUser := false
 	err := a.with(ctx, name, p, func(s session) (err error) {
 		if found, err = s.read(ctx, path); name.Level == scope.Owner && errors.Is(err, forge.ErrNotFound) {
 			found, err = s.read(ctx, "/users/"+name.Owner)
-			isUser = found.Type != "Organization"
 		}
 		return err
 	})
@@ -50,9 +54,7 @@ func (a *API) Lookup(ctx context.Context, name scope.Scope, p forge.Priority) (s
 	case name.Level == scope.Enterprise && found.Runners != nil:
 		return scope.Info{Canonical: name}, nil
 	}
-	return forge.WithName(found.name(), name.Level, scope.Info{
-		ID: found.ID, Created: a.Local(found.Created), Archived: found.Archived, IsUser: isUser,
-	})
+	return a.infoOf(name.Level)(found)
 }
 
 // read gets a path with the ETag of its last answer. GitHub does not count a 304 against the hourly limit.

@@ -38,7 +38,7 @@ func (p *personal) session(priority forge.Priority) (session, error) {
 	if p.token != token {
 		p.token, p.budget = token, newBudget() // a new token may have limits of its own
 	}
-	return session{p.api, token, p.budget, priority}, nil
+	return p.api.session(token, p.budget, priority), nil
 }
 
 func (p *personal) with(ctx context.Context, _ scope.Scope, priority forge.Priority, work func(session) error) error {
@@ -79,15 +79,15 @@ func (p *personal) describe(ctx context.Context) (string, error) {
 
 func (p *personal) ListScopes(
 	ctx context.Context, pattern scope.Pattern, at forge.Cursor,
-) ([]scope.Scope, forge.Cursor, error) {
+) ([]scope.Info, forge.Cursor, error) {
 	path := "/user/repos"
 	if pattern.Level() == scope.Owner {
 		path = "/user/orgs"
 	}
 	var page []entity
-	s, err := p.session(forge.UnseenCheck)
+	s, err := p.session(forge.Background)
 	if err == nil {
 		err = s.call(ctx, http.MethodGet, path+pageQuery(at), &page)
 	}
-	return forge.ParseScopes(page, entity.name), at.Next(len(page) == pageSize), err
+	return forge.Infos(page, p.api.infoOf(pattern.Level())), at.Next(len(page) == pageSize), err
 }

@@ -100,19 +100,19 @@ func (c *Client) Send(ctx context.Context, r Request) (Response, error) {
 		return Response{}, describe(ctx, err)
 	}
 	if len(content) > maxBodyBytes {
-		return Response{}, forge.Errorf(forge.BadAnswer, "the forge's answer is over the limit of 2 MiB")
+		return Response{}, forge.ErrTooLarge
 	}
 	c.setClock(response)
 	return Response{response.StatusCode, response.Header, content, response.Request.URL.Path}, nil
 }
 
 // Decode parses a successful answer, and returns the error for any other. fromAPI reports whether the body of an
-// error is the API's own and not a proxy's.
+// error is the API's own and not a proxy's. With nothing to parse into, the answer must be a 204.
 func (r Response) Decode(into any, fromAPI func(Response) bool) error {
 	switch {
 	case r.Status >= http.StatusMultipleChoices:
 		return forge.StatusError(r.Status, fromAPI(r))
-	case json.Unmarshal(r.Body, into) != nil:
+	case into == nil && r.Status != http.StatusNoContent, into != nil && json.Unmarshal(r.Body, into) != nil:
 		return forge.ErrNotAPI
 	}
 	return nil

@@ -2,6 +2,7 @@ package giteaserver
 
 import (
 	"crypto/rand"
+	"encoding/base64"
 	"fmt"
 	"strings"
 
@@ -82,6 +83,15 @@ func (s *Server) RenameRepo(fullName, newFullName string) error {
 func (s *Server) ArchiveRepo(fullName string) error {
 	owner, name, _ := strings.Cut(fullName, "/")
 	_, _, err := s.API().EditRepo(owner, name, sdk.EditRepoOption{Archived: new(true)})
+	return err
+}
+
+// PushWorkflow commits a workflow with one job for a label. Gitea queues the job a moment later.
+func (s *Server) PushWorkflow(fullName, label string) error {
+	owner, name, _ := strings.Cut(fullName, "/")
+	workflow := fmt.Appendf(nil, "on: push\njobs:\n  test:\n    runs-on: %q\n    steps: [{run: 'true'}]\n", label)
+	_, _, err := s.API().CreateFile(owner, name, ".gitea/workflows/"+rand.Text()+".yaml",
+		sdk.CreateFileOptions{Content: base64.StdEncoding.EncodeToString(workflow)})
 	return err
 }
 
