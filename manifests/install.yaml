@@ -145,6 +145,14 @@ metadata:
     app.kubernetes.io/name: runnergate
     app.kubernetes.io/version: 0.2.0
 rules:
+  # The scopes that the watcher has learned from the forges.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [runnergate-learned]
+    verbs: [get, update]
   # Leader election. A create request has no name to restrict.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]

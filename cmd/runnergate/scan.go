@@ -11,6 +11,7 @@ import (
 
 	"runnergate.io/runnergate/internal/scan"
 	"runnergate.io/runnergate/internal/source/cluster"
+	"runnergate.io/runnergate/internal/source/records"
 )
 
 func newScanCommand() *cobra.Command {
@@ -30,10 +31,12 @@ Exit codes: 0 clean or only advice, 1 a runner is broken or would be refused, or
 	namespace := cmd.Flags().StringP("namespace", "n", "", "namespace to scan (default the context's)")
 	all := cmd.Flags().BoolP("all-namespaces", "A", false, "scan every namespace")
 	configFile := cmd.Flags().String("config", "", "configuration `file`, which adds the forge checks")
+	ownNamespace := cmd.Flags().String("runnergate-namespace", "runnergate-system",
+		"where runnergate is installed, and keeps the scopes that it has learned")
 	cleanup := cmd.Flags().Bool("cleanup", false, "add the clean-up list to refused runners whose scope is not known")
 	kube, output := addKubeFlags(cmd), addOutputFlag(cmd, "text", "json")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		p, _, err := loadPolicy(*configFile)
+		p, forges, err := loadPolicy(*configFile)
 		if err != nil {
 			return err
 		}
@@ -42,6 +45,10 @@ Exit codes: 0 clean or only advice, 1 a runner is broken or would be refused, or
 			return err
 		}
 		scanner, erase := scan.Scanner{API: api, Policy: p, SearchEverything: true, Cleanup: *cleanup}, func() {}
+		if forges != nil {
+			store := &records.Store{ConfigMaps: api.CoreV1().ConfigMaps(*ownNamespace)}
+			scanner.Records = &records.Source{Forges: forges, Store: store}
+		}
 		if isTerminal(cmd.ErrOrStderr()) {
 			scanner.Progress, erase = showProgress(cmd.ErrOrStderr())
 		}

@@ -35,6 +35,7 @@ import (
 	"runnergate.io/runnergate/internal/scan"
 	"runnergate.io/runnergate/internal/source/cluster"
 	"runnergate.io/runnergate/internal/source/logs"
+	"runnergate.io/runnergate/internal/source/records"
 	"runnergate.io/runnergate/internal/token"
 	"runnergate.io/runnergate/internal/watch"
 	"runnergate.io/runnergate/webhook"
@@ -117,21 +118,24 @@ func (o *serveOptions) serve(ctx context.Context, log logr.Logger) error {
 		Cached: mgr.GetCache(), Pods: cluster.PodsIn(mgr.GetCache()), Live: live,
 		Forges: forges, Directory: p.Config.Directory, ModeOf: modes.Of, Log: log.WithName("token"),
 	})
-	p.Tokens = keeper
+	learned := &records.Store{ConfigMaps: api.CoreV1().ConfigMaps(modes.OwnNamespace)}
+	p.Tokens, p.Memory = keeper, learned
 	webhook.Register(mgr.GetWebhookServer(), webhook.Options{
 		Policy: &p, Workloads: api, Leaving: ctx.Done(), Log: log.WithName("webhook"),
 		Namespaces: webhook.NewNamespaces(modes, mgr.GetCache(), live),
 		Events:     event.NewRecorder(events, "Admit"), Metrics: webhook.NewMetrics(metrics.Registry),
 	})
 	scanner := scan.Scanner{API: api, Policy: p, Storage: storage, KeyProblem: keeper.Problem, Rotation: &logs.Rotation{}}
+	scanner.Records = &records.Source{Forges: forges, Store: learned, Watching: true}
 	watcher := watch.New(watch.Options{
 		Config: p.Config, Namespaces: mgr.GetCache(), OwnNamespace: modes.OwnNamespace, Delete: api.Delete,
-		Scan: scanner.Take, BeforePass: collectEagerly, Reports: live,
+		DeleteRecord: forges.DeleteRecord, Scan: scanner.Take, BeforePass: collectEagerly, Reports: live,
 		Events: event.NewRecorder(events, "Watch"), Registry: metrics.Registry, Log: log.WithName("watch"),
 	})
 	metrics.Registry.MustRegister(certificate, forges,
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	err = errors.Join(mgr.Add(certificate), o.addLeaderWork(mgr, namespace, keeper, watcher), addProbes(mgr))
+	err = errors.Join(mgr.Add(certificate), mgr.Add(learned),
+		o.addLeaderWork(mgr, namespace, keeper, watcher), addProbes(mgr))
 	if err != nil {
 		return err
 	}

@@ -40,6 +40,7 @@ type Repair string
 // The repairs.
 const (
 	FailedEphemeralRunners Repair = "failed-ephemeral-runners"
+	StaleRunnerRecords     Repair = "stale-runner-records"
 	StuckRunnerPods        Repair = "stuck-runner-pods"
 )
 

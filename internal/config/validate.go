@@ -73,7 +73,8 @@ func (w *Watch) complete(p *problems) {
 		p.add("watch.interval", "%q is not a duration of %s or more, such as 1m", w.Interval, minInterval)
 	}
 	for i, repair := range w.Repairs {
-		w.Repairs[i] = oneOf(p, fmt.Sprintf("watch.repairs[%d]", i), repair, FailedEphemeralRunners, StuckRunnerPods)
+		w.Repairs[i] = oneOf(p, fmt.Sprintf("watch.repairs[%d]", i), repair, FailedEphemeralRunners, StuckRunnerPods,
+			StaleRunnerRecords)
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 type Binding struct {
 	Scope    scope.Scope // zero if the manifest shows none, or it is malformed
 	Declared bool        // it comes from the annotation
+	Learned  bool        // it comes from the forge's records
 	Field    string
 	Forge    *scope.KnownForge // nil unless exactly one forge fits
 	Granted  bool

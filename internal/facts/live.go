@@ -8,6 +8,7 @@ import (
 
 	"runnergate.io/runnergate/internal/object"
 	"runnergate.io/runnergate/internal/phrase"
+	"runnergate.io/runnergate/internal/scope"
 )
 
 // Live is what a cluster shows about a workload that is already there.
@@ -79,6 +80,11 @@ type Pod struct {
 	Waiting string
 	// Message is what the scheduler or the kubelet says about the whole pod.
 	Message string
+
+	// ForgeStatus is empty, and RecordID is 0, unless the forge's records show them beyond doubt.
+	ForgeStatus scope.RunnerStatus
+	RecordID    int64
+	RecordName  string
 
 	Scope        string    // as its annotation declares it
 	Keys         []string  // the keys of the token Secret that it refers to

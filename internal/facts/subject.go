@@ -32,6 +32,8 @@ const (
 	Refusals                     // why a pod that it wants cannot be created
 	Evictions                    // the evictions of pods that are gone
 	Listener                     // a scale set's listener pod
+	Records                      // the forge's records of the runners in its scope
+	Queue                        // the jobs that wait in its scope
 	Stranded                     // what became of a released volume's claim
 	Belongings                   // the claims and Secrets that it would leave behind
 	Scaling                      // the autoscaler that sets its replicas
@@ -72,7 +74,8 @@ type Subject struct {
 	Autoscaler       *object.Autoscaler
 	// SuggestedTokenEnv is the value for the token-env annotation, if its scripts make that certain.
 	SuggestedTokenEnv string
-	Live              // empty unless the object was read from a cluster
+	Learned
+	Live // empty unless the object was read from a cluster
 }
 
 // gap records that a source gave no answer.

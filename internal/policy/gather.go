@@ -29,6 +29,8 @@ var gatherers = []struct {
 	{facts.Evictions, fromCluster(Cluster.AddEvictions)},
 	{facts.Listener, fromCluster(Cluster.AddListener)},
 	{facts.Logs, func(p *Policy, ctx context.Context, s *facts.Subject) error { return p.Logs.AddCauses(ctx, s) }},
+	{facts.Records, func(p *Policy, ctx context.Context, s *facts.Subject) error { return p.Records.AddRecords(ctx, s) }},
+	{facts.Queue, func(p *Policy, ctx context.Context, s *facts.Subject) error { return p.Records.AddQueue(ctx, s) }},
 	{facts.Belongings, (*Policy).gatherBelongings},
 	{facts.Stranded, fromCluster(Cluster.AddDeletionError)},
 }
@@ -52,6 +54,16 @@ func (p *Policy) gather(ctx context.Context, s *facts.Subject, wanted facts.Kind
 }
 
 func (p *Policy) gatherAnswer(ctx context.Context, s *facts.Subject) error {
+	switch {
+	case !s.CanLearn():
+	case p.Records != nil:
+		if err := p.Records.Place(ctx, s); err != nil {
+			s.MarkUnknown(facts.Records|facts.Queue, err.Error())
+		}
+	case p.Memory != nil: // admission makes no call for a learned scope
+		p.Memory.Recall(s)
+		return nil
+	}
 	if !s.Binding.Granted { // a namespace must not learn what else exists
 		return nil
 	}

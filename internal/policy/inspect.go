@@ -29,7 +29,7 @@ func rulesWhere(keep func(*rule.Rule) bool) []*rule.Rule {
 
 // Inspect evaluates subjects for callers that report and do not admit. It calls started, if set, before each one.
 func (p Policy) Inspect(ctx context.Context, subjects []*facts.Subject, started func(i int)) ([]Evaluation, error) {
-	p.Forges = &askOnce{Forges: p.Forges}
+	p.Forges = AskOnce(p.Forges)
 	evaluations := make([]Evaluation, len(subjects))
 	var workers errgroup.Group
 	workers.SetLimit(inFlight)
@@ -65,7 +65,9 @@ func Recovering(work func() error) func() error {
 	}
 }
 
-// askOnce asks about each scope once. The forges' own cache would ask again for every runner of a missing scope.
+// AskOnce asks about each scope once. The forges' own cache would ask again for every runner of a missing scope.
+func AskOnce(forges Forges) Forges { return &askOnce{Forges: forges} }
+
 type askOnce struct {
 	Forges
 	answers memo.Map[scope.Target, scope.Info]

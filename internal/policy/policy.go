@@ -122,7 +122,7 @@ func judge(s *facts.Subject, rules []*rule.Rule) Evaluation {
 func warnInstead(result rule.Result, actions ...rule.Action) {
 	for i := range result.Findings {
 		if f := &result.Findings[i]; slices.Contains(actions, f.Action) {
-			f.Action, f.Patch, f.Replace = rule.Warn, nil, nil
+			f.Action, f.Patch, f.Replace, f.Deregister = rule.Warn, nil, nil, nil
 		}
 	}
 }

@@ -18,6 +18,8 @@ type Sources struct {
 	Volumes     Volumes
 	Cluster     Cluster
 	Logs        Logs
+	Records     Records
+	Memory      Memory
 	Tokens      Tokens
 	Owners      Owners
 	Autoscalers Autoscalers
@@ -71,6 +73,19 @@ type Autoscalers interface {
 	Autoscaler(context.Context, *facts.Subject) (*object.Autoscaler, error)
 }
 
+// Records adds what the forge's records show about a live runner. The text of its errors is safe to print.
+type Records interface {
+	// Place finds the scope of a runner that names none.
+	Place(context.Context, *facts.Subject) error
+	AddRecords(context.Context, *facts.Subject) error
+	AddQueue(context.Context, *facts.Subject) error
+}
+
+// Memory adds the scope that was learned for a runner earlier, and whether it was gone then.
+type Memory interface {
+	Recall(*facts.Subject)
+}
+
 // Tokens writes a namespace's key before a pod that refers to it is admitted.
 type Tokens interface {
 	Ensure(ctx context.Context, namespace string, target scope.Target) error
@@ -95,6 +110,7 @@ func (p *Policy) absent() (kinds facts.Kinds) {
 	unless(p.Volumes != nil, facts.Volumes|facts.ClaimUsers)
 	unless(p.Cluster != nil, facts.Status|facts.Refusals|facts.Evictions|facts.Listener|facts.Belongings|facts.Stranded)
 	unless(p.Cluster != nil || p.Tokens != nil, facts.Keys)
+	unless(p.Config != nil && p.Records != nil, facts.Records|facts.Queue)
 	unless(p.Logs != nil, facts.Logs)
 	return kinds
 }

@@ -25,6 +25,8 @@ func Removal(s *facts.Subject) string {
 		return "It is being deleted already."
 	case s.Lacks(facts.Status), len(s.PodsWhere(func(p *facts.Pod) bool { return p.Ready })) > 0:
 		return "The runner may still be working" + noCommand + "If the scope is gone for good, stop it and scan again."
+	case s.Binding.Learned && len(s.Pods) > 0 && !slices.ContainsFunc(s.Pods, isRefused):
+		return "Its log does not show that the forge refuses it" + noCommand + "It may have been given another scope's token."
 	case !s.Binding.Declared && s.Written.Polled:
 		return "Only its scaler names this scope" + noCommand + "The runner may serve other scopes."
 	case len(others) > 0:
@@ -54,6 +56,10 @@ func Removal(s *facts.Subject) string {
 		doubtful = append(doubtful, "Its claims and Secrets are not listed: "+reason+".")
 	}
 	return phrase.Lines(append(steps, doubtful...)...)
+}
+
+func isRefused(p *facts.Pod) bool {
+	return p.Cause == facts.DeadIdentity || p.Cause == facts.RejectedToken
 }
 
 // ScopeMayBeGone is the other explanation of a refused identity or token, if the forge could not be asked.

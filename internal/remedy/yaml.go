@@ -35,9 +35,13 @@ const Recreate = `Set spec.strategy to {type: Recreate} in Git, with no rollingU
 
 // DeclareScope returns the scope annotation to add, under a heading, or "" if the runner would be refused with it.
 func DeclareScope(s *facts.Subject, heading string) string {
-	value := cmp.Or(s.Binding.Written.String(), "OWNER/REPO")
+	known := s.Binding.Written
+	if s.Binding.Learned {
+		known = s.Binding.Scope
+	}
+	value := cmp.Or(known.String(), "OWNER/REPO")
 	b := s.BindWith(object.ScopeAnnotation, value)
-	refused := b.Forge == nil || !b.Granted && !b.Written.IsZero() || s.ScopeMissing() && b.Scope == s.Binding.Scope
+	refused := b.Forge == nil || !b.Granted && !known.IsZero() || s.ScopeMissing() && b.Scope == s.Binding.Scope
 	if s.Registration.Need != runner.NeedsNone && !s.Registration.Slot.Found() || refused && s.Absent&facts.Config == 0 {
 		return ""
 	}

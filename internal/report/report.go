@@ -38,6 +38,8 @@ type Runner struct {
 	Name           string `json:"name"`
 	Flavor         string `json:"flavor"`
 	Scope          string `json:"scope"`
+	ScopeSource    string `json:"scopeSource"`
+	ForgeStatus    string `json:"forgeStatus"`
 	TokenContainer string `json:"tokenContainer"`
 	TokenEnv       string `json:"tokenEnv"`
 	// Ready is given by scan, for kinds that have a desired count.
@@ -117,7 +119,7 @@ func (r *Report) Add(e policy.Evaluation, source Source) {
 func runnerOf(e policy.Evaluation) Runner {
 	s, about := e.Subject, e.Subject.Reference()
 	r := Runner{Kind: about.Kind, Namespace: about.Namespace, Name: about.Name, Flavor: string(s.Flavor)}
-	r.Scope = s.Binding.Scope.String()
+	r.Scope, r.ScopeSource, r.ForgeStatus = s.Binding.Scope.String(), s.Binding.ScopeSource(), string(s.ForgeStatus())
 	if slot := s.Registration.Slot; slot.Found() {
 		r.TokenContainer, r.TokenEnv = slot.Name, slot.Env
 	}

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -70,11 +71,22 @@ func describe(s *facts.Subject, source Source) string {
 
 func (r *Report) writeTable(out *bufio.Writer) {
 	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
-	fmt.Fprintln(table, "NAMESPACE\tKIND\tNAME\tSCOPE\tREADY\tFINDINGS")
-	for _, runner := range r.Runners {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n",
-			phrase.Line(runner.Namespace), runner.Kind, phrase.Line(runner.Name),
-			cmp.Or(runner.Scope, "<unknown>"), runner.readiness(), runner.findings())
+	// The forge's column is left out where no forge was asked.
+	hasStatus := slices.ContainsFunc(r.Runners, func(r Runner) bool { return r.ForgeStatus != "" })
+	row := func(cells ...string) {
+		if !hasStatus {
+			cells = slices.Delete(cells, 5, 6)
+		}
+		fmt.Fprintln(table, strings.Join(cells, "\t"))
+	}
+	row("NAMESPACE", "KIND", "NAME", "SCOPE", "READY", "FORGE", "FINDINGS")
+	for _, each := range r.Runners {
+		where := cmp.Or(each.Scope, "<unknown>")
+		if each.ScopeSource != "" && (hasStatus || each.ScopeSource == "forge") {
+			where += " (" + each.ScopeSource + ")"
+		}
+		row(phrase.Line(each.Namespace), each.Kind, phrase.Line(each.Name), where, each.readiness(),
+			cmp.Or(each.ForgeStatus, "-"), each.findings())
 	}
 	fmt.Fprintln(table)
 	_ = table.Flush() // out keeps the error

@@ -17,7 +17,7 @@ var IdentityDead = &Rule{
 	Action:     Report,
 	Needs:      facts.Status,
 	Uses:       facts.Forge | facts.Logs,
-	RemedyUses: facts.Belongings,
+	RemedyUses: facts.Belongings | facts.Records,
 	Summary:    "The forge no longer knows the identity in the runner's state file.",
 	Why: `Deleting a repository, or the runner's record, invalidates the identity in .runner. The images register only
 when that file is missing, so a fresh token does not help. A runner that was up at the time stays Ready and gets no
@@ -39,10 +39,10 @@ func checkIdentity(s *facts.Subject) []Finding {
 	}
 	found := finding("status", facts.DescribePods(pods)+what, identityRemedy(s, pods[0]), remedy.ScopeMayBeGone(s))
 	if newPodsGetToken(s) && newPodsRegister(s) {
-		// A running runner may hold a job, so its log and its scope's age must agree. A job can write
+		// A running runner may hold a job, so the forge must agree with its log. A job can write
 		// to the log, and the runner may serve an owner, or the repository that had the name before.
 		found[0].Replace = remedy.Replaceable(s, pods, func(p *facts.Pod) bool {
-			return p.Cause == facts.DeadIdentity && (!p.Running() || olderThanScope(s, p))
+			return p.Cause == facts.DeadIdentity && (!p.Running() || olderThanScope(s, p) || p.ForgeStatus == facts.Unlisted)
 		})
 	}
 	return found

@@ -14,7 +14,7 @@ var All = []*Rule{
 	ScopeUnverified, ScopeRenamed, ScopeInactive, ScopeUndeclared,
 	NeverRegisters, TokenLiteral, TokenExpires, SharedState, EphemeralRestart, ShortGracePeriod, StopKillsJobs,
 	RunnerVersionDeprecated, IdentityDead, TokenRejected, TokenUnavailable, EphemeralRunnerFailed,
-	RolloutStalled, RunnerDown, RunnerOffline, RunnerKilled, VolumeStranded,
+	RolloutStalled, RunnerDown, RunnerOffline, JobsWaiting, RunnerKilled, RecordsLeftBehind, VolumeStranded,
 }
 
 // Named returns the rule with that ID, or nil.

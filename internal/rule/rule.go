@@ -10,6 +10,7 @@ import (
 	"runnergate.io/runnergate/internal/facts"
 	"runnergate.io/runnergate/internal/inject"
 	"runnergate.io/runnergate/internal/phrase"
+	"runnergate.io/runnergate/internal/scope"
 )
 
 // Action is what a finding leads to.
@@ -77,8 +78,17 @@ type Finding struct {
 	Patch  []inject.Operation
 	// Replace lists objects that their controller would replace with working ones if they were deleted.
 	Replace []corev1.ObjectReference
+	// Deregister lists records on a forge that no runner will use again.
+	Deregister []Deregistration
 	// Transient marks a denial that may go away by itself within seconds.
 	Transient bool
+}
+
+// Deregistration is a runner's record, and where to delete it.
+type Deregistration struct {
+	Forge  string
+	Scope  scope.Info
+	Record scope.Record
 }
 
 // Outcome is how a rule judged an object.

@@ -2,23 +2,25 @@ package rule
 
 import (
 	"slices"
+	"time"
 
 	"runnergate.io/runnergate/internal/facts"
 	"runnergate.io/runnergate/internal/object"
 	"runnergate.io/runnergate/internal/phrase"
 	"runnergate.io/runnergate/internal/remedy"
+	"runnergate.io/runnergate/internal/scope"
 )
 
 // RunnerOffline reports a runner that looks healthy in Kubernetes, but is not connected to its forge.
 var RunnerOffline = &Rule{
-	ID:         "runner-offline",
-	Action:     Report,
-	Needs:      facts.Status,
-	Uses:       facts.Logs,
-	RemedyUses: facts.Forge,
-	Summary:    "The runner is Ready, but is not connected to its forge.",
+	ID:      "runner-offline",
+	Action:  Report,
+	Needs:   facts.Status,
+	Uses:    facts.Logs | facts.Forge | facts.Records,
+	Summary: "The runner is Ready, but is not connected to its forge.",
 	Why: `Runners have no readiness probe, and retry for ever, so one that takes no jobs stays Ready. Its log shows that
-it cannot reach the forge, that its requests for a job fail, or that GitHub has no session for it.`,
+it cannot reach the forge, that its requests for a job fail, or that GitHub has no session for it. Or, after
+3 minutes of being Ready, the forge lists it as offline or does not list it.`,
 	Example: `level=error msg="failed to fetch task" error="unavailable: dial tcp: i/o timeout"`,
 	Fix:     "Read its log, and check the forge and the way to it. Replace a GitHub runner that has lost its session.",
 	check:   checkOffline,
@@ -33,12 +35,31 @@ var offlineCauses = map[facts.Cause]string{
 
 func checkOffline(s *facts.Subject) []Finding {
 	pods := s.PodsWhere(func(p *facts.Pod) bool { return p.Ready && offlineCauses[p.Cause] != "" && !s.IsDown(p) })
-	if len(pods) == 0 || s.ScopeMissing() {
+	if s.ScopeMissing() {
 		return nil
+	} else if len(pods) == 0 {
+		return offlineOnForge(s)
 	}
 	p := pods[0]
 	return finding("status", facts.DescribePods(pods)+" is Ready but takes no jobs: "+offlineCauses[p.Cause],
 		offlineRemedy(s, pods))
+}
+
+// offlineOnForge leaves out the pods that another rule explains, and those that may still be registering.
+func offlineOnForge(s *facts.Subject) []Finding {
+	const connectTime = 3 * time.Minute
+	pods := s.PodsWhere(func(p *facts.Pod) bool {
+		absent := p.ForgeStatus == scope.Offline || p.ForgeStatus == facts.Unlisted && s.Elsewhere.IsZero()
+		return absent && p.Ready && s.Now.Sub(p.Since) >= connectTime && !explained(s, p) && !olderThanScope(s, p)
+	})
+	if len(pods) == 0 {
+		return nil
+	}
+	what := " lists it as offline"
+	if pods[0].ForgeStatus == facts.Unlisted {
+		what = " does not list it: it is unlisted there, or registered somewhere else"
+	}
+	return finding("status", facts.DescribePods(pods)+" is Ready, but "+s.Binding.Describe()+what, offlineRemedy(s, pods))
 }
 
 func offlineRemedy(s *facts.Subject, pods []*facts.Pod) string {

@@ -13,9 +13,11 @@ var ScopeMismatch = &Rule{
 	Action:  Deny,
 	Stage:   PodCreation,
 	Needs:   facts.Values,
-	Summary: "The annotations and the manifest name different scopes or forges.",
+	Uses:    facts.Forge | facts.Records,
+	Summary: "The annotations and the manifest name different scopes or forges, or the runner is registered elsewhere.",
 	Why: `A token is good for one scope on one forge. A runner that takes it anywhere else is refused and crash-loops.
-A KEDA trigger may poll one repository of the owner that the runner serves.`,
+A KEDA trigger may poll one repository of the owner that the runner serves. In a live cluster the forge's records count
+too: a runner that keeps its identity on a volume stays where it first registered, whatever token it is given later.`,
 	Example: `annotations:
   runnergate.io/scope: acme/widgets
 env:
@@ -29,6 +31,15 @@ func checkScopesAgree(s *facts.Subject) []Finding {
 	switch b := &s.Binding; {
 	case b.TwoForges != nil:
 		return finding(b.TwoForges.Field, b.TwoForges.Text, "Correct the address, or the annotation that names the forge.")
+	case !s.Elsewhere.IsZero():
+		return []Finding{{
+			Action: Report, Field: b.Field,
+			Message: fmt.Sprintf("the runner names %s, but is registered with %s, whose jobs it takes", b.Scope,
+				s.Elsewhere.Describe()),
+			Remedy: "To make it register again, remove its .runner file and replace the pod, in an enforce namespace or " +
+				"with that scope's token. Then delete its old record on the forge. Or declare " + s.Elsewhere.String() +
+				" instead.",
+		}}
 	case !b.Declared, b.Scope.IsZero(), b.Written.IsZero(), b.Scope == b.Written,
 		s.Written.Polled && (b.Scope.Covers(b.Written) || b.Written.Covers(b.Scope)):
 		return nil

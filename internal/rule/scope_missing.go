@@ -10,12 +10,13 @@ var ScopeMissing = &Rule{
 	ID:         "scope-missing",
 	Action:     Deny,
 	Needs:      facts.Config | facts.Values | facts.Forge,
-	RemedyUses: facts.Status | facts.Belongings,
+	RemedyUses: facts.Status | facts.Logs | facts.Belongings,
 	Summary:    "The runner's repository, owner or enterprise does not exist.",
 	Why: `A runner of a deleted or misspelt repository crash-loops for good, and can hold a whole Flux Kustomization at
 not Ready. Only the forge's own answer counts, and it is never cached. A forge answers in the same way for a private
 repository that runnergate's credential cannot see. Deleting or scaling down such a runner is always admitted. For a
-live runner that is down, the finding has a command for each object that is provably the runner's alone.`,
+live runner that is down, the finding has a command for each object that is provably the runner's alone.
+A scope that was learned from the forge's records is reported, and never denies a request.`,
 	Example: `annotations:
   runnergate.io/scope: acme/deleted-last-week`,
 	Fix: `Correct the name, create the repository, or give the credential access to it. If it is gone for good, remove
@@ -25,9 +26,16 @@ the runner.`,
 			return nil
 		}
 		b := &s.Binding
-		return finding(b.Field, b.Scope.Describe()+" does not exist on forge "+b.Forge.Name+
+		found := finding(b.Field, b.Scope.Describe()+" does not exist on forge "+b.Forge.Name+
 			", or is hidden from runnergate, so the runner cannot register",
 			"Check the name, and that runnergate's credential has access to "+b.Forge.URL+"/"+b.Scope.String()+".",
 			remedy.Removal(s))
+		if b.Learned { // which never denies a request
+			if found[0].Action = Warn; s.Status != nil {
+				found[0].Action = Report
+			}
+			found[0].Message += "; it was last seen registered there"
+		}
+		return found
 	},
 }

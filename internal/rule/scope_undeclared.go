@@ -2,6 +2,7 @@ package rule
 
 import (
 	"cmp"
+	"strconv"
 
 	"runnergate.io/runnergate/internal/facts"
 	"runnergate.io/runnergate/internal/object"
@@ -10,9 +11,10 @@ import (
 
 // ScopeUndeclared warns about a runner that could be given a token if its scope were known.
 var ScopeUndeclared = &Rule{
-	ID:      "scope-undeclared",
-	Action:  Warn,
-	Summary: "The runner registers with a token, but names no scope.",
+	ID:         "scope-undeclared",
+	Action:     Warn,
+	RemedyUses: facts.Forge,
+	Summary:    "The runner registers with a token, but names no scope.",
 	Why: `A Gitea or Forgejo runner's scope is hidden in its token. Until it is declared, runnergate can neither check
 that it exists nor supply a token.`,
 	Example: `# no runnergate.io/scope on the pod template
@@ -28,10 +30,17 @@ func checkDeclared(s *facts.Subject) []Finding {
 	if job := s.Spec.JobTemplate; job != nil && !misplaced {
 		_, misplaced = job.Metadata.Annotations[object.ScopeAnnotation]
 	}
-	if !s.Registration.Slot.Found() || s.Binding.Field != "" || misplaced || s.HasNoForges() {
+	if !s.Registration.Slot.Found() || s.Binding.Field != "" && !s.Binding.Learned || misplaced || s.ScopeMissing() ||
+		s.HasNoForges() {
 		return nil
 	}
-	return finding(s.AnnotationsField(), "the runner names no scope, so it is not checked and gets no fresh token", cmp.Or(
-		remedy.DeclareScope(s, "Add the annotation "+object.ScopeAnnotation+" to its pods."),
+	message, annotation := "the runner names no scope, so it is not checked and gets no fresh token",
+		object.ScopeAnnotation
+	if s.Binding.Learned {
+		message = "the runner names no scope, so it gets no fresh token; it is registered with " + s.Binding.Describe()
+		annotation += ": " + strconv.Quote(s.Binding.Scope.String())
+	}
+	return finding(s.AnnotationsField(), message, cmp.Or(
+		remedy.DeclareScope(s, "Add the annotation "+annotation+" to its pods."),
 		"Add its forge, or its address as an alias, to runnergate's configuration. Then declare its scope."))
 }

@@ -30,7 +30,7 @@ annotations:
 
 func checkVerified(s *facts.Subject) []Finding {
 	switch b := &s.Binding; {
-	case b.Declared, b.Field == "", s.HasNoForges(), b.TwoForges != nil, s.Lacks(facts.Values):
+	case b.Declared, b.Learned, b.Field == "", s.HasNoForges(), b.TwoForges != nil, s.Lacks(facts.Values):
 		// Other rules report these, or there is nothing to check.
 	case b.NoForge != nil:
 		return finding(b.Field, "the scope was not checked: "+b.NoForge.Text,

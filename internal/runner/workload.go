@@ -47,6 +47,9 @@ type Workload struct {
 	Registration Registration
 	Forge        Location // where the runner connects to, if the manifest shows it
 	Written      WrittenScope
+	// Name is what the runner registers as, if the manifest spells that out. Otherwise it may be the pod's name.
+	Name          string
+	NameIsCertain bool
 
 	// A workload may be kept for long, so it holds answers and never a parsed script.
 	runnerContainers []object.Placed
@@ -93,6 +96,7 @@ func read(o *object.Object, files Files) *Workload {
 	a.classifyContainers()
 	a.findScope()
 	a.findMistakes()
+	a.findName()
 	a.findNeverRegisters()
 	return w
 }

@@ -17,6 +17,7 @@ import (
 	"runnergate.io/runnergate/internal/report"
 	"runnergate.io/runnergate/internal/source/cluster"
 	"runnergate.io/runnergate/internal/source/logs"
+	"runnergate.io/runnergate/internal/source/records"
 )
 
 // Scanner scans one cluster.
@@ -28,6 +29,7 @@ type Scanner struct {
 	KeyProblem       func(namespace, key string) error
 	SearchEverything bool
 	Rotation         *logs.Rotation
+	Records          *records.Source
 	// Cleanup adds the clean-up list to runners whose scope may be gone, but is not known.
 	Cleanup bool
 	// Progress, if set, is called at each step.
@@ -62,22 +64,37 @@ func (s Scanner) Take(ctx context.Context, selection cluster.Selection) (*Result
 	if err := cmp.Or(lists.Wait(), storageErr); err != nil {
 		return nil, err
 	}
-	s.connect(snapshot)
+	reader := &logs.Reader{Pods: s.API.CoreV1(), Note: snapshot.Note, Rotation: s.Rotation}
+	s.connect(snapshot, reader)
 	subjects := s.subjects(ctx, snapshot, roots)
 	if s.Rotation != nil {
 		s.Rotation.Plan(subjects)
 	}
+	var pass *records.Pass
+	if s.Records != nil {
+		s.Policy.Forges = policy.AskOnce(s.Policy.Forges)
+		pass = s.Records.Begin(subjects, s.Policy.Forges.Lookup, reader.RegisteredName)
+		s.Policy.Records = pass
+		for _, subject := range subjects {
+			subject.Absent &^= facts.Records | facts.Queue
+		}
+	}
 	evaluations, err := s.Policy.Inspect(ctx, subjects, func(i int) {
 		s.Progress(fmt.Sprintf("checking %d of %d", i+1, len(subjects)))
 	})
+	if pass != nil && err == nil {
+		if err := pass.End(ctx, subjects); err != nil {
+			_ = snapshot.Note("ConfigMap "+records.ConfigMapName, err)
+		}
+	}
 	return &Result{Evaluations: evaluations, Unread: snapshot.Unread(), Forbidden: snapshot.Forbidden}, err
 }
 
 // connect gives the policy the sources that could be listed.
-func (s *Scanner) connect(snapshot *cluster.Snapshot) {
+func (s *Scanner) connect(snapshot *cluster.Snapshot, reader *logs.Reader) {
 	p := &s.Policy
 	p.Autoscalers = snapshot
-	p.Cluster, p.Logs = snapshot, &logs.Reader{Pods: s.API.CoreV1(), Note: snapshot.Note, Rotation: s.Rotation}
+	p.Cluster, p.Logs = snapshot, reader
 	if p.Claims, p.Volumes = nil, nil; !snapshot.Forbidden(object.KindClaim) {
 		if p.Claims = snapshot.Storage; !snapshot.Forbidden(object.KindVolume) {
 			p.Volumes = snapshot.Storage

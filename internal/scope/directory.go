@@ -107,3 +107,15 @@ func (d Directory) Read(text string) (Scope, Address, error) {
 	s, err := Parse(rest)
 	return s, address, err
 }
+
+// PatternsFor returns the patterns that are granted to a namespace, each once.
+func (f *KnownForge) PatternsFor(namespace string) (patterns []Pattern) {
+	for _, g := range f.Grants {
+		for _, p := range g.Scopes {
+			if g.includes(namespace) && !slices.Contains(patterns, p) {
+				patterns = append(patterns, p)
+			}
+		}
+	}
+	return patterns
+}

@@ -55,9 +55,12 @@ type Grant struct {
 	Scopes     []Pattern
 }
 
+func (g Grant) includes(namespace string) bool {
+	return slices.ContainsFunc(g.Namespaces, func(glob string) bool { return matches(glob, namespace) })
+}
+
 func (g Grant) allows(namespace string, s Scope) bool {
-	return slices.ContainsFunc(g.Namespaces, func(glob string) bool { return matches(glob, namespace) }) &&
-		slices.ContainsFunc(g.Scopes, func(p Pattern) bool { return p.Matches(s) })
+	return g.includes(namespace) && slices.ContainsFunc(g.Scopes, func(p Pattern) bool { return p.Matches(s) })
 }
 
 func matches(glob, name string) bool {

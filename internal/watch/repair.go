@@ -2,8 +2,11 @@ package watch
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -11,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"runnergate.io/runnergate/internal/config"
+	"runnergate.io/runnergate/internal/forge"
 	"runnergate.io/runnergate/internal/object"
 	"runnergate.io/runnergate/internal/phrase"
 	"runnergate.io/runnergate/internal/report"
@@ -51,6 +55,12 @@ func (r *repairer) repair(ctx context.Context, findings []rule.Finding, enforced
 	maps.DeleteFunc(r.rounds, func(_ findingKey, past *round) bool { return now.Sub(past.started) > forgetAfter })
 	budget := deletionsPerPass
 	for _, f := range findings {
+		if enforced[f.Object.Namespace] && slices.Contains(r.Config.Watch.Repairs, config.StaleRunnerRecords) {
+			for _, d := range f.Deregister[:min(len(f.Deregister), budget)] {
+				budget--
+				r.deregister(ctx, f, d)
+			}
+		}
 		targets := slices.DeleteFunc(slices.Clone(f.Replace), func(o corev1.ObjectReference) bool {
 			return !enforced[o.Namespace] || !slices.Contains(r.Config.Watch.Repairs, repairFor[o.Kind])
 		})
@@ -102,4 +112,20 @@ func (r *repairer) replace(ctx context.Context, f rule.Finding, target corev1.Ob
 			"deleted "+report.Name(target)+" because of "+f.Rule+", so that its controller makes a new one")
 	}
 	return false
+}
+
+// deregister deletes the record of a pod that is gone. The Event names the record by its ID, so that each is its own.
+func (r *repairer) deregister(ctx context.Context, f rule.Finding, d rule.Deregistration) {
+	repair := string(config.StaleRunnerRecords)
+	what := fmt.Sprintf("record %d (%s) of %s", d.Record.ID, phrase.Quote(d.Record.Name), d.Scope.Canonical.Describe())
+	switch err := r.DeleteRecord(ctx, d.Forge, d.Scope, d.Record.ID); {
+	case errors.Is(err, forge.ErrNoRecord):
+	case err != nil:
+		r.Log.Error(err, "repair failed", "repair", repair, "record", what)
+		r.Events.Warning(f.Object, repair, "could not delete "+what+": "+err.Error())
+	default:
+		r.Log.Info("repaired", "repair", repair, "record", what)
+		record := corev1.ObjectReference{Kind: "RunnerRecord", Name: strconv.FormatInt(d.Record.ID, 10)}
+		r.Events.Repaired(f.Object, record, repair, "deleted "+what+", whose pod is gone")
+	}
 }

@@ -20,6 +20,7 @@ import (
 	"runnergate.io/runnergate/internal/policy"
 	"runnergate.io/runnergate/internal/rule"
 	"runnergate.io/runnergate/internal/scan"
+	"runnergate.io/runnergate/internal/scope"
 	"runnergate.io/runnergate/internal/source/cluster"
 )
 
@@ -32,8 +33,9 @@ type Options struct {
 	// Namespaces need only hold those that have the mode label.
 	Namespaces   client.Reader
 	OwnNamespace string
-	// Delete is used by the repairs alone.
-	Delete func(context.Context, corev1.ObjectReference) error
+	// Delete and DeleteRecord are used by the repairs alone.
+	Delete       func(context.Context, corev1.ObjectReference) error
+	DeleteRecord func(ctx context.Context, forge string, in scope.Info, id int64) error
 	// Reports, if set, writes OpenReports Reports. It must not be cached.
 	Reports  client.Client
 	Events   *event.Recorder

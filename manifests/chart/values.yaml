@@ -30,7 +30,8 @@ rules: {}
 
 watch:
   interval: 1m
-  # failed-ephemeral-runners, stuck-runner-pods. Each adds one right to delete.
+  # failed-ephemeral-runners and stuck-runner-pods each add one right to delete.
+  # stale-runner-records deletes on the forge, with its credential.
   repairs: []
 
 # A Secret that, if it exists, is mounted whole: each key becomes the file

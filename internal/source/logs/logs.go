@@ -105,14 +105,19 @@ func (r *runnerLogs) crashCause(
 }
 
 func (r *Reader) read(ctx context.Context, pod *facts.Pod, options corev1.PodLogOptions) (facts.Cause, error) {
+	options.TailLines, options.LimitBytes = new(int64(tailLines)), new(int64(maxBytes))
+	log, err := r.get(ctx, pod, options)
+	return CauseIn(log), err
+}
+
+func (r *Reader) get(ctx context.Context, pod *facts.Pod, options corev1.PodLogOptions) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	options.TailLines, options.LimitBytes = new(int64(tailLines)), new(int64(maxBytes))
 	log, err := r.Pods.Pods(pod.Reference.Namespace).GetLogs(pod.Reference.Name, &options).DoRaw(ctx)
 	if apierrors.IsNotFound(err) {
-		return facts.NoCause, nil // the pod has gone since it was listed
+		return "", nil // the pod has gone since it was listed
 	} else if err != nil {
-		return facts.NoCause, r.Note("the logs of runners", err)
+		return "", r.Note("the logs of runners", err)
 	}
-	return CauseIn(string(log)), nil
+	return string(log), nil
 }

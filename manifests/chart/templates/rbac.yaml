@@ -95,6 +95,14 @@ metadata:
   labels:
     {{- include "runnergate.labels" . | nindent 4 }}
 rules:
+  # The scopes that the watcher has learned from the forges.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [runnergate-learned]
+    verbs: [get, update]
   # Leader election. A create request has no name to restrict.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]

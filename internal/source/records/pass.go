@@ -1,0 +1,148 @@
+// Package records matches runners' pods with the records that their forges have of them.
+// It looks only in the scopes that are granted to a runner's namespace, and asks for no token.
+package records
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"runnergate.io/runnergate/internal/facts"
+	"runnergate.io/runnergate/internal/forge"
+	"runnergate.io/runnergate/internal/memo"
+	"runnergate.io/runnergate/internal/scope"
+)
+
+// Forges is what is asked of the configured forges.
+type Forges interface {
+	Records(ctx context.Context, forgeName string, of scope.Info) ([]scope.Record, error)
+	Jobs(ctx context.Context, forgeName string, of scope.Info) ([]scope.Job, error)
+	Scopes(ctx context.Context, forgeName string, matching scope.Pattern, at forge.Cursor) (forge.Page, error)
+}
+
+// Source holds what lasts from one pass to the next. Passes must not overlap.
+type Source struct {
+	Forges Forges
+	Store  *Store
+	// Watching spreads a search over several passes, and has Save write the store.
+	Watching bool
+
+	searches map[string]*search
+	names    map[types.UID]string // that pods logged at their start
+	queued   map[queuedJob]time.Time
+}
+
+// Pass is one scan's use of a Source. It asks about each scope once.
+type Pass struct {
+	*Source
+	lookup  func(context.Context, scope.Target) (scope.Info, error)
+	logName func(context.Context, *facts.Pod) (string, error)
+	// scalers are the labels for which KEDA starts runners in each scope.
+	scalers map[scope.Scope][]facts.Offer
+	// pods counts the running pods with each name, in all of the scan's workloads.
+	pods map[string]int
+
+	load    func(context.Context) error
+	records memo.Map[scope.Target, []scope.Record]
+	jobs    memo.Map[scope.Target, []scope.Job]
+
+	mu       sync.Mutex
+	searched map[*search]bool
+	learned  entries
+	names    map[types.UID]string
+	queued   map[queuedJob]time.Time
+}
+
+// Begin starts a pass over the subjects. logName returns the name in a pod's start-up log line, or "".
+func (src *Source) Begin(
+	subjects []*facts.Subject,
+	lookup func(context.Context, scope.Target) (scope.Info, error),
+	logName func(context.Context, *facts.Pod) (string, error),
+) *Pass {
+	var loaded memo.Map[bool, bool]
+	p := &Pass{
+		Source: src, lookup: lookup, logName: logName, scalers: map[scope.Scope][]facts.Offer{}, pods: map[string]int{},
+		searched: map[*search]bool{}, learned: entries{}, names: map[types.UID]string{}, queued: map[queuedJob]time.Time{},
+		load: func(ctx context.Context) error {
+			_, err := loaded.Get(true, func() (bool, error) { return true, src.Store.Load(ctx) })
+			return err
+		},
+	}
+	for _, s := range subjects {
+		if !s.IsRunner() {
+			continue
+		}
+		for _, pod := range s.PodsWhere((*facts.Pod).Running) {
+			p.pods[cmp.Or(s.Name, pod.Reference.Name)]++
+		}
+		for _, trigger := range s.Spec.Triggers {
+			if labels := strings.Fields(strings.ReplaceAll(trigger.Metadata["labels"], ",", " ")); len(labels) > 0 {
+				p.scalers[s.Binding.Scope] = append(p.scalers[s.Binding.Scope], facts.Offer{Labels: labels})
+			}
+		}
+	}
+	return p
+}
+
+// End forgets the pods and jobs that are gone and, for the watcher, stores what is known of the subjects.
+func (p *Pass) End(ctx context.Context, subjects []*facts.Subject) error {
+	p.Source.names, p.Source.queued = p.names, p.queued
+	if !p.Watching {
+		return nil
+	}
+	if err := p.load(ctx); err != nil {
+		return err
+	}
+	for _, s := range subjects {
+		if !s.IsRunner() {
+			continue
+		}
+		if p.learned[keyOf(s)] = p.entryOf(s); p.learned[keyOf(s)].UID == "" {
+			delete(p.learned, keyOf(s))
+		}
+	}
+	return p.Store.save(ctx, p.learned)
+}
+
+// entryOf returns what is known of a workload by now.
+func (p *Pass) entryOf(s *facts.Subject) entry {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if e, found := p.learned[keyOf(s)]; found {
+		return e
+	}
+	return p.Store.get(s)
+}
+
+// remember changes a workload's entry. Records are forgotten when the scope changes.
+func (p *Pass) remember(s *facts.Subject, change func(*entry)) {
+	e := p.entryOf(s)
+	if on, name := s.Binding.Forge.Name, s.Binding.Scope.String(); e.Forge != on || e.Scope != name {
+		e = entry{UID: s.Metadata.UID, Forge: on, Scope: name}
+	}
+	change(&e)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.learned[keyOf(s)] = e; !s.Binding.Learned && len(e.Records) == 0 {
+		p.learned[keyOf(s)] = entry{} // the manifest says it all
+	}
+}
+
+// recordsOf lists a scope's records and, on Forgejo, those of the levels above it.
+func (p *Pass) recordsOf(ctx context.Context, forgeName string, info scope.Info) ([]scope.Record, error) {
+	return p.records.Get(scope.Target{Forge: forgeName, Scope: info.Canonical}, func() ([]scope.Record, error) {
+		return p.Forges.Records(ctx, forgeName, info)
+	})
+}
+
+// own leaves out the records that are known to be of another scope.
+func own(records []scope.Record, info scope.Info) []scope.Record {
+	return slices.DeleteFunc(slices.Clone(records), func(r scope.Record) bool {
+		return r.Scope != scope.Ref{} && r.Scope != info.Ref()
+	})
+}
