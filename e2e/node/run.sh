@@ -44,6 +44,7 @@ build_programs() {
   say "building the Gitea runner and the tests"
   [[ -x $RUNNER_DIR/runner ]] || CGO_ENABLED=0 GOBIN=$RUNNER_DIR go install "$RUNNER_MODULE@$RUNNER_VERSION"
   go list -deps ./cmd/runnergate >/dev/null # fills the module cache for the Dockerfile
+  go -C e2e list -deps ./cmd/release >/dev/null # and for make publish
   go -C e2e test -c -tags node -o "$STATE/node.test" ./node
 }
 
