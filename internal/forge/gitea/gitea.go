@@ -8,8 +8,8 @@ import (
 	"errors"
 	"net/http"
 	"strings"
-	"time"
 
+	sdk "code.gitea.io/sdk/gitea"
 	"github.com/maypok86/otter/v2"
 
 	"runnergate.io/runnergate/internal/forge"
@@ -79,41 +79,34 @@ func fromAPI(response transport.Response) bool {
 	return json.Unmarshal(response.Body, &apiError) == nil && strings.HasSuffix(apiError.URL, "/api/swagger")
 }
 
-// account is a user or an organisation.
-type account struct {
-	ID              int64
-	Login, Username string // an organisation has only the second
-	Created         time.Time
+func organisationInfo(o *sdk.Organization) (scope.Info, error) {
+	//nolint:staticcheck // older servers send no "name"
+	return forge.WithName(o.UserName, scope.Owner, scope.Info{ID: o.ID})
 }
 
-func (a account) name() string { return cmp.Or(a.Login, a.Username) }
-
-func (a account) asOrganisation() (scope.Info, error) {
-	return forge.WithName(a.name(), scope.Owner, scope.Info{ID: a.ID})
+func (c *Client) userInfo(u *sdk.User) (scope.Info, error) {
+	return forge.WithName(u.UserName, scope.Owner, scope.Info{ID: u.ID, Created: c.Local(u.Created), IsUser: true})
 }
 
-func (c *Client) userInfo(a account) (scope.Info, error) {
-	return forge.WithName(a.name(), scope.Owner, scope.Info{ID: a.ID, Created: c.Local(a.Created), IsUser: true})
-}
-
-// self returns the credential's user, or the zero account if the forge knows the credential but that may not read
+// self returns the credential's user, or the zero user if the forge knows the credential but that may not read
 // users. It fails if the request arrives without a valid credential.
-func (s session) self(ctx context.Context) (user account, err error) {
-	switch _, err = s.get(ctx, "/user", &user); {
+func (s session) self(ctx context.Context) (sdk.User, error) {
+	switch user, _, err := withSDK(ctx, s, (*sdk.Client).GetMyUserInfo); {
 	case errors.Is(err, forge.ErrForbidden):
-		return account{}, nil
-	case err == nil && user.ID <= 0:
-		return account{}, forge.ErrNotAPI
+		return sdk.User{}, nil
+	case err != nil || user.ID <= 0:
+		return sdk.User{}, cmp.Or(err, forge.ErrNotAPI)
+	default:
+		return *user, nil
 	}
-	return user, err
 }
 
 func (s session) version(ctx context.Context) (string, error) {
-	var answer struct{ Version string }
-	if _, err := s.get(ctx, "/version", &answer); err != nil || answer.Version == "" {
+	version, _, err := withSDK(ctx, s, (*sdk.Client).ServerVersion)
+	if version == "" {
 		return "", cmp.Or(err, forge.ErrNotAPI)
 	}
-	return answer.Version, nil
+	return version, nil
 }
 
 // Identify implements forge.Driver.
@@ -138,7 +131,7 @@ func (c *Client) Identify(ctx context.Context) (forge.Identity, error) {
 	identity := forge.Identity{Server: string(product) + " " + forge.Printable(version), Account: "accepted"}
 	user, err := s.self(ctx)
 	if user.ID > 0 {
-		identity.Account = "signed in as " + forge.Printable(user.name())
+		identity.Account = "signed in as " + forge.Printable(user.UserName)
 	}
 	ping, pingErr := c.Send(ctx, transport.Request{Method: http.MethodPost, Path: "/api/actions/ping.v1.PingService/Ping"})
 	identity.ActionsOff = ping.Status == http.StatusNotFound

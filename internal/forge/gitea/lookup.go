@@ -6,23 +6,17 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
+
+	sdk "code.gitea.io/sdk/gitea"
 
 	"runnergate.io/runnergate/internal/forge"
+	"runnergate.io/runnergate/internal/forge/transport"
 	"runnergate.io/runnergate/internal/scope"
 )
 
 const pageSize = 50
 
-type repository struct {
-	ID         int64
-	FullName   string    `json:"full_name"`
-	Created    time.Time `json:"created_at"`
-	Archived   bool
-	HasActions bool `json:"has_actions"`
-}
-
-func (c *Client) repositoryInfo(r repository) (scope.Info, error) {
+func (c *Client) repositoryInfo(r *sdk.Repository) (scope.Info, error) {
 	return forge.WithName(r.FullName, scope.Repository, scope.Info{
 		ID: r.ID, Created: c.Local(r.Created), Archived: r.Archived, ActionsOff: !r.HasActions,
 	})
@@ -32,8 +26,8 @@ func (c *Client) repositoryInfo(r repository) (scope.Info, error) {
 func (c *Client) Lookup(ctx context.Context, name scope.Scope, _ forge.Priority) (scope.Info, error) {
 	switch s := c.session(); name.Level {
 	case scope.Repository:
-		var repo repository
-		if response, err := s.get(ctx, "/repos/"+name.String(), &repo); err != nil {
+		repo, response, err := s.repository(ctx, name)
+		if err != nil {
 			return scope.Info{}, s.missingOrUnknown(ctx, name.Level, response.Path, err)
 		}
 		return c.repositoryInfo(repo)
@@ -46,6 +40,12 @@ func (c *Client) Lookup(ctx context.Context, name scope.Scope, _ forge.Priority)
 	return scope.Info{}, forge.Errorf(forge.WrongType, "only GitHub has enterprises")
 }
 
+func (s session) repository(ctx context.Context, name scope.Scope) (*sdk.Repository, transport.Response, error) {
+	return withSDK(ctx, s, func(api *sdk.Client) (*sdk.Repository, *sdk.Response, error) {
+		return api.GetRepo(name.Owner, name.Repo)
+	})
+}
+
 // owner tries the organisation first, since /users answers for both kinds.
 func (s session) owner(ctx context.Context, name string) (scope.Info, error) {
 	if id, known := s.users.GetIfPresent(name); known {
@@ -54,11 +54,12 @@ func (s session) owner(ctx context.Context, name string) (scope.Info, error) {
 		}
 		s.users.Invalidate(name)
 	}
-	var org account
-	_, err := s.get(ctx, "/orgs/"+name, &org)
+	org, _, err := withSDK(ctx, s, func(api *sdk.Client) (*sdk.Organization, *sdk.Response, error) {
+		return api.GetOrg(name)
+	})
 	noOrganisation := errors.Is(err, forge.ErrNotFound)
 	if err == nil {
-		return org.asOrganisation()
+		return organisationInfo(org)
 	} else if !noOrganisation && !errors.Is(err, forge.ErrForbidden) { // a credential for users alone may not ask
 		return scope.Info{}, err
 	}
@@ -73,8 +74,10 @@ func (s session) owner(ctx context.Context, name string) (scope.Info, error) {
 }
 
 func (s session) user(ctx context.Context, name string) (scope.Info, error) {
-	var user account
-	if response, err := s.get(ctx, "/users/"+name, &user); err != nil {
+	user, response, err := withSDK(ctx, s, func(api *sdk.Client) (*sdk.User, *sdk.Response, error) {
+		return api.GetUserInfo(name)
+	})
+	if err != nil {
 		s.users.Invalidate(name)
 		return scope.Info{}, s.missingOrUnknown(ctx, scope.Owner, response.Path, err)
 	}
@@ -101,20 +104,20 @@ func (c *Client) ListScopes(ctx context.Context, p scope.Pattern, at forge.Curso
 
 // listOwners returns a page of organisations and a page of users. The credential may have the right to only one.
 func (s session) listOwners(ctx context.Context, query string) ([]scope.Info, error) {
-	var orgs []account
-	var users struct{ Data []account }
+	var orgs []*sdk.Organization
+	var users struct{ Data []*sdk.User }
 	_, err := s.get(ctx, "/orgs?"+query, &orgs)
 	_, usersErr := s.get(ctx, "/users/search?"+query, &users)
 	usersHidden := errors.Is(usersErr, forge.ErrForbidden) || errors.Is(usersErr, forge.ErrNotFound)
 	if errors.Is(err, forge.ErrForbidden) || err == nil && !usersHidden {
 		err = usersErr
 	}
-	return append(forge.Infos(orgs, account.asOrganisation), forge.Infos(users.Data, s.userInfo)...), err
+	return append(forge.Infos(orgs, organisationInfo), forge.Infos(users.Data, s.userInfo)...), err
 }
 
 // search returns one page of repositories, and whether the server says that there are no others.
 func (s session) search(ctx context.Context, query string) (found []scope.Info, complete bool, err error) {
-	var answer struct{ Data []repository }
+	var answer struct{ Data []*sdk.Repository }
 	response, err := s.get(ctx, "/repos/search?"+query, &answer)
 	if err == nil && answer.Data == nil {
 		err = forge.ErrNotAPI
@@ -130,8 +133,10 @@ func (c *Client) LookupRef(ctx context.Context, ref scope.Ref) (scope.Info, erro
 	case scope.Instance:
 		return scope.Info{Canonical: scope.Scope{Level: scope.Instance}}, nil
 	case scope.Repository:
-		var repo repository
-		if _, err := s.get(ctx, fmt.Sprint("/repositories/", ref.ID), &repo); err != nil {
+		repo, _, err := withSDK(ctx, s, func(api *sdk.Client) (*sdk.Repository, *sdk.Response, error) {
+			return api.GetRepoByID(ref.ID)
+		})
+		if err != nil {
 			return scope.Info{}, err
 		}
 		return c.repositoryInfo(repo)

@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"time"
 
+	sdk "code.gitea.io/sdk/gitea"
+
 	"runnergate.io/runnergate/internal/forge"
 	"runnergate.io/runnergate/internal/scope"
 )
@@ -56,7 +58,7 @@ func (s session) enter(ctx context.Context, info scope.Info) (_ session, root st
 	// /user belongs to whoever the forge takes the caller for, and a proxy may drop the Sudo header, so the forge must
 	// confirm the user each time. Only a site admin may send that header, even with its own name.
 	for _, s.sudo = range []string{info.Canonical.Owner, ""} {
-		var user account
+		var user sdk.User
 		response, err := s.call(ctx, http.MethodGet, "/user", &user)
 		if err == nil && user.ID == info.ID || err != nil && response.Status != http.StatusForbidden {
 			return s, "/user", err

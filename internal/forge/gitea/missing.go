@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	sdk "code.gitea.io/sdk/gitea"
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"runnergate.io/runnergate/internal/forge"
@@ -76,14 +77,14 @@ func (s session) checkSearch(ctx context.Context, name scope.Scope) error {
 	}
 	// The name may be on a later page. Enforced two-factor authentication hides every repository, so reading any one
 	// of them rules it out, however many pages there are.
-	if _, err = s.get(ctx, "/repos/"+found[0].Canonical.String(), &repository{}); errors.Is(err, forge.ErrNotFound) {
+	if _, _, err = s.repository(ctx, found[0].Canonical); errors.Is(err, forge.ErrNotFound) {
 		return errHidden[scope.Repository]
 	}
 	return err
 }
 
 // isRestricted reports whether the forge shows the token to be public-only, or limited to selected repositories.
-func (s session) isRestricted(ctx context.Context, user account) (bool, error) {
+func (s session) isRestricted(ctx context.Context, user sdk.User) (bool, error) {
 	if s.product == scope.Gitea {
 		// A public-only token is refused this call, in words that say so.
 		response, err := s.get(ctx, "/notifications/new", &struct{}{})
@@ -101,7 +102,7 @@ func (s session) isRestricted(ctx context.Context, user account) (bool, error) {
 		Repositories []struct{}
 	}
 	var tokens []listed
-	_, err := s.get(ctx, "/users/"+url.PathEscape(user.name())+"/tokens", &tokens)
+	_, err := s.get(ctx, "/users/"+url.PathEscape(user.UserName)+"/tokens", &tokens)
 	if errors.Is(err, forge.ErrUnauthorized) || errors.Is(err, forge.ErrForbidden) {
 		return false, nil // older versions list tokens only for a password
 	}
