@@ -10,7 +10,7 @@ import (
 func TestAnAutoscalerCountsForSharedState(t *testing.T) {
 	ns := watchedStack(t).namespace(t, "ci", unlabelled)
 	for _, name := range []string{"hpa", "keda", "single", "fixed"} {
-		ns.createAll(giteaRunner(name, "acme/widgets").mounting(name).deployment())
+		ns.createAll(giteaRunner(name, "acme/widgets").mounting("data").deployment())
 	}
 	result := ns.applyYAML(`---
 {apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: a},
