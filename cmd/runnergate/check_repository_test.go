@@ -280,6 +280,12 @@ func TestCheckBuildsFilesAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
+func TestCheckJudgesOtherWorkloadsOnlyForTheirAnnotations(t *testing.T) {
+	web := strings.Replace(refusedRunner, "gitea/act_runner", "nginx", 1)
+	got := tree{"a.yaml": web, "b.yaml": strings.Replace(web, "runnergate.io", "example.com", 1)}.check(t)
+	assert.Equal(t, []string{"default/ci a.yaml:9"}, got.places("invalid-annotation"))
+}
+
 func TestCheckExcludes(t *testing.T) {
 	files := tree{"ci.yaml": tidyRunner, "old/apps/a.yaml": refusedRunner}
 	for pattern, code := range map[string]int{

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"runnergate.io/runnergate/internal/facts"
+	"runnergate.io/runnergate/internal/object"
 	"runnergate.io/runnergate/internal/runner"
 )
 
@@ -104,6 +105,23 @@ func (s *Set) Place(root *Root, namespace string) {
 			r.workload.Metadata.Namespace = r.Namespace
 		}
 	}
+}
+
+// DropUnrelated frees the workloads that no rule can find fault with, which are most of a large repository.
+func (s *Set) DropUnrelated() {
+	s.Objects = slices.DeleteFunc(s.Objects, func(o *Object) bool { return isUnrelated(o.Workload) })
+	s.Resources = slices.DeleteFunc(s.Resources, func(r *Resource) bool { return isUnrelated(r.workload) })
+}
+
+func isUnrelated(w *runner.Workload) bool {
+	if w == nil || w.IsRunner() || w.IsClaim() || len(w.Spec.ClaimTemplates) > 0 {
+		return false
+	}
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(w.Annotations)), maps.Keys(w.Metadata.Annotations))
+	if job := w.Spec.JobTemplate; job != nil {
+		keys = slices.AppendSeq(keys, maps.Keys(job.Metadata.Annotations))
+	}
+	return !slices.ContainsFunc(keys, object.MeantForUs)
 }
 
 // Namespaces returns the namespaces of the objects, less those with a placeholder.

@@ -131,6 +131,7 @@ func (r *reader) runAll(tasks []task) {
 		inParallel(len(tasks), func(i int) {
 			results[i] = &result{task: tasks[i]}
 			tasks[i].run(results[i])
+			results[i].DropUnrelated()
 			results[i].Place(tasks[i].root, cmp.Or(results[i].namespace, r.Namespace))
 		})
 		for _, out := range results {
