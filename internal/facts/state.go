@@ -20,8 +20,11 @@ type StateMount struct {
 	Env       []corev1.EnvVar // the variables that the mount's subPathExpr uses
 }
 
-// ErrWindows says that a pod cannot be given the preflight container.
-var ErrWindows = errors.New("has no effect on a Windows pod, as the init container is for Linux")
+// Why a pod is not given the preflight container, although its annotation may be right.
+var (
+	ErrWindows        = errors.New("has no effect on a Windows pod, as the init container is for Linux")
+	ErrUnsureOfTokens = errors.New("has no effect until " + object.TokenEnvAnnotation + " says where the token goes")
+)
 
 // AnnotatedStateMount is StateMountOf for the file that the state-file annotation names.
 func (s *Subject) AnnotatedStateMount() (StateMount, error) {
@@ -41,6 +44,8 @@ func (s *Subject) StateMountOf(file string) (StateMount, error) {
 		return StateMount{}, errors.New("needs " + object.ScopeAnnotation + " beside it")
 	case s.Flavor.ForGitHub():
 		return StateMount{}, errors.New("is for Gitea and Forgejo runners only")
+	case s.Registration.Need == runner.NeedsNone && s.Registration.Reason != "":
+		return StateMount{}, ErrUnsureOfTokens
 	case s.Registration.Need == runner.NeedsNone:
 		return StateMount{}, errors.New("is for runners that register with a token from runnergate")
 	}

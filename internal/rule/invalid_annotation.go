@@ -160,6 +160,8 @@ func (a *annotationFindings) badValues() {
 	switch _, err := a.AnnotatedStateMount(); {
 	case errors.Is(err, facts.ErrWindows):
 		bad(Warn, object.StateFileAnnotation, err.Error(), "Remove the annotation.")
+	case errors.Is(err, facts.ErrUnsureOfTokens):
+		bad(Warn, object.StateFileAnnotation, err.Error(), "Add that annotation, or remove this one.")
 	case err != nil:
 		bad(Deny, object.StateFileAnnotation, err.Error(),
 			"Give the path of .runner on a volume, such as /data/.runner, or remove the annotation.")

@@ -53,11 +53,16 @@ func (c *container) mintsToken() (found bool, reason string) {
 
 // hasConnection reports whether the container is handed a uuid. The token beside it is then permanent.
 func (c *container) hasConnection() bool {
-	return c.flavor != "" && c.Sets("UUID") || c.hasEnvLike("RUNNER_UUID", "FORGEJO_UUID", "CONNECTION_UUID") ||
+	return c.flavor != "" && c.takesUUID() || c.hasEnvLike("RUNNER_UUID", "FORGEJO_UUID", "CONNECTION_UUID") ||
 		c.mentionsUUID() && (c.Mentions("token") || c.mayHaveToken())
 }
 
-func (c *container) mentionsUUID() bool { return c.Sets("UUID") || c.Mentions("uuid:", `"uuid"`) }
+func (c *container) mentionsUUID() bool { return c.takesUUID() || c.Mentions("uuid:", `"uuid"`) }
+
+// takesUUID leaves out the official images whose entrypoint registers, as none of them reads that variable.
+func (c *container) takesUUID() bool {
+	return c.Sets("UUID") && (!c.image.official || c.image.noEntrypoint || c.hasOwnCommand())
+}
 
 // fetchesToken reports whether the container's script asks the forge for a token.
 func (c *container) fetchesToken() bool {

@@ -54,7 +54,7 @@ func identifyImage(ref string) (name string, known image) {
 	repository, _ := object.SplitImage(ref)
 	name = shell.BaseName(repository)
 	owner := shell.BaseName(strings.TrimSuffix(repository, "/"+name))
-	if owner == "redhat-github-actions" && strings.HasSuffix(name, "runner") {
+	if owner == "redhat-github-actions" && hasWord(name, "runner") {
 		return name, redHat // buildah-runner and the others keep the base image's entrypoint
 	}
 	if known, ok := images[owner+"/"+name]; ok {
