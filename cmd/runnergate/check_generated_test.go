@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -126,23 +127,39 @@ func largeRepository(b *testing.B, size int) (top string, kustomizations, charts
 	return files.write(b), kustomizations, charts
 }
 
+// cost is the time that some work takes, in seconds. CPU time includes child processes, and depends less on load.
+type cost struct{ elapsed, cpu float64 }
+
+func costOf(b *testing.B, work func()) cost {
+	used := func() (seconds float64) {
+		for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
+			var usage syscall.Rusage
+			require.NoError(b, syscall.Getrusage(who, &usage))
+			seconds += time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds()
+		}
+		return seconds
+	}
+	start, before := time.Now(), used()
+	work()
+	return cost{time.Since(start).Seconds(), used() - before}
+}
+
 // BenchmarkCheckRepository compares check with running the tools on each directory, and with ten times the input.
 func BenchmarkCheckRepository(b *testing.B) {
-	timed := func(work func()) float64 {
-		start := time.Now()
-		work()
-		return time.Since(start).Seconds()
-	}
-	timeCheck := func(top string) float64 {
-		return timed(func() {
+	check := func(top string) cost {
+		return costOf(b, func() {
 			got := call("check", "-f", top)
 			require.Less(b, got.code, 2, got.stderr)
 		})
 	}
+	compare := func(name string, x, y cost) {
+		b.ReportMetric(x.elapsed/y.elapsed, name)
+		b.ReportMetric(x.cpu/y.cpu, name+"-cpu")
+	}
 	small, kustomizations, charts := largeRepository(b, 1)
 	large, _, _ := largeRepository(b, 10)
 	for b.Loop() {
-		tools := timed(func() {
+		tools := costOf(b, func() {
 			for _, directory := range kustomizations {
 				runTool(b, small, "kubectl", "kustomize", filepath.Join(small, directory))
 			}
@@ -150,9 +167,10 @@ func BenchmarkCheckRepository(b *testing.B) {
 				runTool(b, small, "helm", "template", filepath.Join(small, directory))
 			}
 		})
-		once := timeCheck(small)
-		b.ReportMetric(once, "check-s")
-		b.ReportMetric(once/tools, "check/tools")
-		b.ReportMetric(timeCheck(large)/once, "tenfold/check")
+		once := check(small)
+		b.ReportMetric(once.elapsed, "check-s")
+		b.ReportMetric(once.cpu, "check-cpu-s")
+		compare("check/tools", once, tools)
+		compare("tenfold/check", check(large), once)
 	}
 }
