@@ -50,7 +50,7 @@ func (r *release) dist(ctx context.Context) error {
 	return os.WriteFile(filepath.Join(r.out, "checksums.txt"), []byte(checksums.String()), 0o644)
 }
 
-// archive returns the binary and the documentation, as a zip file for Windows and a tar file for the others.
+// archive returns a platform's binary with the documentation.
 func (r *release) archive(ctx context.Context, p platform) (name string, content []byte, err error) {
 	binary, err := r.compile(ctx, p)
 	if err != nil {
@@ -60,6 +60,11 @@ func (r *release) archive(ctx context.Context, p platform) (name string, content
 	if err := copyDocumentation(dir); err != nil {
 		return "", nil, err
 	}
+	return r.pack(dir, p)
+}
+
+// pack makes a zip file for Windows, and a tar file for the others.
+func (r *release) pack(dir string, p platform) (name string, content []byte, err error) {
 	var buffer bytes.Buffer
 	name = "runnergate_" + r.version + "_" + p.os + "_" + p.arch
 	if p.os == "windows" {
