@@ -32,7 +32,9 @@ func TestFollowingAnyAdviceIsSafe(t *testing.T) {
 	s := shared(t)
 	expectedRule := map[string]string{}
 	for _, rule := range s.ruleIDs(t) {
-		expectedRule["rules/"+rule+".yaml"] = rule
+		if recordRuleTests[rule] == nil { // the others need records on the forge, and print no command
+			expectedRule["rules/"+rule+".yaml"] = rule
+		}
 	}
 	for _, pattern := range []string{"harm/*.yaml", "advice/*.yaml", "live/*.yaml"} {
 		files, err := fs.Glob(os.DirFS("testdata"), pattern)

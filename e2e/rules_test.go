@@ -15,11 +15,15 @@ import (
 type commonFinding struct{ Rule, Action, Kind, Name, Message string }
 
 // Each rule has a file in testdata/rules with an object named "failing" and one named "passing".
-// They are applied in audit mode, so that scan sees them just as check does.
+// They are applied in audit mode, so that scan sees them just as check does. The rules that only the
+// forge's records can make fail are run by TestForgeRecords instead.
 func TestTheWebhookCheckAndScanGiveTheSameFindings(t *testing.T) {
 	t.Parallel()
 	s := shared(t)
 	for _, rule := range s.ruleIDs(t) {
+		if recordRuleTests[rule] != nil {
+			continue
+		}
 		t.Run(rule, func(t *testing.T) {
 			t.Parallel()
 			s.compareCallers(t, rule)

@@ -1,0 +1,31 @@
+# .runner is on an emptyDir, so each new pod registers anew. Its test adds the records of 30 earlier pods.
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: runner}
+spec:
+  selector: {matchLabels: {app: runner}}
+  template:
+    metadata:
+      labels: {app: runner}
+      annotations: {runnergate.io/scope: acme/widgets}
+    spec:
+      containers:
+        - name: runner
+          image: gitea/act_runner:0.2.13
+          env:
+            - {name: GITEA_INSTANCE_URL, value: "https://forge.example.com"}
+            - {name: GITEA_RUNNER_LABELS, value: "linux:host"}
+            - {name: GITEA_RUNNER_REGISTRATION_TOKEN, valueFrom: {secretKeyRef: {name: runner, key: token}}}
+          volumeMounts: [{name: data, mountPath: /data}]
+      volumes: [{name: data, emptyDir: {}}]
+---
+apiVersion: v1
+kind: Pod
+metadata:
+  labels: {app: runner}
+  annotations:
+    example.com/log: 'level=info msg="runner: r, with labels: [linux], declare successfully"'
+status:
+  phase: Running
+  conditions: [{type: Ready, status: "True", lastTransitionTime: "NOW"}]
+  containerStatuses: [{name: runner, ready: true, state: {running: {startedAt: "NOW"}}}]
