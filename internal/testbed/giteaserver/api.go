@@ -86,6 +86,26 @@ func (s *Server) ArchiveRepo(fullName string) error {
 	return err
 }
 
+// RegistrationToken returns the token of "owner/name", an organisation, a user or "@instance".
+func (s *Server) RegistrationToken(scope string) (_ string, err error) {
+	var token *sdk.RegistrationToken
+	api := s.API()
+	if owner, name, isRepo := strings.Cut(scope, "/"); isRepo {
+		token, _, err = api.CreateRepoActionRunnerRegistrationToken(owner, name)
+	} else if scope == "@instance" {
+		token, _, err = api.CreateAdminActionRunnerRegistrationToken()
+	} else if _, _, notOrg := api.GetOrg(owner); notOrg == nil {
+		token, _, err = api.CreateOrgActionRunnerRegistrationToken(owner)
+	} else {
+		api.SetSudo(owner)
+		token, _, err = api.CreateUserActionRunnerRegistrationToken()
+	}
+	if err != nil {
+		return "", err
+	}
+	return token.Token, nil
+}
+
 // PushWorkflow commits a workflow with one job for a label. Gitea queues the job a moment later.
 func (s *Server) PushWorkflow(fullName, label string) error {
 	owner, name, _ := strings.Cut(fullName, "/")

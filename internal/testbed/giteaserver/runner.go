@@ -68,6 +68,12 @@ func (r Runner) UpdateLog(task int64) error {
 	return r.call("UpdateLog", map[string]int64{"task_id": task}, &struct{}{})
 }
 
+// FinishTask reports that a task has succeeded.
+func (r Runner) FinishTask(task int64) error {
+	state := json.RawMessage(fmt.Sprintf(`{"state":{"id":%d,"result":"RESULT_SUCCESS"}}`, task))
+	return r.call("UpdateTask", state, &struct{}{})
+}
+
 func (r Runner) call(method string, message, answer any) error {
 	body, err := json.Marshal(message)
 	if err != nil {
