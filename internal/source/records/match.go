@@ -11,48 +11,9 @@ import (
 	"runnergate.io/runnergate/internal/scope"
 )
 
-// name is what a pod's runner is called on the forge.
-type name struct {
-	text    string
-	certain bool // otherwise a record with the name is a match, but the lack of one means nothing
-}
-
-// nameOf prefers the start-up log line, since a runner on a volume keeps the name of its first pod.
-func (p *Pass) nameOf(ctx context.Context, s *facts.Subject, pod *facts.Pod) name {
-	uid := pod.Reference.UID
-	byManifest := name{cmp.Or(s.Name, pod.Reference.Name), s.NameIsCertain && !s.MayKeepIdentity()}
-	if byManifest.certain || s.Flavor.ForGitHub() {
-		return byManifest
-	}
-	p.mu.Lock()
-	logged, known := p.names[uid]
-	if !known {
-		logged, known = p.Source.names[uid]
-	}
-	p.mu.Unlock()
-	if !known {
-		var err error
-		logged, err = p.logName(ctx, pod)
-		known = logged != "" || err == nil && s.Now.Sub(pod.RunningSince()) > facts.DownTime // it may yet log it
-	}
-	if known {
-		p.mu.Lock()
-		p.names[uid] = logged
-		p.mu.Unlock()
-	}
-	seen := p.entryOf(s).Records
-	if i := slices.IndexFunc(seen, func(r seenRecord) bool { return r.Pod == uid }); i >= 0 {
-		logged = cmp.Or(logged, seen[i].Name)
-	}
-	if logged != "" {
-		return name{logged, true}
-	}
-	return byManifest
-}
-
-// match finds a pod's record among a scope's. The status is empty if the match is ambiguous,
-// and the record is nil unless exactly one can be the pod's. Names are not unique.
-func (p *Pass) match(n name, records []scope.Record) (scope.RunnerStatus, *scope.Record) {
+// match finds a pod's record among a scope's, given how many pods have its name. The status is empty
+// if the match is ambiguous, and the record is nil unless exactly one can be the pod's.
+func match(n name, pods int, records []scope.Record) (scope.RunnerStatus, *scope.Record) {
 	var named, connected []scope.Record
 	for _, r := range records {
 		if r.Name == n.text {
@@ -62,7 +23,7 @@ func (p *Pass) match(n name, records []scope.Record) (scope.RunnerStatus, *scope
 		}
 	}
 	newest := func(a, b scope.Record) int { return cmp.Compare(a.ID, b.ID) }
-	switch pods := max(p.pods[n.text], 1); {
+	switch {
 	case len(named) == 0 && n.certain:
 		return facts.Unlisted, nil
 	case len(named) == 0:
@@ -92,11 +53,14 @@ func (p *Pass) AddRecords(ctx context.Context, s *facts.Subject) error {
 	var matched []seenRecord
 	var unknown error
 	for _, pod := range s.PodsWhere((*facts.Pod).Running) {
-		n := p.nameOf(ctx, s, pod)
+		n := p.nameIn(ctx, s, pod)
+		pods, _ := p.claimsOn(n.text, s, s.Binding.Forge, s.Binding.Scope)
 		var record *scope.Record
-		if pod.ForgeStatus, record = p.match(n, s.Records); record != nil {
-			pod.RecordID = record.ID
-			matched = append(matched, seenRecord{ID: record.ID, Name: record.Name, Pod: pod.Reference.UID})
+		if pod.ForgeStatus, record = match(n, max(pods, 1), s.Records); record != nil {
+			// A pod that has not registered yet would match another cluster's runner of the same name.
+			if pod.RecordID = record.ID; n.unique || n.logged {
+				matched = append(matched, seenRecord{ID: record.ID, Name: record.Name, Pod: pod.Reference.UID})
+			}
 		} else if pod.ForgeStatus == "" && (n.certain || !s.Flavor.ForGitHub()) {
 			unknown = errors.New("its record on the forge could not be told from the others")
 		}
@@ -105,11 +69,27 @@ func (p *Pass) AddRecords(ctx context.Context, s *facts.Subject) error {
 	p.remember(s, func(e *entry) { e.Records = track(s, e.Records, matched) })
 	p.addStale(ctx, s)
 	if !s.Binding.Learned && !s.Written.Polled && s.ForgeStatus() == facts.Unlisted {
-		if f, found, _ := p.find(ctx, s); f != nil && found != s.Answer.Canonical {
-			s.Elsewhere = found
+		if found, _ := p.find(ctx, s); found.isMove() && found.info.Canonical != s.Answer.Canonical {
+			s.Elsewhere = found.info.Canonical
 		}
 	}
 	return unknown
+}
+
+// nameIn returns a pod's name. If the scope has no such record, the log is asked whether the manifest is right.
+func (p *Pass) nameIn(ctx context.Context, s *facts.Subject, pod *facts.Pod) name {
+	n := p.nameOf(pod)
+	if n.certain && n.unique && !n.logged && !s.Binding.Learned && !lists(s.Records, n.text) {
+		n = p.loggedName(ctx, s, pod)
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.names[pod.Reference.UID] = n
+	}
+	return cmp.Or(n, manifestName(s, pod))
+}
+
+func lists(records []scope.Record, name string) bool {
+	return slices.ContainsFunc(records, func(r scope.Record) bool { return r.Name == name })
 }
 
 // hasRun reports whether the forge can know anything of the runner. One that scales from zero has no pod just now.

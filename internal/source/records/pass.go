@@ -3,11 +3,11 @@
 package records
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -29,11 +29,12 @@ type Forges interface {
 type Source struct {
 	Forges Forges
 	Store  *Store
-	// Watching spreads a search over several passes, and has Save write the store.
+	// Watching spreads a search over several passes, and has End write the store.
 	Watching bool
 
+	passes   int
 	searches map[string]*search
-	names    map[types.UID]string // that pods logged at their start
+	logged   map[start]string // the names in start-up log lines
 	queued   map[queuedJob]time.Time
 }
 
@@ -44,30 +45,32 @@ type Pass struct {
 	logName func(context.Context, *facts.Pod) (string, error)
 	// scalers are the labels for which KEDA starts runners in each scope.
 	scalers map[scope.Scope][]facts.Offer
-	// pods counts the running pods with each name, in all of the scan's workloads.
-	pods map[string]int
+	// claims are the running pods with each name, in all of the scan's workloads.
+	claims   map[string][]claim
+	logsRead atomic.Int32
 
 	load    func(context.Context) error
 	records memo.Map[scope.Target, []scope.Record]
 	jobs    memo.Map[scope.Target, []scope.Job]
 
-	mu       sync.Mutex
-	searched map[*search]bool
-	learned  entries
-	names    map[types.UID]string
-	queued   map[queuedJob]time.Time
+	mu      sync.Mutex
+	learned entries
+	names   map[types.UID]name // by pod
+	logged  map[start]string
+	queued  map[queuedJob]time.Time
 }
 
 // Begin starts a pass over the subjects. logName returns the name in a pod's start-up log line, or "".
 func (src *Source) Begin(
-	subjects []*facts.Subject,
+	ctx context.Context, subjects []*facts.Subject,
 	lookup func(context.Context, scope.Target) (scope.Info, error),
 	logName func(context.Context, *facts.Pod) (string, error),
 ) *Pass {
 	var loaded memo.Map[bool, bool]
 	p := &Pass{
-		Source: src, lookup: lookup, logName: logName, scalers: map[scope.Scope][]facts.Offer{}, pods: map[string]int{},
-		searched: map[*search]bool{}, learned: entries{}, names: map[types.UID]string{}, queued: map[queuedJob]time.Time{},
+		Source: src, lookup: lookup, logName: logName, scalers: map[scope.Scope][]facts.Offer{},
+		claims: map[string][]claim{}, learned: entries{}, names: map[types.UID]name{},
+		logged: map[start]string{}, queued: map[queuedJob]time.Time{},
 		load: func(ctx context.Context) error {
 			_, err := loaded.Get(true, func() (bool, error) { return true, src.Store.Load(ctx) })
 			return err
@@ -77,21 +80,21 @@ func (src *Source) Begin(
 		if !s.IsRunner() {
 			continue
 		}
-		for _, pod := range s.PodsWhere((*facts.Pod).Running) {
-			p.pods[cmp.Or(s.Name, pod.Reference.Name)]++
-		}
 		for _, trigger := range s.Spec.Triggers {
 			if labels := strings.Fields(strings.ReplaceAll(trigger.Metadata["labels"], ",", " ")); len(labels) > 0 {
 				p.scalers[s.Binding.Scope] = append(p.scalers[s.Binding.Scope], facts.Offer{Labels: labels})
 			}
 		}
 	}
+	src.passes++
+	p.addClaims(ctx, subjects)
 	return p
 }
 
 // End forgets the pods and jobs that are gone and, for the watcher, stores what is known of the subjects.
 func (p *Pass) End(ctx context.Context, subjects []*facts.Subject) error {
-	p.Source.names, p.Source.queued = p.names, p.queued
+	p.Source.logged, p.Source.queued = p.logged, p.queued
+	p.forgetSearchers(subjects)
 	if !p.Watching {
 		return nil
 	}

@@ -25,9 +25,9 @@ func (p *Pass) Place(ctx context.Context, s *facts.Subject) error {
 	}
 	gone := errors.Is(lookupErr, scope.ErrMissing)
 	if f == nil || gone || lookupErr == nil && p.hasLeft(ctx, s, f, info) {
-		other, found, err := p.find(ctx, s)
-		if other != nil && (other != f || found != remembered) {
-			f, remembered, gone, lookupErr = other, found, false, nil
+		found, err := p.find(ctx, s)
+		if f == nil && found.forge != nil || found.isMove() {
+			f, remembered, gone, lookupErr = found.forge, found.info.Canonical, false, nil
 		} else if f == nil {
 			return err
 		}
@@ -45,49 +45,44 @@ func (p *Pass) hasLeft(ctx context.Context, s *facts.Subject, f *scope.KnownForg
 	}
 	all, err := p.recordsOf(ctx, f.Name, info)
 	return err == nil && !slices.ContainsFunc(pods, func(pod *facts.Pod) bool {
-		name := p.nameOf(ctx, s, pod).text
-		return slices.ContainsFunc(own(all, info), func(r scope.Record) bool { return r.Name == name })
+		return lists(own(all, info), p.nameOf(pod).text)
 	})
 }
 
 // find searches the scopes that the namespace is granted for the runner's pods.
-// The forge is nil unless exactly one scope fits.
-func (p *Pass) find(ctx context.Context, s *facts.Subject) (*scope.KnownForge, scope.Scope, error) {
-	forges, pods := s.PossibleForges(), s.PodsWhere((*facts.Pod).Running)
-	if len(forges) == 0 || len(pods) == 0 {
-		return nil, scope.Scope{}, nil
+// The hit is zero unless exactly one scope fits.
+func (p *Pass) find(ctx context.Context, s *facts.Subject) (hit, error) {
+	var names []name
+	for _, pod := range s.PodsWhere((*facts.Pod).Running) {
+		names = append(names, p.nameOf(pod))
 	}
-	var names []string
-	for _, pod := range pods {
-		names = append(names, p.nameOf(ctx, s, pod).text)
+	if len(names) == 0 {
+		return hit{}, nil
 	}
-	var connected, offline []hit
-	for _, f := range forges {
-		hits, err := p.hitsOn(ctx, f, s, names)
+	var hits []hit
+	for _, f := range s.PossibleForges() {
+		found, err := p.hitsOn(ctx, f, s, names)
 		if err != nil {
-			return nil, scope.Scope{}, err
+			return hit{}, err
 		}
-		for _, h := range hits {
-			if h.forge = f; h.offline {
-				offline = append(offline, h)
-			} else {
-				connected = append(connected, h)
-			}
-		}
+		hits = append(hits, found...)
 	}
-	if len(connected) == 0 {
-		connected = offline
+	if slices.ContainsFunc(hits, func(h hit) bool { return !h.offline }) {
+		hits = slices.DeleteFunc(hits, func(h hit) bool { return h.offline })
 	}
-	if len(connected) == 0 {
-		return nil, scope.Scope{}, nil
+	if len(hits) == 0 {
+		return hit{}, nil
 	}
 	// Two entries for one server see the same records.
-	differs := func(h hit) bool { return h.scope != connected[0].scope || h.forge.URL != connected[0].forge.URL }
-	ownPods := func(name string) bool {
-		return p.pods[name] <= len(slices.DeleteFunc(slices.Clone(names), func(n string) bool { return n != name }))
+	differs := func(h hit) bool {
+		return h.info.Canonical != hits[0].info.Canonical || h.forge.URL != hits[0].forge.URL
 	}
-	if slices.ContainsFunc(connected, differs) || !slices.ContainsFunc(names, ownPods) {
-		return nil, scope.Scope{}, errors.New("several runners have its name, so its scope is ambiguous")
+	unshared := slices.IndexFunc(hits, func(h hit) bool {
+		_, others := p.claimsOn(h.name.text, s, h.forge, h.info.Canonical)
+		return others == 0
+	})
+	if unshared < 0 || slices.ContainsFunc(hits, differs) {
+		return hit{}, errors.New("several runners have its name, so its scope is ambiguous")
 	}
-	return connected[0].forge, connected[0].scope, nil
+	return hits[unshared], nil
 }

@@ -3,7 +3,9 @@ package records
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -21,65 +23,100 @@ const (
 	// A runner that was not found is searched for again after a delay that doubles.
 	firstDelay = time.Minute
 	maxDelay   = time.Hour
+	// maxFailures is how many passes try one scope, before the search goes on without it.
+	maxFailures = 3
 )
 
-// hit is a scope that has a record with some name.
+// location is where a search saw a record.
+type location struct {
+	info scope.Info
+	id   int64
+}
+
+// hit is a record that has the name of a runner's pod.
 type hit struct {
 	forge   *scope.KnownForge
-	scope   scope.Scope
+	info    scope.Info
+	name    name
 	offline bool
 }
+
+// isMove reports whether the hit outweighs a scope that is known already.
+// An offline record with a name such as runner-0 may be anyone's, or an earlier pod's.
+func (h hit) isMove() bool { return h.forge != nil && (!h.offline || h.name.unique) }
 
 // search reads the records of every scope that some patterns match. No forge can be asked for a runner by name.
 type search struct {
 	mu    sync.Mutex
-	index map[string][]hit // by name, from the last complete run
-	asked map[types.UID]bool
-	next  time.Time // when a runner that has asked before may start another run
+	index map[string][]location // by name, from the last complete run
+	asked map[types.UID]int     // the pass that began the first run for each workload
+	next  time.Time             // when a runner that has asked before may start another run
 	delay time.Duration
 	run   *run // nil between runs
 	err   error
+	// The passes in which the last run began and last advanced, and in which the run behind index began.
+	began, advanced, indexed int
 }
 
 // run is one reading of all the scopes.
 type run struct {
-	patterns []scope.Pattern // that are left, the instance last
+	patterns []scope.Pattern // that are left: the instance last and, in a complete run, first
 	cursor   forge.Cursor
 	scopes   []scope.Info
-	index    map[string][]hit
+	index    map[string][]location
+	failures int            // of the next scope
 	placed   map[int64]bool // the records that were found below the instance
 	// complete is set while every scope below the instance is being read. Gitea lists all records for the
 	// instance, and does not say whose they are, so a record is the instance's only if it is nobody else's.
 	complete bool
+	// newest is the highest ID before any scope was read. A later record may be of a scope that was read too early.
+	newest int64
 }
 
-// hitsOn returns the scopes of one forge that have records with the names.
-func (p *Pass) hitsOn(ctx context.Context, f *scope.KnownForge, s *facts.Subject, names []string) ([]hit, error) {
+// hitsOn returns the records of one forge that have the names. A search may be an hour old, so each is read again.
+func (p *Pass) hitsOn(ctx context.Context, f *scope.KnownForge, s *facts.Subject, names []name) ([]hit, error) {
+	index, err := p.indexOf(ctx, f, s)
+	var hits []hit
+	for _, n := range names {
+		for _, at := range index[n.text] {
+			records, err := p.recordsOf(ctx, f.Name, at.info)
+			if err != nil && !errors.Is(err, forge.ErrNotFound) {
+				return nil, err
+			}
+			if i := slices.IndexFunc(records, func(r scope.Record) bool { return r.ID == at.id }); i >= 0 {
+				hits = append(hits, hit{forge: f, info: at.info, name: n, offline: records[i].Status == scope.Offline})
+			}
+		}
+	}
+	return hits, err
+}
+
+// indexOf returns the records of the scopes that a runner's namespace is granted, and searches for them if that is due.
+func (p *Pass) indexOf(ctx context.Context, f *scope.KnownForge, s *facts.Subject) (map[string][]location, error) {
 	patterns := f.PatternsFor(s.Metadata.Namespace)
 	se := p.searchFor(fmt.Sprint(f.Name, patterns))
 	se.mu.Lock()
 	defer se.mu.Unlock()
-	uid := s.Metadata.UID
-	if isNew := !se.asked[uid]; se.run == nil && !p.searchedNow(se, false) && (isNew || s.Now.After(se.next)) {
+	isNew := se.asked[s.Metadata.UID] == 0
+	if se.run == nil && se.advanced != p.passes && (isNew || s.Now.After(se.next)) {
 		if se.delay = min(2*se.delay, maxDelay); isNew {
 			se.delay = firstDelay
 		}
-		se.run = newRun(patterns)
+		se.run, se.began = newRun(patterns), p.passes
 	}
-	se.asked[uid] = true
-	if se.run != nil && !p.searchedNow(se, true) {
+	if isNew && se.began == p.passes { // an earlier run may have read its scope before it registered
+		se.asked[s.Metadata.UID] = se.began
+	}
+	if se.run != nil && se.advanced != p.passes {
+		se.advanced = p.passes
 		if se.err = p.advance(ctx, f.Name, se.run); se.err == nil {
-			se.index, se.run, se.next = se.run.index, nil, time.Now().Add(se.delay)
+			se.index, se.indexed, se.run, se.next = se.run.index, se.began, nil, time.Now().Add(se.delay)
 		}
 	}
-	if se.run != nil {
-		return nil, se.err
+	if asked := se.asked[s.Metadata.UID]; asked == 0 || asked > se.indexed {
+		return nil, cmp.Or(se.err, errSearching)
 	}
-	var hits []hit
-	for _, name := range names {
-		hits = append(hits, se.index[name]...)
-	}
-	return hits, nil
+	return se.index, nil // a finding stays while the search is repeated
 }
 
 func (p *Pass) searchFor(key string) *search {
@@ -89,18 +126,20 @@ func (p *Pass) searchFor(key string) *search {
 		p.searches = map[string]*search{}
 	}
 	if p.searches[key] == nil {
-		p.searches[key] = &search{asked: map[types.UID]bool{}}
+		p.searches[key] = &search{asked: map[types.UID]int{}}
 	}
 	return p.searches[key]
 }
 
-// searchedNow reports whether this pass has worked on the search, and may mark that it does so now.
-func (p *Pass) searchedNow(se *search, mark bool) bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	already := p.searched[se]
-	p.searched[se] = already || mark
-	return already
+// forgetSearchers drops the workloads that are gone.
+func (p *Pass) forgetSearchers(subjects []*facts.Subject) {
+	exists := map[types.UID]bool{}
+	for _, s := range subjects {
+		exists[s.Metadata.UID] = true
+	}
+	for _, se := range p.searches {
+		maps.DeleteFunc(se.asked, func(uid types.UID, _ int) bool { return !exists[uid] })
+	}
 }
 
 func newRun(patterns []scope.Pattern) *run {
@@ -108,7 +147,11 @@ func newRun(patterns []scope.Pattern) *run {
 		return slices.ContainsFunc(patterns, func(p scope.Pattern) bool { return p.String() == glob })
 	}
 	slices.SortStableFunc(patterns, func(a, b scope.Pattern) int { return cmp.Compare(a.Level(), b.Level()) })
-	return &run{patterns: patterns, index: map[string][]hit{}, placed: map[int64]bool{}, complete: has("*") && has("*/*")}
+	r := &run{patterns: patterns, index: map[string][]location{}, placed: map[int64]bool{}}
+	if r.complete = has("*") && has("*/*") && has("@instance"); r.complete {
+		r.patterns = slices.Insert(patterns, 0, patterns[len(patterns)-1])
+	}
+	return r
 }
 
 // advance reads scopes until the run is finished, and otherwise says why it has stopped.
@@ -144,22 +187,28 @@ func (p *Pass) readPage(ctx context.Context, forgeName string, r *run) error {
 }
 
 func (p *Pass) readScope(ctx context.Context, forgeName string, r *run) error {
-	info := r.scopes[0]
-	records, err := p.recordsOf(ctx, forgeName, info)
-	if forge.CauseOf(err) == forge.NotAllowed {
-		r.complete = r.complete && info.ActionsOff
-	} else if err != nil {
-		return err
+	info, read := r.scopes[0], p.recordsOf
+	if r.complete { // the order matters, so a list from earlier in the pass will not do
+		read = p.Forges.Records
 	}
-	for _, record := range own(records, info) {
-		mayBeOthers := info.Canonical.Level == scope.Instance && record.Scope == scope.Ref{}
-		if mayBeOthers && (!r.complete || r.placed[record.ID]) {
-			continue
+	records, err := read(ctx, forgeName, info)
+	if err != nil {
+		lasting := forge.CauseOf(err) == forge.NotAllowed || errors.Is(err, forge.ErrNotFound)
+		if r.failures++; !lasting && r.failures < maxFailures {
+			return err
 		}
-		r.placed[record.ID] = true
-		r.index[record.Name] = append(r.index[record.Name], hit{scope: info.Canonical,
-			offline: record.Status == scope.Offline})
+		r.complete = r.complete && info.ActionsOff
 	}
-	r.scopes = r.scopes[1:]
+	r.scopes, r.failures = r.scopes[1:], 0
+	isInstance := info.Canonical.Level == scope.Instance
+	for _, record := range own(records, info) {
+		switch mayBeOthers := isInstance && record.Scope == (scope.Ref{}); {
+		case isInstance && len(r.patterns) > 0:
+			r.newest = max(r.newest, record.ID)
+		case !mayBeOthers || r.complete && !r.placed[record.ID] && record.ID <= r.newest:
+			r.placed[record.ID] = true
+			r.index[record.Name] = append(r.index[record.Name], location{info, record.ID})
+		}
+	}
 	return nil
 }
