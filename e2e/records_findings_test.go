@@ -55,7 +55,7 @@ func (r recordsStack) jobsWaiting(t *testing.T) {
 
 	r.oldJobs.Store("/api/v1/repos/"+repository+"/actions/jobs", true)
 	ns.awaitGauge("jobs-waiting", "runner", 1)
-	assert.Regexp(t, `1 queued job.* (61m|1h).* no online runner offers "arm64"`,
+	assert.Regexp(t, `1 queued job.* 6[01]m.* no online runner offers "arm64"`,
 		ns.scanWithForge().about("jobs-waiting")["runner"].Message)
 
 	token, err := r.Gitea.RegistrationToken(repository)

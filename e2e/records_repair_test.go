@@ -37,6 +37,14 @@ func (r recordsStack) tenRollouts(t *testing.T) {
 	laptop := ns.registerOffline(repository, "laptop")
 	otherCluster := ns.registerOffline(repository, busy.Name[:len(busy.Name)-5]+"x7k2p")
 
+	// This pod never registers, so the record with its name is another cluster's.
+	named := giteaRunner("named", repository).withEnv(corev1.EnvVar{Name: "GITEA_RUNNER_NAME", Value: "builder"})
+	sameName := ns.registerOffline(repository, "builder")
+	ns.createAll(named.deployment())
+	ns.setLog(ns.pod("named"), runningFor(0), "")
+	ns.awaitScans(1)
+	require.NoError(t, ns.kubectl("scale", "deployment/named", "--replicas=0").Err)
+
 	// This one goes offline after the one with the job, so that one would have been deleted first.
 	last := rollOut()
 	_, err := last.FetchTask()
@@ -45,7 +53,7 @@ func (r recordsStack) tenRollouts(t *testing.T) {
 		last = rollOut()
 	}
 	ns.keepOnline(last)
-	want := []int64{last.ID, busy.ID, ordinal.ID, laptop.ID, otherCluster.ID}
+	want := []int64{last.ID, busy.ID, ordinal.ID, laptop.ID, otherCluster.ID, sameName.ID}
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
 		assert.ElementsMatch(c, want, ns.recordIDs(c, repository))
 	}, staleTimeout, time.Second)

@@ -71,7 +71,8 @@ func (r recordsStack) backdateJobs(w http.ResponseWriter, request *http.Request,
 func undeclaredRunner(name string) template {
 	token := secretVariable(name)
 	token.Name = "GITEA_RUNNER_REGISTRATION_TOKEN"
-	p := giteaRunner(name, "").withEnv(token, corev1.EnvVar{Name: "GITEA_INSTANCE_URL", Value: "https://forge.example.com"})
+	address := corev1.EnvVar{Name: "GITEA_INSTANCE_URL", Value: "https://forge.example.com"}
+	p := giteaRunner(name, "").withEnv(token, address)
 	p.Annotations = nil
 	return p
 }
@@ -108,7 +109,7 @@ func (ns space) run(pod *corev1.Pod, name string) {
 }
 
 func startLine(name string) string {
-	return `level=info msg="runner: ` + name + `, with version: v0.2.13, with labels: [linux], declare successfully"` + "\n"
+	return "runner: " + name + ", with version: v0.2.13, with labels: [linux], declare successfully\n"
 }
 
 // deploy creates a Deployment whose one pod runs, and is online in a scope under its own name.

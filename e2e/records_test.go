@@ -3,11 +3,13 @@ package e2e_test
 import (
 	"maps"
 	"net/http"
+	"path"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 
+	sdk "code.gitea.io/sdk/gitea"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
@@ -15,7 +17,6 @@ import (
 	"runnergate.io/runnergate/e2e/faultproxy"
 	"runnergate.io/runnergate/e2e/sandbox"
 	"runnergate.io/runnergate/internal/config"
-	"runnergate.io/runnergate/internal/testbed/giteaserver"
 )
 
 // recordRuleTests has the rules that cannot fail without records or jobs on the forge.
@@ -73,7 +74,7 @@ func (r recordsStack) everyLevelIsPlaced(t *testing.T) {
 	report := ns.scanJSON(flag)
 	assert.Equal(t, want, report.placements(t))
 	assert.Zero(t, proxy.Calls("registration-token"))
-	assert.Regexp(t, `repository +`+repository+` \(forge\) +1/1 +online`, ns.scanText(flag).Stdout)
+	assert.Regexp(t, `repository +`+repository+` \(forge\) +yes \(1/1\) +online`, ns.scanText(flag).Stdout)
 
 	ns.watchedIn(audit)
 	for name, placed := range want {
@@ -161,21 +162,24 @@ func (r recordsStack) changesDuringASearch(t *testing.T) {
 }
 
 func (r recordsStack) credentialCannotList(t *testing.T) {
-	ns := r.namespace(t, "ci", unlabelled)
-	require.NoError(t, r.Gitea.CreateOrg("unlistable"))
-	pod, _ := ns.deploy(giteaRunner("declared", "unlistable"), "unlistable")
-	ns.setReadyFor(pod, readyLongEnough)
-	ns.createAll(giteaRunner("orphan", "unlistable/gone").deployment())
-	token, err := r.Gitea.CreateToken(giteaserver.Admin, "read:repository", "read:user")
+	ns, repository := r.namespace(t, "ci", unlabelled), r.repository(t)
+	require.NoError(t, r.Gitea.CreateUser("reader"))
+	_, err := r.Gitea.API().AddCollaborator("acme", path.Base(repository), "reader",
+		sdk.AddCollaboratorOption{Permission: new(sdk.AccessModeRead)})
 	require.NoError(t, err)
+	token, err := r.Gitea.CreateToken("reader", "all")
+	require.NoError(t, err)
+	pod, _ := ns.deploy(giteaRunner("declared", repository), repository)
+	ns.setReadyFor(pod, readyLongEnough)
+	ns.createAll(giteaRunner("orphan", "acme/gone").deployment())
 
-	flag, _ := ns.ownForgeConfig(token, "unlistable", "unlistable/*")
+	flag, _ := ns.ownForgeConfig(token, "acme/*")
 	report := ns.scanJSON(flag)
-	assert.Equal(t, placement{"unlistable", "annotation", ""}, report.placements(t)["declared"])
+	assert.Equal(t, placement{repository, "annotation", ""}, report.placements(t)["declared"])
 	assert.Empty(t, report.about("runner-offline"))
 	assert.Contains(t, report.about("scope-missing"), "orphan")
 	assert.Equal(t, 1, report.ExitCode, report.Stderr)
-	assert.Regexp(t, `declared .*read:organization`, ns.scanText(flag).Stdout)
+	assert.Regexp(t, `declared .*read:repository`, ns.scanText(flag).Stdout)
 }
 
 func (r recordsStack) firstIncident(t *testing.T) {
