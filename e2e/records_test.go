@@ -179,7 +179,7 @@ func (r recordsStack) credentialCannotList(t *testing.T) {
 	assert.Empty(t, report.about("runner-offline"))
 	assert.Contains(t, report.about("scope-missing"), "orphan")
 	assert.Equal(t, 1, report.ExitCode, report.Stderr)
-	assert.Regexp(t, `declared .*read:repository`, ns.scanText(flag).Stdout)
+	assert.Regexp(t, `Not fully checked .*read:repository.*declared`, report.Stderr)
 }
 
 func (r recordsStack) firstIncident(t *testing.T) {
