@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -33,8 +34,11 @@ func TestARCIsGatedWhenItsCRDsArriveAfterTheServer(t *testing.T) {
 	plain.Spec.Containers[0].Image = "myoung34/github-runner"
 	assertDenied(t, ns.apply(plain.deployment()), "scope-missing")
 
-	require.NoError(t, ns.kubectl("apply", "-f", sandbox.RunnerCRDs()).Err)
-	require.NoError(t, ns.kubectl("wait", "--for=condition=Established", "-f", sandbox.RunnerCRDs(), "--timeout=2m").Err)
+	files, err := sandbox.RunnerCRDs(t.Context())
+	require.NoError(t, err)
+	require.NoError(t, ns.kubectl("create", "-f", strings.Join(files, ",")).Err)
+	require.NoError(t, ns.kubectl("wait", "--for=condition=Established", "-f", strings.Join(files, ","),
+		"--timeout=2m").Err)
 	for _, c := range []struct{ apiVersion, kind, spec, existing string }{
 		{scaleSets, "AutoscalingRunnerSet", "{githubConfigUrl: 'https://github.example.com/%s'}", "acme"},
 		{legacyARC, "RunnerDeployment", "{template: {spec: {organization: %s}}}", "acme"},

@@ -19,7 +19,8 @@ func TestAnAutoscalerCountsForSharedState(t *testing.T) {
 {apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: b},
   spec: {scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: single}, maxReplicas: 1}}
 ---
-{apiVersion: keda.sh/v1alpha1, kind: ScaledObject, metadata: {name: c}, spec: {scaleTargetRef: {name: keda}}}
+{apiVersion: keda.sh/v1alpha1, kind: ScaledObject, metadata: {name: c},
+  spec: {scaleTargetRef: {name: keda}, triggers: [{type: cpu, metadata: {value: "50"}}]}}
 `)
 	require.NoError(t, result.Err, result.Stderr)
 

@@ -120,6 +120,7 @@ func TestWhenItIsDownOnlyPodsThatNeedATokenWait(t *testing.T) {
 	// A runner can be applied, and its pod follows once the server is back.
 	assertAdmitted(t, ns.apply(runner.statefulSet()))
 	ns.awaitEvent("runner", "failed calling webhook")
+	assert.Contains(t, ns.scanJSON().about("runner-down")["runner"].Message, "failed calling webhook")
 	_, err := s.AddReplica(t.Context())
 	require.NoError(t, err)
 	assert.NotEmpty(t, ns.token(ns.pod("runner")))

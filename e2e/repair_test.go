@@ -80,12 +80,12 @@ func TestIncidentFailedRunners(t *testing.T) {
 	ns.awaitScans(2)
 	assert.Equal(t, failed, arcScales())
 
-	t.Log("In enforce mode the repair frees each slot that holds no job.")
+	t.Log("In enforce mode the repair frees each slot. A Failed runner has no pod, even if it has a job's ID.")
 	ns.watchedIn(enforce)
 	eventually(t, func(c *assert.CollectT) {
-		assert.Len(c, ns.watcherEvents(corev1.EventTypeNormal, "failed-ephemeral-runners: deleted EphemeralRunner"), 2)
+		assert.Len(c, ns.watcherEvents(corev1.EventTypeNormal, "failed-ephemeral-runners: deleted EphemeralRunner"), 3)
 	})
-	assert.Equal(t, []string{"runner-3", "runner-4", "runner-5"}, arcScales())
+	assert.Equal(t, []string{"runner-4", "runner-5", "runner-6"}, arcScales())
 
 	t.Log("While the cause remains, the repair backs off.")
 	ns.patchStatus("ephemeralrunner/runner-4", "{phase: Failed, reason: TooManyPodFailures}")

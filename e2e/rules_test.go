@@ -50,7 +50,9 @@ func (s stack) compareCallers(t *testing.T, rule string) {
 
 	// One that fails for a rule at admission may be broken in a live cluster as well.
 	atAdmission := func(all []commonFinding) []commonFinding {
-		return slices.DeleteFunc(slices.Clone(all), func(f commonFinding) bool { return f.Action == "report" })
+		return slices.DeleteFunc(slices.Clone(all), func(f commonFinding) bool {
+			return f.Action == "report" || f.Rule == "runner-killed" // a warning that only a pod's status can show
+		})
 	}
 	eventually(t, func(c *assert.CollectT) {
 		scanned := ns.findingsOf(c, "", "scan")

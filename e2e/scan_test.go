@@ -26,7 +26,7 @@ import (
 	"runnergate.io/runnergate/internal/testbed/controlplane"
 )
 
-type scanFinding struct{ Rule, Action, Kind, Name, Message, Remedy string }
+type scanFinding struct{ Rule, Action, Kind, Namespace, Name, Message, Remedy string }
 
 type scanReport struct {
 	controlplane.Result `json:"-"`

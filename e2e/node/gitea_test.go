@@ -27,6 +27,7 @@ type giteaRunner struct {
 	Token            string // one of its own, as runners have without runnergate
 	Preflight        bool
 	ProgressDeadline int
+	Advised          bool // for testdata/runner-with-docker.yaml
 }
 
 // repository is on a real Gitea, and is named after the namespace of its runner.
@@ -59,12 +60,22 @@ func (r repository) registrationToken() string {
 // completesAJob pushes the repository's first workflow, and waits for its job to succeed.
 func (r repository) completesAJob() {
 	r.t.Helper()
-	workflow, err := render("workflow.yaml", nil)
+	r.pushWorkflow("workflow.yaml")
+	r.awaitSuccess()
+}
+
+func (r repository) pushWorkflow(file string) {
+	r.t.Helper()
+	workflow, err := render(file, nil)
 	require.NoError(r.t, err)
 	_, _, err = r.forge.API().CreateFile("acme", r.name, ".gitea/workflows/test.yaml", sdk.CreateFileOptions{
 		Content: base64.StdEncoding.EncodeToString([]byte(workflow)),
 	})
 	require.NoError(r.t, err)
+}
+
+func (r repository) awaitSuccess() {
+	r.t.Helper()
 	eventually(r.t, "the job to succeed", func(c *assert.CollectT) {
 		list, _, err := r.forge.API().ListRepoActionJobs("acme", r.name, sdk.ListRepoActionJobsOptions{})
 		require.NoError(c, err)

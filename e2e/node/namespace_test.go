@@ -23,7 +23,8 @@ import (
 	"runnergate.io/runnergate/internal/testbed/controlplane"
 )
 
-const awaitTimeout = 4 * time.Minute
+// awaitTimeout leaves room for the 5 minutes after which a pod that is not Ready counts as down.
+const awaitTimeout = 8 * time.Minute
 
 func eventually(t *testing.T, what string, check func(c *assert.CollectT)) {
 	t.Helper()

@@ -22,7 +22,6 @@ import (
 	"runnergate.io/runnergate/internal/scope"
 	"runnergate.io/runnergate/internal/testbed/controlplane"
 	"runnergate.io/runnergate/internal/testbed/giteaserver"
-	"runnergate.io/runnergate/internal/testbed/tools"
 )
 
 // Options vary the stack. The zero value is the default install with one replica.
@@ -59,11 +58,6 @@ type Sandbox struct {
 	stops    []func() error
 	mu       sync.Mutex
 	replicas []*Replica
-}
-
-// RunnerCRDs returns the path of the stand-ins for KEDA's and ARC's CRDs.
-func RunnerCRDs() string {
-	return filepath.Join(tools.Root(), "e2e", "sandbox", "testdata", "crds.yaml")
 }
 
 // Start returns once the API server is getting answers from the webhook.
@@ -105,7 +99,9 @@ func (s *Sandbox) startGitea() (err error) {
 func (s *Sandbox) startCluster(ctx context.Context, options Options) (err error) {
 	var cluster controlplane.Options
 	if options.RunnerCRDs {
-		cluster.CRDs = []string{RunnerCRDs()}
+		if cluster.CRDs, err = RunnerCRDs(ctx); err != nil {
+			return err
+		}
 	}
 	if s.ControlPlane, err = controlplane.Start(cluster); err != nil {
 		return err

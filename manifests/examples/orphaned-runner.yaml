@@ -20,3 +20,20 @@ spec:
           env:
             - {name: GITEA_INSTANCE_URL, value: "https://forge.example.com"}
             - {name: GITEA_RUNNER_LABELS, value: "linux:host"}
+            - {name: CONFIG_FILE, value: /config/config.yaml}
+          volumeMounts:
+            - {name: config, mountPath: /config}
+      volumes:
+        - name: config
+          configMap: {name: gadgets-runner}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: gadgets-runner
+data:
+  # On SIGTERM the runner waits this long for its job. The default is not to wait,
+  # whatever the pod's grace period. Keep it a little shorter than that period.
+  config.yaml: |
+    runner:
+      shutdown_timeout: 59m

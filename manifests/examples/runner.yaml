@@ -29,8 +29,23 @@ spec:
           env:
             - {name: GITEA_INSTANCE_URL, value: "https://forge.example.com"}
             - {name: GITEA_RUNNER_LABELS, value: "linux:host"}
+            - {name: CONFIG_FILE, value: /config/config.yaml}
           volumeMounts:
+            - {name: config, mountPath: /config}
             - {name: state, mountPath: /data}
       volumes:
+        - name: config
+          configMap: {name: widgets-runner}
         - name: state
           persistentVolumeClaim: {claimName: widgets-runner}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: widgets-runner
+data:
+  # On SIGTERM the runner waits this long for its job. The default is not to wait,
+  # whatever the pod's grace period. Keep it a little shorter than that period.
+  config.yaml: |
+    runner:
+      shutdown_timeout: 59m

@@ -1,34 +1,4 @@
-# Stand-ins for the CRDs of KEDA and ARC: their names, with any content allowed.
----
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: scaledjobs.keda.sh}
-spec:
-  group: keda.sh
-  names: {kind: ScaledJob, plural: scaledjobs}
-  scope: Namespaced
-  versions:
-    - name: v1alpha1
-      served: true
-      storage: true
-      subresources: {status: {}}
-      schema:
-        openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}
----
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: scaledobjects.keda.sh}
-spec:
-  group: keda.sh
-  names: {kind: ScaledObject, plural: scaledobjects}
-  scope: Namespaced
-  versions:
-    - name: v1alpha1
-      served: true
-      storage: true
-      subresources: {status: {}}
-      schema:
-        openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}
+# Stand-ins for ARC's CRDs, which no Go module holds: their names, with any spec and status allowed.
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition

@@ -23,11 +23,11 @@ metadata:
 spec:
   containers: [{name: runner, image: "gitea/act_runner:0.2.13"}]
 status:
+  phase: Running
+  conditions: [{type: Ready, status: "True", lastTransitionTime: NOW}]
   containerStatuses:
     - name: runner
-      image: gitea/act_runner
-      imageID: ""
-      ready: false
-      restartCount: 3
-      state: {waiting: {reason: CrashLoopBackOff}}
+      ready: true
+      state: {running: {startedAt: NOW}}
+      restartCount: 1
       lastState: {terminated: {exitCode: 1, message: "unavailable: connection refused"}}

@@ -1,0 +1,22 @@
+# No CI job is queued, so the ScaledJob has no Jobs.
+apiVersion: keda.sh/v1alpha1
+kind: ScaledJob
+metadata: {name: runner}
+spec:
+  maxReplicaCount: 6
+  rollout: {strategy: gradual}
+  triggers: [{type: forgejo-runner, metadata: {name: pool, address: "https://forge.example.com", global: "true", labels: docker}}]
+  jobTargetRef:
+    backoffLimit: 0
+    template:
+      metadata: {labels: {app: runner}}
+      spec:
+        restartPolicy: Never
+        initContainers: [{name: dind, image: "docker:29-dind", restartPolicy: Always, securityContext: {privileged: true}}]
+        containers:
+          - name: runner
+            image: data.forgejo.org/forgejo/runner:12
+            command: [sh, -c, 'forgejo-runner one-job --wait --url https://forge.example.com --uuid "$(cat /id/uuid)" --token-url file:///id/token']
+            volumeMounts: [{name: id, mountPath: /id}]
+        volumes: [{name: id, secret: {secretName: runner}}]
+status: {conditions: [{type: Ready, status: "True"}, {type: Active, status: "False"}]}

@@ -1,0 +1,36 @@
+# Namespace prefix: github
+# Docker has exited, and the pod never restarts it.
+# Right: runner-down, naming the sidecar and its exit code.
+apiVersion: actions.github.com/v1alpha1
+kind: AutoscalingRunnerSet
+metadata: {name: pool}
+spec:
+  githubConfigUrl: https://github.example.com/acme/widgets
+  minRunners: 1
+  template:
+    spec:
+      containers: [{name: runner, image: "ghcr.io/actions/actions-runner:2.336.0"}]
+---
+apiVersion: actions.github.com/v1alpha1
+kind: EphemeralRunner
+metadata:
+  name: pool-runner-a
+  labels: {actions.github.com/scale-set-name: pool}
+spec: {githubConfigUrl: "https://github.example.com/acme/widgets"}
+status: {phase: Running}
+---
+apiVersion: v1
+kind: Pod
+metadata:
+  name: pool-runner-a
+  labels: {actions-ephemeral-runner: "True", actions.github.com/scale-set-name: pool}
+  ownerReferences: [{apiVersion: actions.github.com/v1alpha1, kind: EphemeralRunner, name: pool-runner-a, controller: true}]
+spec:
+  restartPolicy: Never
+  containers: [{name: runner, image: "ghcr.io/actions/actions-runner:2.336.0"}, {name: dind, image: "docker:dind"}]
+status:
+  phase: Running
+  conditions: [{type: Ready, status: "False", lastTransitionTime: NOW-1h}]
+  containerStatuses:
+    - {name: runner, ready: true, state: {running: {startedAt: NOW}}}
+    - {name: dind, state: {terminated: {exitCode: 3, reason: Error, message: s3cr3t-from-a-log}}}
