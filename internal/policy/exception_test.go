@@ -133,7 +133,8 @@ func TestExceptionsThatHaveNoEffectAreReported(t *testing.T) {
 }
 
 func TestIgnoringInvalidAnnotationHidesOtherFaults(t *testing.T) {
-	manifest := annotated(deployment(widgets, giteaContainer, ""), "runnergate.io/future: x, "+ignore("invalid-annotation"))
+	manifest := annotated(deployment(widgets, giteaContainer, ""),
+		"runnergate.io/future: x, "+ignore("invalid-annotation"))
 	e := newWorld(t, "").Admit(t.Context(), create(t, manifest))
 	assert.Equal(t, rule.Skipped, resultOf(t, e.Results, rule.InvalidAnnotation).Outcome)
 }
@@ -205,7 +206,9 @@ func TestClaimReuseCanBeIgnoredOnAClaimItsTemplateOrItsStatefulSet(t *testing.T)
 	w.strand("data-runner-2", retain, longAgo)
 	set, exception := statefulSet(giteaContainer, "replicas: 3"), ignore("claim-reuse")
 	excepted := `{metadata: {name: data, annotations: {` + exception + `}}}`
-	withTemplates := func(templates string) string { return strings.Replace(set, "{metadata: {name: data}}", templates, 1) }
+	withTemplates := func(templates string) string {
+		return strings.Replace(set, "{metadata: {name: data}}", templates, 1)
+	}
 	admit := func(manifest string) policy.Evaluation { return w.Admit(t.Context(), create(t, manifest)) }
 	for _, manifest := range []string{
 		annotated(claim("", ""), exception), annotated(set, exception), withTemplates(excepted),

@@ -37,7 +37,9 @@ func checkEphemeralRunners(s *facts.Subject) []Finding {
 			continue
 		}
 		reasons = append(reasons, phrase.Word(cmp.Or(r.Status.Reason, "unknown")))
-		said = cmp.Or(said, r.Status.Message)
+		if r.Status.Reason != "TooManyPodFailures" { // that message comes from the pod, and may hold its log
+			said = cmp.Or(said, r.Status.Message)
+		}
 		failed := r.Reference() // ARC has removed its pod, so it runs nothing, even if it has a job's ID
 		failed.ResourceVersion = r.Metadata.ResourceVersion
 		if f.Replace = append(f.Replace, failed); len(f.Replace) <= maxCommands {

@@ -140,8 +140,12 @@ func ephemeralRunnersFail(s *facts.Subject) []Finding {
 		if said := cmp.Or(r.Status.Message, r.Status.Reason); said != "" {
 			message += ": " + remedy.QuoteMessage(said)
 		}
-		return finding("status", message, "ARC deletes each failed pod, so read the log of the next one while it runs.",
-			remedy.Logs(&facts.Pod{Reference: r.Reference()}, object.ContainerStatus{Name: "runner"})+" --follow")
+		if len(pods) == 0 {
+			return finding("status", message, "ARC deletes each failed pod, so read the log of the next one while it runs.",
+				remedy.Kubectl("describe", r.Reference()))
+		}
+		return finding("status", message, "ARC deletes each failed pod, so read the log of this one while it runs.",
+			remedy.Logs(pods[0], object.ContainerStatus{Name: "runner"})+" --follow")
 	}
 	return nil
 }

@@ -30,15 +30,19 @@ func (a *analysis) findMistakes() {
 	}
 	for _, c := range a.runners {
 		for _, found := range c.calls {
-			a.registers = a.registers || found.verb == verbRegister
-			if found.verb == verbRegister && isLiteral(found.Flag("--token")) {
-				a.literalToken = cmp.Or(a.literalToken, a.commandField(c.Placed))
-			}
-			if found.verb == verbRegister && !c.LongRunning() &&
-				found.Has("--ephemeral") && found.Flag("--ephemeral") != "false" {
-				a.oneShotInit = cmp.Or(a.oneShotInit, a.commandField(c.Placed))
+			if found.verb == verbRegister {
+				a.readRegisterCall(c, found)
 			}
 		}
+	}
+}
+
+func (a *analysis) readRegisterCall(c *container, register call) {
+	if a.registers = true; isLiteral(register.Flag("--token")) {
+		a.literalToken = cmp.Or(a.literalToken, a.commandField(c.Placed))
+	}
+	if !c.LongRunning() && register.Has("--ephemeral") && register.Flag("--ephemeral") != "false" {
+		a.oneShotInit = cmp.Or(a.oneShotInit, a.commandField(c.Placed))
 	}
 }
 

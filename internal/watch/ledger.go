@@ -76,6 +76,10 @@ func (l *ledger) update(ctx context.Context, scanned *scan.Result) {
 			}
 		}
 	}
+	l.endAllBut(ctx, lasting, scanned)
+}
+
+func (l *ledger) endAllBut(ctx context.Context, lasting map[findingKey]bool, scanned *scan.Result) {
 	for key, f := range l.open {
 		if lasting[key] || scanned.Forbidden(key.kind) {
 			l.gauge.WithLabelValues(key.labels(f)...).Set(1)

@@ -35,7 +35,7 @@ func track(s *facts.Subject, before, matched []seenRecord) []seenRecord {
 		}
 		earlier = append(earlier, seen)
 	}
-	all := append(earlier[max(len(earlier)-maxTracked, 0):], matched...)
+	all := slices.Concat(earlier[max(len(earlier)-maxTracked, 0):], matched)
 	slices.SortFunc(all, func(a, b seenRecord) int { return cmp.Compare(a.ID, b.ID) })
 	return all
 }
