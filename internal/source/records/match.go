@@ -49,6 +49,7 @@ func (p *Pass) AddRecords(ctx context.Context, s *facts.Subject) error {
 	if err != nil {
 		return err
 	}
+	p.findNames()
 	s.Records = own(all, s.Answer.Info)
 	var matched []seenRecord
 	var unknown error

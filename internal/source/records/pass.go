@@ -48,6 +48,8 @@ type Pass struct {
 	// claims are the running pods with each name, in all of the scan's workloads.
 	claims   map[string][]claim
 	logsRead atomic.Int32
+	// findNames fills in claims and names. It reads logs, so it waits until a rule needs them.
+	findNames func()
 
 	load    func(context.Context) error
 	records memo.Map[scope.Target, []scope.Record]
@@ -87,7 +89,7 @@ func (src *Source) Begin(
 		}
 	}
 	src.passes++
-	p.addClaims(ctx, subjects)
+	p.findNames = sync.OnceFunc(func() { p.addClaims(ctx, subjects) })
 	return p
 }
 

@@ -14,6 +14,7 @@ var errSearching = errors.New("the forge is still being searched for its scope")
 // Place implements policy.Records. It binds a runner that names no scope to the one that it is registered in.
 func (p *Pass) Place(ctx context.Context, s *facts.Subject) error {
 	_ = p.load(ctx) // without the store, the runner is searched for
+	p.findNames()
 	f, remembered := p.entryOf(s).target(s)
 	var info scope.Info
 	var lookupErr error
