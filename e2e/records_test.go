@@ -33,7 +33,6 @@ func TestForgeRecords(t *testing.T) {
 		"ambiguous names":            recordsStack.ambiguousNames,
 		"one name in two scopes":     recordsStack.oneNameInTwoScopes,
 		"ungranted scope":            recordsStack.ungrantedScope,
-		"changes during a search":    recordsStack.changesDuringASearch,
 		"credential that can't list": recordsStack.credentialCannotList,
 		"scope-mismatch":             recordsStack.registeredElsewhere,
 		"runner-offline":             recordsStack.runnerOffline,
@@ -47,7 +46,8 @@ func TestForgeRecords(t *testing.T) {
 		running.Go(func() { t.Run(name, func(t *testing.T) { test(r, t) }) })
 	}
 	running.Wait()
-	// These count all calls, or restart runnergate.
+	// These would disturb the others' searches, count all calls, or restart runnergate.
+	t.Run("changes during a search", r.changesDuringASearch)
 	t.Run("cost", r.cost)
 	t.Run("first incident", r.firstIncident)
 }
