@@ -135,7 +135,9 @@ func (p *Pass) searchFor(key string) *search {
 func (p *Pass) forgetSearchers(subjects []*facts.Subject) {
 	exists := map[types.UID]bool{}
 	for _, s := range subjects {
-		exists[s.Metadata.UID] = true
+		if s.IsRunner() {
+			exists[s.Metadata.UID] = true
+		}
 	}
 	for _, se := range p.searches {
 		maps.DeleteFunc(se.asked, func(uid types.UID, _ int) bool { return !exists[uid] })
