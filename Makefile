@@ -41,8 +41,10 @@ help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-10s %s\n", $$1, $$2}' Makefile
 
 # The compiler flags are Go's defaults, so that this shares the build cache with the demo and the tests.
+# With cgo, kustomize's plugin support would nearly double the program's size and its memory.
 build: ## Build bin/runnergate
-	go build -ldflags '-s -w -X main.version=$(VERSION)' -o bin/runnergate ./cmd/runnergate
+	go build -tags kustomize_disable_go_plugin_support -ldflags '-s -w -X main.version=$(VERSION)' \
+	  -o bin/runnergate ./cmd/runnergate
 
 image: ## Build the container image (IMAGE=, PLATFORMS=, DOCKER=podman)
 	$(DOCKER) build $(if $(PLATFORMS),--platform $(PLATFORMS)) --build-arg VERSION=$(VERSION) -t $(IMAGE) .

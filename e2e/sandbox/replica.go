@@ -26,7 +26,8 @@ type Replica struct {
 // Build compiles the checkout into dir and returns the binary. It respects $GOFLAGS.
 func Build(ctx context.Context, dir string) (string, error) {
 	binary := filepath.Join(dir, "runnergate")
-	build := exec.CommandContext(ctx, "go", "build", "-o", binary, "./cmd/runnergate")
+	build := exec.CommandContext(ctx, "go", "build", "-tags=kustomize_disable_go_plugin_support", // as make build does
+		"-o", binary, "./cmd/runnergate")
 	build.Dir = tools.Root()
 	if output, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build runnergate: %w\n%s", err, output)

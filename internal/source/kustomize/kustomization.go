@@ -94,10 +94,10 @@ func (k *Kustomization) entries() []*[]string {
 
 // patchFiles returns the files of patches.
 func (k *Kustomization) patchFiles() (entries []string) {
-	for _, patch := range slices.Concat(k.Patches, k.PatchesJson6902) {
+	for _, patch := range slices.Concat(k.Patches, k.PatchesJson6902) { //nolint:staticcheck // people still use it
 		entries = append(entries, patch.Path)
 	}
-	for _, patch := range k.PatchesStrategicMerge {
+	for _, patch := range k.PatchesStrategicMerge { //nolint:staticcheck // people still use it
 		entries = append(entries, string(patch))
 	}
 	return entries

@@ -155,7 +155,7 @@ func (p *plan) add(original *Kustomization) {
 	if _, added := p.replaced[original.File]; added {
 		return
 	}
-	p.replaced[original.File], p.Result.Inputs = nil, append(p.Result.Inputs, original.File)
+	p.replaced[original.File], p.Inputs = nil, append(p.Inputs, original.File)
 	if original.Err != nil {
 		p.problems = append(p.problems, original.Err)
 		return
@@ -174,7 +174,7 @@ func (p *plan) add(original *Kustomization) {
 		} else if p.IsKustomization(input) {
 			p.add(p.Load(input))
 		} else {
-			p.Result.Inputs = append(p.Result.Inputs, input)
+			p.Inputs = append(p.Inputs, input)
 		}
 	}
 	p.patches = append(append(p.patches, k.local(k.patchFiles())...), k.File)
@@ -226,7 +226,7 @@ func (p *plan) omits(k *Kustomization, entry string, isPlugin bool, omission Omi
 			return false // it is a directory, or add will report it
 		} else {
 			text, _ = files.ReadFile(path)
-			p.Result.Inputs = append(p.Result.Inputs, path)
+			p.Inputs = append(p.Inputs, path)
 		}
 		if builtinPlugin.Match(text) && !chartPlugin.Match(text) {
 			return false
@@ -263,7 +263,7 @@ func (p *plan) explain(err error) error {
 func (p *plan) document(o builtObject, directory string) Document {
 	path := filepath.Join(directory, o.Path)
 	from, isExtra := p.extra[path]
-	outlines, fallback, patches := p.Outlines, p.Request.Origin, p.patches
+	outlines, fallback, patches := p.Outlines, p.Origin, p.patches
 	if !isExtra && o.Path != "" && !remoteEntry.MatchString(o.Path) {
 		from.Path, fallback = path, outlines.File(path)
 		from.Origin = func(kind, name string) files.Origin { return outlines.Object(path, kind, name) }
