@@ -53,6 +53,7 @@ func newRootCommand(calledAs string) *cobra.Command {
 		Short: "Keeps self-hosted CI runners on Kubernetes from hanging, crash-looping or stranding volumes",
 		Example: `  runnergate check -f manifests/     # before merge; needs no cluster
   runnergate scan -A                 # what is wrong right now; needs no install
+  runnergate adopt -A --out adopt    # from working runners to enforced
   runnergate explain claim-reuse`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -62,6 +63,7 @@ func newRootCommand(calledAs string) *cobra.Command {
 		newServeCommand(),
 		newCheckCommand(),
 		newScanCommand(),
+		newAdoptCommand(),
 		newDoctorCommand(),
 		newExplainCommand(),
 		newPreflightCommand(),

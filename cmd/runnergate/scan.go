@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -19,34 +20,36 @@ func newScanCommand() *cobra.Command {
 		Use:   "scan",
 		Short: "Report what is wrong with the runners in a cluster",
 		Long: `Lists the runners in a live cluster, and each finding with its remedy. It only reads, with
-your own kubeconfig, and needs no install, label or configuration.
+your own kubeconfig, and needs no install, label or configuration. It asks the forges of the installed
+configuration if you may read that and its credentials.
 
 Exit codes: 0 clean or only advice, 1 a runner is broken or would be refused, or a volume is stranded,
 2 could not check and found nothing broken.`,
 		Example: `  runnergate scan -A
-  runnergate scan -n ci --config runnergate.yaml   # also ask the forges
+  runnergate scan -n ci --config runnergate.yaml   # ask this file's forges
   runnergate scan -A -o json`,
 		Args: cobra.NoArgs,
 	}
 	namespace := cmd.Flags().StringP("namespace", "n", "", "namespace to scan (default the context's)")
 	all := cmd.Flags().BoolP("all-namespaces", "A", false, "scan every namespace")
-	configFile := cmd.Flags().String("config", "", "configuration `file`, which adds the forge checks")
+	configFile := cmd.Flags().String("config", "", "configuration `file` (default the installed one)")
 	ownNamespace := cmd.Flags().String("runnergate-namespace", "runnergate-system",
-		"where runnergate is installed, and keeps the scopes that it has learned")
+		"with --config, where runnergate keeps the scopes that it has learned")
 	cleanup := cmd.Flags().Bool("cleanup", false, "add the clean-up list to refused runners whose scope is not known")
 	kube, output := addKubeFlags(cmd), addOutputFlag(cmd, "text", "json")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		p, forges, err := loadPolicy(*configFile)
+		live, err := kube.connectWith(cmd.Context(), *configFile)
 		if err != nil {
 			return err
 		}
-		api, usual, err := kube.connect()
+		p, forges, err := live.policy()
 		if err != nil {
 			return err
 		}
+		api, usual := live.api, live.namespace
 		scanner, erase := scan.Scanner{API: api, Policy: p, SearchEverything: true, Cleanup: *cleanup}, func() {}
 		if forges != nil {
-			store := &records.Store{ConfigMaps: api.CoreV1().ConfigMaps(*ownNamespace)}
+			store := &records.Store{ConfigMaps: api.CoreV1().ConfigMaps(cmp.Or(live.setup.Namespace, *ownNamespace))}
 			scanner.Records = &records.Source{Forges: forges, Store: store}
 		}
 		if isTerminal(cmd.ErrOrStderr()) {
@@ -58,7 +61,9 @@ Exit codes: 0 clean or only advice, 1 a runner is broken or would be refused, or
 		if err != nil {
 			return err
 		}
-		return output.print(cmd, result.Report(selection), true)
+		out := result.Report(selection)
+		out.Notes = slices.Concat(live.setup.Problems, out.Notes)
+		return output.print(cmd, out, true)
 	}
 	return cmd
 }

@@ -23,8 +23,8 @@ import (
 	"runnergate.io/runnergate/internal/testbed/tools"
 )
 
-// This test replaces the one install, so it does not run in parallel.
-func TestTheKubeletPullsAndRunsWhatMakePublishPushed(t *testing.T) {
+// publish runs make publish against a new Gitea, and returns its REGISTRY.
+func publish(t *testing.T) string {
 	registry, err := giteaserver.Start(giteaserver.Options{}) // on loopback, where containerd needs no TLS
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, registry.Close()) })
@@ -44,7 +44,12 @@ func TestTheKubeletPullsAndRunsWhatMakePublishPushed(t *testing.T) {
 		helm registry login "$1" --plain-http --username "$2" --password-stdin
 		GOFLAGS= make -C "$3" publish REGISTRY="$1/acme" BASE_IMAGE="$1/acme/base:empty" PLATFORMS="linux/$4" \
 			PLAIN_HTTP=1 VERSION=9.9.9`, "sh", host, giteaserver.Admin, tools.Root(), runtime.GOARCH).Err)
+	return host + "/acme"
+}
 
+// This test replaces the one install, so it does not run in parallel.
+func TestTheKubeletPullsAndRunsWhatMakePublishPushed(t *testing.T) {
+	registry := publish(t)
 	values, err := render("values.yaml", map[string]string{"Gitea": gitea.URL, "Flaky": flaky.URL, "GitHub": github.URL})
 	require.NoError(t, err)
 	values = regexp.MustCompile(`(?m)^image: .*\n`).ReplaceAllString(values, "")
@@ -53,10 +58,10 @@ func TestTheKubeletPullsAndRunsWhatMakePublishPushed(t *testing.T) {
 		assert.NoError(t, (&sandbox.Sandbox{ControlPlane: cluster}).AwaitHooks(context.Background()))
 	})
 	require.NoError(t, cluster.Run(t.Context(), values, "sh", "-ec", `helm upgrade runnergate `+
-		`"oci://$1/acme/charts/runnergate" -n runnergate-system --values=- --plain-http --wait --timeout=3m`, "sh", host).Err)
+		`"oci://$1/charts/runnergate" -n runnergate-system --values=- --plain-http --wait --timeout=3m`, "sh", registry).Err)
 
 	pod := awaitReplicas(t, 2)[0]
-	assert.Equal(t, host+"/acme/runnergate:9.9.9",
+	assert.Equal(t, registry+"/runnergate:9.9.9",
 		server(t).must("get", "pod", pod, "-o=jsonpath={.spec.containers[0].image}"))
 	assert.Contains(t, server(t).must("exec", pod, "--", "/runnergate", "version"), "runnergate 9.9.9 ")
 	assert.NoError(t, (&sandbox.Sandbox{ControlPlane: cluster}).AwaitHooks(t.Context()))

@@ -99,3 +99,9 @@ func explain(err error, text []byte) error {
 	}
 	return errors.Join(problems...)
 }
+
+// WithForges returns a checked copy of the configuration that has other forges.
+func (c Config) WithForges(forges []Forge) (*Config, error) {
+	c.APIVersion, c.Kind, c.Forges, c.Directory = APIVersion, Kind, forges, nil
+	return &c, c.complete()
+}

@@ -13,6 +13,7 @@ import (
 	certutil "k8s.io/client-go/util/cert"
 
 	"runnergate.io/runnergate/certs"
+	"runnergate.io/runnergate/internal/source/installed"
 )
 
 const (
@@ -28,7 +29,7 @@ func (d *Doctor) checkCertificate(ctx context.Context, found *install) Report {
 		unknown := certificateCheck.result(Unchecked, "without the Deployment, its Secret is not known")
 		return Report{unknown, checkBundles(found.hooks, nil)}
 	}
-	file := path.Join(found.server.flag("cert-dir"), corev1.TLSCertKey)
+	file := path.Join(found.server.Flag("cert-dir"), corev1.TLSCertKey)
 	chain, result := readChain(ctx, found.server, file)
 	if chain != nil {
 		result = checkLeaf(chain[0], fmt.Sprintf("%s.%s.svc", found.service.Name, found.service.Namespace), time.Now())
@@ -37,8 +38,8 @@ func (d *Doctor) checkCertificate(ctx context.Context, found *install) Report {
 	return append(report, checkBundles(found.hooks, chain))
 }
 
-func readChain(ctx context.Context, s *server, file string) ([]*x509.Certificate, Result) {
-	text, err := s.read(ctx, file)
+func readChain(ctx context.Context, s *installed.Server, file string) ([]*x509.Certificate, Result) {
+	text, err := s.Read(ctx, file)
 	if err != nil {
 		return nil, certificateCheck.unreadable(file, err,
 			"make sure that cert-manager is running, or create the Secret that tls.secretName names",
@@ -71,8 +72,8 @@ func checkLeaf(leaf *x509.Certificate, host string, now time.Time) Result {
 }
 
 // checkCertManager reports nothing for a certificate that cert-manager does not issue.
-func (d *Doctor) checkCertManager(ctx context.Context, s *server, file string) (report Report) {
-	sources, err := s.sources(file)
+func (d *Doctor) checkCertManager(ctx context.Context, s *installed.Server, file string) (report Report) {
+	sources, err := s.Sources(file)
 	if err != nil {
 		return nil // the certificate check reports it
 	}
@@ -82,7 +83,7 @@ func (d *Doctor) checkCertManager(ctx context.Context, s *server, file string) (
 		if status.Problem != "" {
 			result = certManagerCheck.result(Fault, "%s %s: %s", status.Kind, status.Name, status.Problem).
 				fix("make sure that cert-manager is running, then see: kubectl -n %s describe certificates,%ss",
-					s.deployment.Namespace, strings.ToLower(status.Kind))
+					s.Deployment.Namespace, strings.ToLower(status.Kind))
 		}
 		report = append(report, result)
 	}
@@ -93,14 +94,14 @@ func (d *Doctor) checkCertManager(ctx context.Context, s *server, file string) (
 }
 
 // checkBundles checks that the API server will trust the chain, which is nil if it could not be read.
-func checkBundles(hooks []hook, chain []*x509.Certificate) Result {
+func checkBundles(hooks []installed.Hook, chain []*x509.Certificate) Result {
 	var empty, mismatched []string
 	var reason error
 	for _, h := range hooks {
-		if len(h.client.CABundle) == 0 {
-			empty = append(empty, h.name)
-		} else if err := verify(chain, h.client.CABundle); err != nil {
-			mismatched, reason = append(mismatched, h.name), err
+		if len(h.Client.CABundle) == 0 {
+			empty = append(empty, h.Name)
+		} else if err := verify(chain, h.Client.CABundle); err != nil {
+			mismatched, reason = append(mismatched, h.Name), err
 		}
 	}
 	const inject = "make sure that cert-manager's cainjector is running, " +

@@ -23,6 +23,7 @@ import (
 
 	"runnergate.io/runnergate/internal/config"
 	"runnergate.io/runnergate/internal/forge/forgetest"
+	"runnergate.io/runnergate/internal/source/installed"
 )
 
 // The whole command is tested against a real cluster and forge in e2e/doctor_test.go.
@@ -50,12 +51,12 @@ volumes:
         - secret: {name: optional, optional: true}
 `
 
-func testServer(t *testing.T) *server {
+func testServer(t *testing.T) *installed.Server {
 	t.Helper()
 	named := func(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Namespace: "gate", Name: name} }
 	deployment := &appsv1.Deployment{ObjectMeta: named("runnergate")}
 	require.NoError(t, yaml.UnmarshalStrict([]byte(serverPod), &deployment.Spec.Template.Spec))
-	return newServer(fake.NewFakeClient(
+	return installed.NewServer(fake.NewFakeClient(
 		&corev1.ConfigMap{
 			ObjectMeta: named("config"),
 			Data:       map[string]string{"config.yaml": "config"},
@@ -73,15 +74,15 @@ func testServer(t *testing.T) *server {
 func TestFilesAreReadAsTheServerSeesThem(t *testing.T) {
 	s := testServer(t)
 	for file, want := range map[string]string{
-		s.flag("config"):                "config",
-		s.flag("cert-dir") + "/tls.crt": "certificate",
+		s.Flag("config"):                "config",
+		s.Flag("cert-dir") + "/tls.crt": "certificate",
 		"/etc/gate/tlsx":                "binary",
 		"/credentials/token":            "whole",
 		"/credentials//home/token":      "picked",
 		"/credentials/both":             "picked",
 		"/single":                       "picked",
 	} {
-		got, err := s.read(t.Context(), file)
+		got, err := s.Read(t.Context(), file)
 		require.NoError(t, err, file)
 		assert.Equal(t, want, string(got), file)
 	}
@@ -97,7 +98,7 @@ func TestAFileThatTheServerLacksIsAFaultAndOneThatIsUnreadableIsNot(t *testing.T
 		"/credentials/.." + local: Unchecked,
 		local:                     Unchecked,
 	} {
-		content, err := testServer(t).read(t.Context(), file)
+		content, err := testServer(t).Read(t.Context(), file)
 		require.Error(t, err, file)
 		assert.Empty(t, content)
 		assert.Equal(t, want, configCheck.unreadable(file, err, "", "").Status, file)
@@ -129,7 +130,7 @@ func TestAddressesOfServices(t *testing.T) {
 		"https://github.com":                              false,
 		"http://[::1]:3000":                               false,
 	} {
-		got, err := isService(t.Context(), cluster, url)
+		got, err := installed.IsService(t.Context(), cluster, url)
 		require.NoError(t, err)
 		assert.Equal(t, want, got, url)
 	}
@@ -222,7 +223,7 @@ func TestOnlyLabelsMeantForRunnergateAreReported(t *testing.T) {
 
 func TestANamespaceThatTheHooksLeaveOutIsNotGated(t *testing.T) {
 	labels := map[string]string{config.ModeLabel: "enforce", "team": "platform"}
-	found := &install{hooks: []hook{{namespaces: &metav1.LabelSelector{MatchLabels: map[string]string{"team": "ci"}}}}}
+	found := &install{hooks: []installed.Hook{{Namespaces: &metav1.LabelSelector{MatchLabels: map[string]string{"team": "ci"}}}}}
 	gated, results := checkLabels([]corev1.Namespace{{ObjectMeta: metav1.ObjectMeta{Name: "gate", Labels: labels}}}, found)
 	assert.Empty(t, gated)
 	assert.Equal(t, Advice, results[0].Status)

@@ -2,14 +2,16 @@ package doctor
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"slices"
+	"io/fs"
 	"strings"
 
 	"runnergate.io/runnergate/internal/config"
 	"runnergate.io/runnergate/internal/forge"
 	"runnergate.io/runnergate/internal/forge/connect"
 	"runnergate.io/runnergate/internal/policy"
+	"runnergate.io/runnergate/internal/source/installed"
 )
 
 const (
@@ -36,14 +38,11 @@ func describe(cfg *config.Config) Result {
 }
 
 // checkInstalledConfig checks the server's own configuration with its own credentials.
-func checkInstalledConfig(ctx context.Context, s *server) Report {
-	file := s.flag("config")
-	text, err := s.read(ctx, file)
-	if err != nil {
-		return Report{configCheck.unreadable(file, err, reinstall, useLocalConfig)}
-	}
-	cfg, err := config.Parse(text)
-	if err == nil {
+func checkInstalledConfig(ctx context.Context, s *installed.Server) Report {
+	cfg, err := s.Config(ctx)
+	if unread, ok := errors.AsType[*fs.PathError](err); ok {
+		return Report{configCheck.unreadable(unread.Path, unread.Err, reinstall, useLocalConfig)}
+	} else if err == nil {
 		err = policy.CheckOverrides(cfg)
 	}
 	if err != nil {
@@ -57,28 +56,18 @@ func checkInstalledConfig(ctx context.Context, s *server) Report {
 	return report
 }
 
-func checkInstalledForge(ctx context.Context, s *server, f config.Forge) Report {
+func checkInstalledForge(ctx context.Context, s *installed.Server, f config.Forge) Report {
 	fromInside := fmt.Sprintf("check it from the server's pod: kubectl -n %s exec deployment/%s -- "+
 		"/runnergate doctor --forges-only --config '%s'",
-		s.deployment.Namespace, s.deployment.Name, strings.ReplaceAll(s.flag("config"), "'", `'\''`))
-	files := map[string][]byte{}
-	for _, file := range filesOf(f) {
-		content, err := s.read(ctx, file)
-		if err != nil {
-			return Report{forgeCheck(f).unreadable(file, err,
-				"create it, or correct the name or key that the forge is given", fromInside)}
-		}
-		files[file] = content
+		s.Deployment.Namespace, s.Deployment.Name, strings.ReplaceAll(s.Flag("config"), "'", `'\''`))
+	readFile, err := s.Credentials(ctx, f)
+	if unread, ok := errors.AsType[*fs.PathError](err); ok {
+		return Report{forgeCheck(f).unreadable(unread.Path, unread.Err,
+			"create it, or correct the name or key that the forge is given", fromInside)}
+	} else if err != nil {
+		return Report{forgeCheck(f).result(Unchecked, "%v", err).fix("%s", fromInside)}
 	}
-	// Outside the cluster, a Service's address could lead to another machine, which must not get the credential.
-	if inside, err := isService(ctx, s.reader, f.URL); inside || err != nil {
-		result := forgeCheck(f).result(Unchecked, "%s can be reached only from inside the cluster", f.URL)
-		if err != nil {
-			result.Detail = fmt.Sprintf("cannot find out whether %s is inside the cluster: %v", f.URL, err)
-		}
-		return Report{result.fix("%s", fromInside)}
-	}
-	report := diagnose(ctx, f, func(file string) ([]byte, error) { return files[file], nil })
+	report := diagnose(ctx, f, readFile)
 	if first := &report[0]; first.Status == Unchecked {
 		first.Fix = "the server may still reach it, so " + fromInside
 	}
@@ -86,14 +75,6 @@ func checkInstalledForge(ctx context.Context, s *server, f config.Forge) Report 
 }
 
 func forgeCheck(f config.Forge) check { return forgesCheck + " " + check(f.Name) }
-
-func filesOf(f config.Forge) []string {
-	files := []string{f.TokenFile, f.CAFile}
-	if f.App != nil {
-		files = append(files, f.App.PrivateKeyFile)
-	}
-	return slices.DeleteFunc(files, func(file string) bool { return file == "" })
-}
 
 // diagnose connects to one forge alone, so that another's bad file does not hide it.
 func diagnose(ctx context.Context, f config.Forge, readFile func(string) ([]byte, error)) (report Report) {

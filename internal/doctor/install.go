@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	admissionv1 "k8s.io/api/admissionregistration/v1"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -14,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"runnergate.io/runnergate/internal/source/installed"
 )
 
 const (
@@ -21,28 +21,20 @@ const (
 	serverCheck    check = "server"
 	endpointsCheck check = "endpoints"
 
-	hookSuffix = ".runnergate.io"
-	reinstall  = "apply the chart or the manifests again"
+	reinstall = "apply the chart or the manifests again"
 )
-
-// hook is one entry of a webhook configuration, mutating or validating.
-type hook struct {
-	name       string
-	client     admissionv1.WebhookClientConfig
-	namespaces *metav1.LabelSelector
-}
 
 // install is the webhook configurations, with the Service and Deployment behind them.
 type install struct {
-	hooks   []hook
+	hooks   []installed.Hook
 	service client.ObjectKey
-	server  *server // nil if the Deployment could not be found
+	server  *installed.Server // nil if the Deployment could not be found
 }
 
 // selects reports whether any hook is called for objects in the namespace.
 func (i *install) selects(namespace *corev1.Namespace) bool {
-	return slices.ContainsFunc(i.hooks, func(h hook) bool {
-		selector, err := metav1.LabelSelectorAsSelector(h.namespaces)
+	return slices.ContainsFunc(i.hooks, func(h installed.Hook) bool {
+		selector, err := metav1.LabelSelectorAsSelector(h.Namespaces)
 		return err == nil && selector.Matches(labels.Set(namespace.Labels))
 	})
 }
@@ -50,7 +42,7 @@ func (i *install) selects(namespace *corev1.Namespace) bool {
 // findInstall follows the hooks to their Service and that to its Deployment,
 // so it needs no release name or namespace. It returns nil if there is no such Service.
 func (d *Doctor) findInstall(ctx context.Context) (*install, Report) {
-	mutating, validating, err := d.hooks(ctx)
+	mutating, validating, err := installed.Hooks(ctx, d.client)
 	if err != nil {
 		return nil, Report{webhooksCheck.cannotRead(
 			"the webhook configurations, which lead to the server and its certificate", err)}
@@ -58,10 +50,10 @@ func (d *Doctor) findInstall(ctx context.Context) (*install, Report) {
 	found := &install{hooks: slices.Concat(mutating, validating)}
 	if len(found.hooks) == 0 {
 		return nil, Report{webhooksCheck.result(Fault,
-			"runnergate is not installed in this cluster: no webhook's name ends in %s", hookSuffix).
+			"runnergate is not installed in this cluster: no webhook's name ends in %s", installed.HookSuffix).
 			fix("install it, or choose another cluster with --context")}
 	}
-	service := found.hooks[0].client.Service
+	service := found.hooks[0].Client.Service
 	if service == nil {
 		return nil, Report{webhooksCheck.result(Unchecked,
 			"the hooks call a URL, so there is no Service that leads to the server and its certificate")}
@@ -82,53 +74,20 @@ func (d *Doctor) findInstall(ctx context.Context) (*install, Report) {
 	return found, Report{hooks, server}
 }
 
-func (d *Doctor) hooks(ctx context.Context) (mutating, validating []hook, err error) {
-	var mutators admissionv1.MutatingWebhookConfigurationList
-	if err := d.client.List(ctx, &mutators); err != nil {
-		return nil, nil, err
-	}
-	for _, configuration := range mutators.Items {
-		for _, h := range configuration.Webhooks {
-			mutating = append(mutating, hook{h.Name, h.ClientConfig, h.NamespaceSelector})
-		}
-	}
-	var validators admissionv1.ValidatingWebhookConfigurationList
-	if err := d.client.List(ctx, &validators); err != nil {
-		return nil, nil, err
-	}
-	for _, configuration := range validators.Items {
-		for _, h := range configuration.Webhooks {
-			validating = append(validating, hook{h.Name, h.ClientConfig, h.NamespaceSelector})
-		}
-	}
-	notOurs := func(h hook) bool { return !strings.HasSuffix(h.name, hookSuffix) }
-	return slices.DeleteFunc(mutating, notOurs), slices.DeleteFunc(validating, notOurs), nil
-}
-
-func (d *Doctor) findServer(ctx context.Context, key client.ObjectKey) (*server, Result) {
-	var service corev1.Service
-	var deployments appsv1.DeploymentList
-	err := d.client.Get(ctx, key, &service)
-	if err == nil {
-		err = d.client.List(ctx, &deployments, client.InNamespace(key.Namespace))
-	}
-	switch {
+func (d *Doctor) findServer(ctx context.Context, key client.ObjectKey) (*installed.Server, Result) {
+	switch s, err := installed.ServerBehind(ctx, d.client, key); {
 	case apierrors.IsNotFound(err):
 		return nil, serverCheck.result(Fault, "the Service %s does not exist", key).
 			fix(reinstall + ", or finish the uninstall by deleting both webhook configurations")
 	case err != nil:
 		return nil, serverCheck.cannotRead("the Service and its Deployment", err)
+	case s == nil:
+		return nil, serverCheck.result(Fault, "the Service %s selects no Deployment that runs `runnergate serve`", key).
+			fix(reinstall)
+	default:
+		return s, serverCheck.result(OK, "the Deployment %s runs %s",
+			client.ObjectKeyFromObject(s.Deployment), s.Container.Image)
 	}
-	selector := labels.SelectorFromSet(service.Spec.Selector)
-	for i := range deployments.Items {
-		s := newServer(d.client, &deployments.Items[i])
-		if s != nil && selector.Matches(labels.Set(s.deployment.Spec.Template.Labels)) {
-			return s, serverCheck.result(OK, "the Deployment %s runs %s",
-				client.ObjectKeyFromObject(s.deployment), s.container.Image)
-		}
-	}
-	return nil, serverCheck.result(Fault, "the Service %s selects no Deployment that runs `runnergate serve`", key).
-		fix(reinstall)
 }
 
 func (d *Doctor) checkEndpoints(ctx context.Context, found *install) Result {
@@ -139,7 +98,7 @@ func (d *Doctor) checkEndpoints(ctx context.Context, found *install) Result {
 	}
 	ready, total := countEndpoints(list.Items)
 	if found.server != nil {
-		total = max(total, int(ptr.Deref(found.server.deployment.Spec.Replicas, 1)))
+		total = max(total, int(ptr.Deref(found.server.Deployment.Spec.Replicas, 1)))
 	}
 	result := endpointsCheck.result(OK, "%d of %d replicas are ready", ready, total).
 		fix("see why with: kubectl -n %s describe deployments,pods", found.service.Namespace)

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"runnergate.io/runnergate/internal/object"
 	"runnergate.io/runnergate/internal/scope"
 )
 
@@ -28,7 +29,7 @@ func (d *Doctor) checkQuotas(ctx context.Context, namespaces []string) (report R
 		if resource == "" || !slices.Contains(namespaces, quota.Namespace) {
 			continue
 		}
-		secret := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: kindSecret}}
+		secret := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: object.KindSecret}}
 		key := client.ObjectKey{Namespace: quota.Namespace, Name: scope.SecretName}
 		if err := d.client.Get(ctx, key, secret); apierrors.IsNotFound(err) {
 			report = append(report, quotaCheck.result(Fault,

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -8,6 +9,7 @@ import (
 
 	"runnergate.io/runnergate/internal/phrase"
 	"runnergate.io/runnergate/internal/report"
+	"runnergate.io/runnergate/internal/source/installed"
 )
 
 // Status is how one check ended.
@@ -90,4 +92,12 @@ func firstFew(names []string) string {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:limit], ", "), len(names)-limit)
 	}
 	return strings.Join(names, ", ")
+}
+
+// unreadable is the result for a file of the server's that could not be read, with the fix that suits the error.
+func (c check) unreadable(file string, err error, ifAbsent, ifHidden string) Result {
+	if _, absent := errors.AsType[installed.AbsentError](err); absent {
+		return c.result(Fault, "the server has no file %s: %v", file, err).fix("%s", ifAbsent)
+	}
+	return c.cannotRead(file, err).fix("%s", ifHidden)
 }

@@ -18,6 +18,7 @@ import (
 
 	"runnergate.io/runnergate/internal/config"
 	"runnergate.io/runnergate/internal/object"
+	"runnergate.io/runnergate/internal/source/installed"
 	"runnergate.io/runnergate/webhook"
 )
 
@@ -30,7 +31,8 @@ const (
 	slowTrip = 4 * time.Second
 )
 
-var ourHookFailed = regexp.MustCompile(`failed calling webhook "[^"]*` + regexp.QuoteMeta(hookSuffix) + `".*`)
+var ourHookFailed = regexp.MustCompile(`failed calling webhook "[^"]*` + regexp.QuoteMeta(installed.HookSuffix) +
+	`".*`)
 
 // warnings collects what the API server passes on from webhooks.
 type warnings struct {
@@ -56,7 +58,7 @@ func (d *Doctor) checkRoundTrips(ctx context.Context, gated gatedNamespaces, fou
 	var report Report
 	image := "runnergate"
 	if found != nil && found.server != nil {
-		image = found.server.container.Image // one that the cluster's image policies allow
+		image = found.server.Container.Image // one that the cluster's image policies allow
 	}
 	for _, mode := range modes {
 		if namespaces := gated[mode]; len(namespaces) > 0 {

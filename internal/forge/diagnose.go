@@ -27,6 +27,21 @@ func failed(name string, err error, fix string) Check {
 	return Check{Name: name, Unknown: unknown, Detail: err.Error(), Fix: fix}
 }
 
+// Identify asks a forge what it is, and whether it accepts the credential.
+func (s *Set) Identify(ctx context.Context, forgeName string) (Identity, error) {
+	m := s.members[forgeName]
+	if m == nil {
+		return Identity{}, errNoSuchForge
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*Deadline)
+	defer cancel()
+	identity, err := m.Driver.Identify(ctx)
+	if err != nil {
+		return Identity{}, sanitize(err)
+	}
+	return identity, nil
+}
+
 // Diagnose checks that a forge can be reached, is of the configured type and accepts the credential, and then tries
 // each grant on one scope. No forge can say whether it would give a token, so one is requested and discarded.
 func (s *Set) Diagnose(ctx context.Context, forgeName string) []Check {
@@ -34,11 +49,9 @@ func (s *Set) Diagnose(ctx context.Context, forgeName string) []Check {
 	if m == nil {
 		return []Check{failed("reachable", errNoSuchForge, "Add it under forges in the configuration.")}
 	}
-	identifying, cancel := context.WithTimeout(ctx, 2*Deadline)
-	defer cancel()
-	identity, err := m.Driver.Identify(identifying)
+	identity, err := s.Identify(ctx, forgeName)
 	if err != nil {
-		return explainIdentifyError(sanitize(err))
+		return explainIdentifyError(err)
 	}
 	checks := []Check{reachable, passed("type", identity.Server), passed("credential", identity.Account)}
 	if identity.ActionsOff {

@@ -15,12 +15,15 @@ import (
 	"runnergate.io/runnergate/internal/facts"
 	"runnergate.io/runnergate/internal/rule"
 	"runnergate.io/runnergate/internal/runner"
+	"runnergate.io/runnergate/internal/scope"
 )
 
 // Policy judges objects.
 type Policy struct {
 	Config *config.Config // nil if there is none
 	Sources
+	// OutOfReach names the forges that cannot be asked from here. The rules that need their answers are skipped.
+	OutOfReach []string
 	// FromFiles is set for objects that have an Input, and in which a ${...} is still to be filled in.
 	FromFiles bool
 }
@@ -76,9 +79,14 @@ func (p *Policy) Resolve(w *runner.Workload) *facts.Subject {
 			s.MarkPlaceholders()
 		}
 		rule.ReadExceptions(s, p.FromFiles)
+		if len(p.OutOfReach) > 0 && slices.ContainsFunc(s.PossibleForges(), p.isOutOfReach) {
+			s.Absent |= facts.Forge | facts.Versions | facts.Records | facts.Queue
+		}
 	}
 	return s
 }
+
+func (p *Policy) isOutOfReach(f *scope.KnownForge) bool { return slices.Contains(p.OutOfReach, f.Name) }
 
 // Wanted returns the facts that the rules which are switched on read, so that a caller lists no others.
 func (p *Policy) Wanted() facts.Kinds { return wanted(cmp.Or(p.Config, noConfig), rule.All, 0) }

@@ -76,7 +76,9 @@ func (s Scanner) Take(ctx context.Context, selection cluster.Selection) (*Result
 		pass = s.Records.Begin(ctx, subjects, s.Policy.Forges.Lookup, reader.RegisteredName)
 		s.Policy.Records = pass
 		for _, subject := range subjects {
-			subject.Absent &^= facts.Records | facts.Queue
+			if subject.Absent&facts.Forge == 0 {
+				subject.Absent &^= facts.Records | facts.Queue
+			}
 		}
 	}
 	evaluations, err := s.Policy.Inspect(ctx, subjects, func(i int) {

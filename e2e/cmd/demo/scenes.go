@@ -17,6 +17,8 @@ var scenes = []struct {
 	{"A runner for a deleted repository is refused", "scope-missing", orphanedRunner},
 	{"A volume is saved from being stranded", "claim-reuse", strandedVolume},
 	{"Audit mode only tells", "runnergate.io/mode=audit", auditMode},
+	{"A runner with no annotation is placed", "runnergate adopt", unannotatedRunner},
+	{"A dead runner is reported", "identity-dead", deadRunner},
 }
 
 func stalledRollout(d *demo) {

@@ -20,25 +20,30 @@ func All(forges []config.Forge) (*forge.Set, error) { return AllFrom(forges, con
 
 // AllFrom is All with the files read by readFile, now and at each later use.
 func AllFrom(forges []config.Forge, readFile func(path string) ([]byte, error)) (*forge.Set, error) {
-	file := func(path string) transport.File {
-		if path == "" {
-			return nil
-		}
-		return func() ([]byte, error) { return readFile(path) }
-	}
 	var members []forge.Member
 	var problems []error
 	for i, cfg := range forges {
-		driver, err := newDriver(cfg, file)
+		member, err := One(cfg, readFile)
 		if err != nil {
 			problems = append(problems, fmt.Errorf("forges[%d].%w", i, err))
 		}
-		members = append(members, forge.Member{Name: cfg.Name, Driver: driver, Grants: patterns(cfg.Grants)})
+		members = append(members, member)
 	}
 	if len(problems) > 0 {
 		return nil, errors.Join(problems...)
 	}
 	return forge.NewSet(time.Now, members...), nil
+}
+
+// One checks a forge's files, which readFile reads.
+func One(cfg config.Forge, readFile func(path string) ([]byte, error)) (forge.Member, error) {
+	driver, err := newDriver(cfg, func(path string) transport.File {
+		if path == "" {
+			return nil
+		}
+		return func() ([]byte, error) { return readFile(path) }
+	})
+	return forge.Member{Name: cfg.Name, Driver: driver, Grants: patterns(cfg.Grants)}, err
 }
 
 func newDriver(cfg config.Forge, file func(path string) transport.File) (forge.Driver, error) {

@@ -31,6 +31,8 @@ type Source struct {
 	Store  *Store
 	// Watching spreads a search over several passes, and has End write the store.
 	Watching bool
+	// HoldsToken, if set, reports whether a runner has the token of a scope. It settles an ambiguous name.
+	HoldsToken func(context.Context, *facts.Subject, scope.Target) bool
 
 	passes   int
 	searches map[string]*search

@@ -74,16 +74,25 @@ func (p *Pass) find(ctx context.Context, s *facts.Subject) (hit, error) {
 	if len(hits) == 0 {
 		return hit{}, nil
 	}
-	// Two entries for one server see the same records.
-	differs := func(h hit) bool {
-		return h.info.Canonical != hits[0].info.Canonical || h.forge.URL != hits[0].forge.URL
-	}
 	unshared := slices.IndexFunc(hits, func(h hit) bool {
 		_, others := p.claimsOn(h.name.text, s, h.forge, h.info.Canonical)
 		return others == 0
 	})
-	if unshared < 0 || slices.ContainsFunc(hits, differs) {
+	if unshared >= 0 && inOneScope(hits) {
+		return hits[unshared], nil
+	}
+	hits = slices.DeleteFunc(hits, func(h hit) bool {
+		return p.HoldsToken == nil || !p.HoldsToken(ctx, s, scope.Target{Forge: h.forge.Name, Scope: h.info.Canonical})
+	})
+	if !inOneScope(hits) {
 		return hit{}, errors.New("several runners have its name, so its scope is ambiguous")
 	}
-	return hits[unshared], nil
+	return hits[0], nil
+}
+
+// inOneScope goes by the forge's URL, since two entries for one server see the same records.
+func inOneScope(hits []hit) bool {
+	return len(hits) > 0 && !slices.ContainsFunc(hits, func(h hit) bool {
+		return h.info.Canonical != hits[0].info.Canonical || h.forge.URL != hits[0].forge.URL
+	})
 }

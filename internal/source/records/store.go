@@ -56,13 +56,16 @@ func keyOf(s *facts.Subject) string {
 
 // Store keeps what has been learned in a ConfigMap, since a deleted scope leaves no trace.
 type Store struct {
-	ConfigMaps corev1client.ConfigMapInterface
+	ConfigMaps corev1client.ConfigMapInterface // nil for a store that remembers nothing
 
 	stored atomic.Pointer[corev1.ConfigMap]
 }
 
 // Load reads the ConfigMap again. If there is none, nothing is remembered.
 func (st *Store) Load(ctx context.Context) error {
+	if st.ConfigMaps == nil {
+		return nil
+	}
 	stored, err := st.ConfigMaps.Get(ctx, ConfigMapName, metav1.GetOptions{})
 	if client.IgnoreNotFound(err) == nil {
 		st.stored.Store(stored)

@@ -1,4 +1,4 @@
-package doctor
+package installed
 
 import (
 	"context"
@@ -10,10 +10,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// isService reports whether a URL means, to a pod, a Service of the cluster.
+// IsService reports whether a URL means, to a pod, a Service of the cluster.
 // For some names only the cluster knows: gitea.tools is a Service in the
 // namespace tools if there is one, and a public domain if not.
-func isService(ctx context.Context, reader client.Reader, address string) (bool, error) {
+func IsService(ctx context.Context, reader client.Reader, address string) (bool, error) {
 	parsed, err := url.Parse(strings.ToLower(address))
 	if err != nil {
 		return false, err

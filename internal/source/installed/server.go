@@ -1,4 +1,4 @@
-package doctor
+package installed
 
 import (
 	"context"
@@ -15,28 +15,28 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// server reads files as the server's container sees them, from the ConfigMaps
+// Server reads files as the server's container sees them, from the ConfigMaps
 // and Secrets mounted there. A path from the cluster never opens a local file.
-type server struct {
+type Server struct {
 	reader     client.Reader
-	deployment *appsv1.Deployment
-	container  *corev1.Container
+	Deployment *appsv1.Deployment
+	Container  *corev1.Container
 }
 
-// newServer returns nil unless a container of the Deployment runs `serve`.
-func newServer(reader client.Reader, deployment *appsv1.Deployment) *server {
+// NewServer returns nil unless a container of the Deployment runs `serve`.
+func NewServer(reader client.Reader, deployment *appsv1.Deployment) *Server {
 	containers := deployment.Spec.Template.Spec.Containers
 	for i, c := range containers {
 		if slices.Contains(slices.Concat(c.Command, c.Args), "serve") {
-			return &server{reader: reader, deployment: deployment, container: &containers[i]}
+			return &Server{reader: reader, Deployment: deployment, Container: &containers[i]}
 		}
 	}
 	return nil
 }
 
-// flag returns the value that the server is given for --name.
-func (s *server) flag(name string) (value string) {
-	args := slices.Concat(s.container.Command, s.container.Args)
+// Flag returns the value that the server is given for --name.
+func (s *Server) Flag(name string) (value string) {
+	args := slices.Concat(s.Container.Command, s.Container.Args)
 	for i, arg := range args {
 		if rest, ok := strings.CutPrefix(arg, "--"+name+"="); ok {
 			value = rest
@@ -52,50 +52,43 @@ const (
 	kindConfigMap = "ConfigMap"
 )
 
-// source is a key of a Secret or ConfigMap that is mounted as a file.
-type source struct {
+// Source is a key of a Secret or ConfigMap that is mounted as a file.
+type Source struct {
 	kind string
 	client.ObjectKey
 	key string
 }
 
-// absentError means that the server cannot have the file either. Any other
-// error from read means only that this user cannot see it.
-type absentError string
+// AbsentError means that the server cannot have the file either. Any other
+// error from Read means only that this user cannot see it.
+type AbsentError string
 
-func (e absentError) Error() string { return string(e) }
+func (e AbsentError) Error() string { return string(e) }
 
-// unreadable is the result for an error from read, with the fix that suits it.
-func (c check) unreadable(file string, err error, ifAbsent, ifHidden string) Result {
-	if _, absent := errors.AsType[absentError](err); absent {
-		return c.result(Fault, "the server has no file %s: %v", file, err).fix("%s", ifAbsent)
-	}
-	return c.cannotRead(file, err).fix("%s", ifHidden)
-}
-
-func (s *server) read(ctx context.Context, file string) ([]byte, error) {
-	sources, err := s.sources(file)
+// Read returns the content of a file.
+func (s *Server) Read(ctx context.Context, file string) ([]byte, error) {
+	sources, err := s.Sources(file)
 	for _, from := range sources {
 		var content []byte
 		content, err = s.fetch(ctx, from)
-		if _, absent := errors.AsType[absentError](err); !absent {
+		if _, absent := errors.AsType[AbsentError](err); !absent {
 			return content, err
 		}
 	}
 	return nil, err
 }
 
-// sources lists where a file may come from, in order of precedence.
-func (s *server) sources(file string) ([]source, error) {
+// Sources lists where a file may come from, in order of precedence.
+func (s *Server) Sources(file string) ([]Source, error) {
 	volume, name := s.locate(path.Clean(file))
 	projections := projectionsOf(volume)
 	if len(projections) == 0 {
 		return nil, errors.New("it is not mounted from a Secret or a ConfigMap")
 	}
-	var sources []source
+	var sources []Source
 	add := func(kind, object string, items []corev1.KeyToPath) {
 		if key := keyFor(name, items); key != "" {
-			sources = append(sources, source{kind, client.ObjectKey{Namespace: s.deployment.Namespace, Name: object}, key})
+			sources = append(sources, Source{kind, client.ObjectKey{Namespace: s.Deployment.Namespace, Name: object}, key})
 		}
 	}
 	for _, p := range slices.Backward(projections) {
@@ -106,21 +99,21 @@ func (s *server) sources(file string) ([]source, error) {
 		}
 	}
 	if len(sources) == 0 {
-		return nil, absentError(fmt.Sprintf("no key of a Secret or ConfigMap in the volume %s has that path", volume.Name))
+		return nil, AbsentError(fmt.Sprintf("no key of a Secret or ConfigMap in the volume %s has that path", volume.Name))
 	}
 	return sources, nil
 }
 
 // locate returns the volume of the innermost mount that holds a file, and its path in there.
-func (s *server) locate(file string) (volume corev1.Volume, name string) {
+func (s *Server) locate(file string) (volume corev1.Volume, name string) {
 	var innermost corev1.VolumeMount
-	for _, mount := range s.container.VolumeMounts {
+	for _, mount := range s.Container.VolumeMounts {
 		rest, inside := strings.CutPrefix(file+"/", path.Clean(mount.MountPath)+"/")
 		if inside && len(mount.MountPath) > len(innermost.MountPath) {
 			innermost, name = mount, path.Join(mount.SubPath, rest)
 		}
 	}
-	for _, v := range s.deployment.Spec.Template.Spec.Volumes {
+	for _, v := range s.Deployment.Spec.Template.Spec.Volumes {
 		if v.Name == innermost.Name {
 			volume = v
 		}
@@ -157,19 +150,19 @@ func keyFor(name string, items []corev1.KeyToPath) string {
 	return name
 }
 
-func (s *server) fetch(ctx context.Context, from source) ([]byte, error) {
+func (s *Server) fetch(ctx context.Context, from Source) ([]byte, error) {
 	data, err := s.data(ctx, from)
 	content, present := data[from.key]
 	switch {
 	case apierrors.IsNotFound(err):
-		return nil, absentError(fmt.Sprintf("the %s %s does not exist", from.kind, from.ObjectKey))
+		return nil, AbsentError(fmt.Sprintf("the %s %s does not exist", from.kind, from.ObjectKey))
 	case err == nil && !present:
-		return nil, absentError(fmt.Sprintf("the %s %s has no key %q", from.kind, from.ObjectKey, from.key))
+		return nil, AbsentError(fmt.Sprintf("the %s %s has no key %q", from.kind, from.ObjectKey, from.key))
 	}
 	return content, err
 }
 
-func (s *server) data(ctx context.Context, from source) (map[string][]byte, error) {
+func (s *Server) data(ctx context.Context, from Source) (map[string][]byte, error) {
 	if from.kind == kindSecret {
 		var secret corev1.Secret
 		err := s.reader.Get(ctx, from.ObjectKey, &secret)

@@ -1,0 +1,134 @@
+// Package adopt works out what a cluster's runners need before runnergate enforces. It changes nothing in the cluster.
+package adopt
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"runnergate.io/runnergate/internal/config"
+	"runnergate.io/runnergate/internal/facts"
+	"runnergate.io/runnergate/internal/forge"
+	"runnergate.io/runnergate/internal/policy"
+	"runnergate.io/runnergate/internal/report"
+	"runnergate.io/runnergate/internal/runner"
+	"runnergate.io/runnergate/internal/scan"
+	"runnergate.io/runnergate/internal/scope"
+	"runnergate.io/runnergate/internal/source/cluster"
+	"runnergate.io/runnergate/internal/source/installed"
+	"runnergate.io/runnergate/internal/source/records"
+)
+
+// Adopter plans for one cluster.
+type Adopter struct {
+	API    *cluster.API
+	Reader client.Reader
+	Setup  installed.Setup
+	// WritesGrants replaces the setup's grants with the least that the runners need. Otherwise they are the user's.
+	WritesGrants bool
+
+	forges *forge.Set // with every scope granted
+}
+
+// Plan is what adopt found.
+type Plan struct {
+	config    *config.Config // as it is, or will be, installed
+	installed bool
+	selection cluster.Selection
+	workloads []*workload
+	// Blockers would harm a runner under enforcement, and unchecked might. Each has a line, and then its advice.
+	blockers, unchecked, notes []string
+
+	dir, valuesFile string
+}
+
+// workload is a runner, or another object with runnergate's annotations.
+type workload struct {
+	*facts.Subject
+	scanned policy.Evaluation
+	// detailed is the workload as read with its ConfigMaps and the key names of its Secrets.
+	detailed *runner.Workload
+	files    *namespaceFiles
+
+	target   scope.Target // zero if it could not be placed
+	alias    string       // its own address for the forge, if the configuration lacks that
+	unplaced string       // why
+
+	patch     patch
+	patchFile string
+	notes     []string
+}
+
+// Plan reads the cluster and the forges.
+func (a *Adopter) Plan(ctx context.Context, selection cluster.Selection) (*Plan, error) {
+	plan := &Plan{installed: a.Setup.Namespace != "", selection: selection, unchecked: slices.Clone(a.Setup.Problems)}
+	if err := a.scan(ctx, plan); err != nil {
+		return nil, err
+	}
+	for _, w := range plan.runners() {
+		a.place(ctx, w)
+	}
+	var err error
+	if plan.config, err = a.finalConfig(plan); err != nil {
+		return nil, err
+	}
+	for _, w := range plan.runners() {
+		a.planPatch(ctx, plan.config, w)
+	}
+	if err := a.judge(ctx, plan); err != nil {
+		return nil, err
+	}
+	return plan, a.tryCredentials(ctx, plan)
+}
+
+// scan runs the pipeline with every scope granted, and every address that a runner uses taken for the forge's.
+func (a *Adopter) scan(ctx context.Context, plan *Plan) error {
+	first, err := scan.Scanner{API: a.API, Policy: policy.Policy{Config: withoutRules}}.Take(ctx, plan.selection)
+	if err != nil {
+		return err
+	}
+	wide, err := widen(a.Setup.Config, first.Evaluations)
+	if err != nil {
+		return err
+	}
+	p := policy.Policy{Config: wide}
+	if a.forges, p.OutOfReach, err = a.Setup.Connect(wide.Forges); err != nil {
+		return err
+	}
+	p.Forges = a.forges
+	source := &records.Source{Forges: a.forges, Store: &records.Store{}, HoldsToken: a.slotHoldsToken}
+	result, err := scan.Scanner{API: a.API, Policy: p, SearchEverything: true, Records: source}.Take(ctx, plan.selection)
+	if err != nil {
+		return err
+	}
+	for _, unread := range result.Unread {
+		plan.unchecked = append(plan.unchecked, fmt.Sprintf("Could not see %s.", unread))
+	}
+	for _, e := range result.Evaluations {
+		if e.Subject.Volume == nil && !e.Subject.IsClaim() {
+			w := &workload{Subject: e.Subject, scanned: e, files: a.filesOf(ctx, e.Subject)}
+			w.detailed = runner.ReadWith(w.Object, w.files)
+			plan.workloads = append(plan.workloads, w)
+		}
+	}
+	return nil
+}
+
+func (p *Plan) runners() []*workload {
+	return slices.DeleteFunc(slices.Clone(p.workloads), func(w *workload) bool { return !w.IsRunner() })
+}
+
+func (w *workload) placed() bool { return !w.target.Scope.IsZero() }
+
+// ExitCode is clean only if it is safe to enforce.
+func (p *Plan) ExitCode() int {
+	switch {
+	case len(p.blockers) > 0:
+		return report.ExitFindings
+	case len(p.unchecked) > 0:
+		return report.ExitIncomplete
+	}
+	return report.ExitClean
+}

@@ -1,0 +1,138 @@
+package adopt
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"runnergate.io/runnergate/internal/config"
+	"runnergate.io/runnergate/internal/facts"
+	"runnergate.io/runnergate/internal/forge"
+	"runnergate.io/runnergate/internal/forge/connect"
+	"runnergate.io/runnergate/internal/policy"
+	"runnergate.io/runnergate/internal/rule"
+	"runnergate.io/runnergate/internal/scope"
+)
+
+// withoutRules makes a scan list the workloads and gather nothing about them.
+var withoutRules = func() *config.Config {
+	cfg := &config.Config{Rules: map[string]config.Override{}}
+	for _, r := range rule.All {
+		cfg.Rules[r.ID] = config.Off
+	}
+	return cfg
+}()
+
+// Discover returns a configuration for the forge at a URL, whose type it finds out.
+func Discover(ctx context.Context, url, tokenFile string) (*config.Config, error) {
+	address, err := scope.ParseAddress(url)
+	if err != nil {
+		return nil, fmt.Errorf("--forge-url: %w, such as https://forge.example.com", err)
+	}
+	types := []scope.ForgeType{scope.Gitea, scope.Forgejo, scope.GitHub}
+	if address.Host == "github.com" {
+		types = []scope.ForgeType{scope.GitHub}
+	}
+	var first error
+	for _, t := range types {
+		f := config.Forge{Name: string(t), Type: t, URL: url, TokenFile: tokenFile, Grants: everything(t)}
+		cfg, err := config.Config{}.WithForges([]config.Forge{f})
+		if err != nil {
+			return nil, fmt.Errorf("--forge-url: %w", err)
+		}
+		set, err := connect.All(cfg.Forges)
+		if err != nil {
+			return nil, fmt.Errorf("--token-file: %w", err)
+		}
+		// A credential that lacks rights is diagnosed later, with the rights that it needs.
+		switch _, err = set.Identify(ctx, f.Name); forge.CauseOf(err) {
+		case forge.Timeout, forge.Unreachable, forge.Untrusted, forge.Limited:
+			return nil, fmt.Errorf("%s: %w", address, err)
+		case forge.WrongType, forge.BadAnswer:
+			first = cmp.Or(first, err)
+		default:
+			return cfg, nil
+		}
+	}
+	return nil, fmt.Errorf("%s is not the front page of a Gitea, Forgejo or GitHub: %w", address, first)
+}
+
+func everything(t scope.ForgeType) []config.Grant {
+	scopes := []string{"*", "*/*", "@instance"}
+	if t == scope.GitHub {
+		scopes = scopes[:2]
+	}
+	return []config.Grant{{Namespaces: []string{"*"}, Scopes: scopes}}
+}
+
+// widen is for looking only: place decides which of the added addresses are proven.
+func widen(cfg *config.Config, scanned []policy.Evaluation) (*config.Config, error) {
+	forges := slices.Clone(cfg.Forges)
+	for i := range forges {
+		f := &forges[i]
+		f.Grants = slices.Concat(everything(f.Type), f.Grants)
+		for _, e := range scanned {
+			if !e.Subject.IsRunner() || !facts.FitsFlavor(e.Subject.Workload, cfg.Directory[i]) {
+				continue
+			}
+			if alias := unknownAddress(e.Subject, cfg); alias != "" {
+				f.Aliases = with(f.Aliases, alias)
+			}
+			if written := e.Subject.Binding.Scope; written.Level == scope.Enterprise && f.Type == scope.GitHub {
+				f.Grants[0].Scopes = with(f.Grants[0].Scopes, written.String())
+			}
+		}
+	}
+	return cfg.WithForges(forges)
+}
+
+// unknownAddress returns the runner's address for its forge, if no configured forge is there.
+// The scheme plays no part in matching an alias.
+func unknownAddress(s *facts.Subject, cfg *config.Config) string {
+	if at := s.Forge.Address; !at.IsZero() && len(cfg.Directory.AllAt(at)) == 0 {
+		return "http://" + at.String()
+	}
+	return ""
+}
+
+// with returns a sorted set with one more element, and leaves the original alone.
+func with(set []string, element string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(append(slices.Clone(set), element))))
+}
+
+// finalConfig returns the configuration under which the runners will be enforced. An installed one is judged as it is.
+func (a *Adopter) finalConfig(plan *Plan) (*config.Config, error) {
+	if plan.installed {
+		return a.Setup.Config, nil
+	}
+	forges := slices.Clone(a.Setup.Config.Forges)
+	for i := range forges {
+		f := &forges[i]
+		on := slices.DeleteFunc(plan.runners(), func(w *workload) bool { return w.target.Forge != f.Name })
+		for _, w := range on {
+			if w.alias != "" {
+				f.Aliases = with(f.Aliases, w.alias)
+			}
+		}
+		if a.WritesGrants {
+			f.Grants = leastGrants(on)
+		}
+	}
+	return a.Setup.Config.WithForges(slices.DeleteFunc(forges, func(f config.Forge) bool { return len(f.Grants) == 0 }))
+}
+
+func leastGrants(runners []*workload) (grants []config.Grant) {
+	scopes := map[string][]string{}
+	for _, w := range runners {
+		namespace := w.Metadata.Namespace
+		if scopes[namespace] = with(scopes[namespace], w.target.Scope.String()); w.Answer != nil && w.Answer.Err == nil {
+			scopes[namespace] = with(scopes[namespace], w.Answer.Canonical.String()) // differs after a rename
+		}
+	}
+	for _, namespace := range slices.Sorted(maps.Keys(scopes)) {
+		grants = append(grants, config.Grant{Namespaces: []string{namespace}, Scopes: scopes[namespace]})
+	}
+	return grants
+}

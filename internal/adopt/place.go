@@ -1,0 +1,62 @@
+package adopt
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"runnergate.io/runnergate/internal/facts"
+	"runnergate.io/runnergate/internal/phrase"
+	"runnergate.io/runnergate/internal/scope"
+	"runnergate.io/runnergate/internal/source/installed"
+)
+
+// place keeps the scope that the scan found only if the evidence is beyond doubt.
+func (a *Adopter) place(ctx context.Context, w *workload) {
+	b := &w.Binding
+	if !b.Granted {
+		w.unplaced = w.whyUnbound()
+		return
+	}
+	connected := slices.ContainsFunc(w.Pods, func(p *facts.Pod) bool {
+		return p.ForgeStatus == scope.Online || p.ForgeStatus == scope.Busy
+	})
+	holdsToken := func() bool { return a.slotHoldsToken(ctx, w.Subject, b.Target()) }
+	alias := unknownAddress(w.Subject, a.Setup.Config)
+	switch {
+	case !w.Elsewhere.IsZero():
+		w.unplaced = "it names " + b.Scope.String() + ", but is registered with " + w.Elsewhere.Describe()
+	case (b.Learned || w.Written.Polled && !b.Declared) && !connected && !holdsToken():
+		w.unplaced = "it may be registered with " + b.Describe() + ", but no record there shows it connected"
+	// An alias sends the forge's tokens to that address, and a runner on another forge may have the same name.
+	case alias != "" && (!connected || !a.isService(ctx, alias)) && !holdsToken():
+		w.unplaced = "nothing proves that " + phrase.Quote(w.Forge.Address.String()) + " is forge " + b.Forge.Name +
+			"; if it is, add it to that forge's aliases"
+	default:
+		w.target, w.alias = b.Target(), alias
+	}
+}
+
+func (a *Adopter) isService(ctx context.Context, url string) bool {
+	inside, _ := installed.IsService(ctx, a.Reader, url) // what cannot be read proves nothing
+	return inside
+}
+
+func (w *workload) whyUnbound() string {
+	b := &w.Binding
+	switch _, unknown := w.Unknown(facts.Records); {
+	case b.Malformed != nil:
+		return "its scope is malformed: " + b.Malformed.Error()
+	case cmp.Or(b.NoForge, b.TwoForges) != nil:
+		return cmp.Or(b.NoForge, b.TwoForges).Text
+	case len(w.PossibleForges()) == 0:
+		return "no configured forge fits this " + string(w.Flavor) + " runner"
+	case w.Absent&facts.Forge != 0:
+		return "its forge cannot be asked from here"
+	case unknown != "":
+		return unknown
+	case len(w.PodsWhere((*facts.Pod).Running)) == 0:
+		return "it has no running pod, whose name would lead to its record on the forge"
+	}
+	return "no scope that the credential can list has a record with its name"
+}

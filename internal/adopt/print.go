@@ -1,0 +1,137 @@
+package adopt
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"runnergate.io/runnergate/internal/config"
+	"runnergate.io/runnergate/internal/object"
+	"runnergate.io/runnergate/internal/phrase"
+	"runnergate.io/runnergate/internal/remedy"
+	"runnergate.io/runnergate/internal/report"
+)
+
+// Print describes the plan, once it has been written, and ends with the verdict.
+func (p *Plan) Print(out io.Writer) error {
+	var parts []string
+	unplaced := 0
+	for _, w := range p.runners() {
+		if parts = append(parts, w.describe()); !w.placed() {
+			unplaced++
+		}
+	}
+	if len(parts) == 0 {
+		parts = append(parts, "No runners were found. Use -A to read every namespace.")
+	}
+	parts = append(parts, p.notes...)
+	verdict := "Safe to enforce."
+	switch p.ExitCode() {
+	case report.ExitClean:
+		parts = append(parts, p.nextSteps()...)
+		if unplaced > 0 {
+			verdict = "Safe to enforce, but " + phrase.Count(unplaced, "runner") + " could not be placed and will get no token."
+		}
+	case report.ExitFindings:
+		verdict = "Not safe to enforce: " + phrase.Count(len(p.blockers), "blocker") + "."
+	default:
+		verdict = "Not known to be safe: not everything could be checked."
+	}
+	for _, text := range p.unchecked {
+		parts = append(parts, "unchecked: "+indent(text))
+	}
+	for _, text := range p.blockers {
+		parts = append(parts, "blocker: "+indent(text))
+	}
+	_, err := fmt.Fprintln(out, strings.Join(append(parts, verdict), "\n\n"))
+	return err
+}
+
+func indent(text string) string { return strings.ReplaceAll(text, "\n", "\n  ") }
+
+func (w *workload) describe() string {
+	lines := []string{report.Name(w.Reference()) + ", managed by " + cmp.Or(w.Manager, "no known tool")}
+	if w.placed() {
+		lines = append(lines, "scope: "+w.Binding.Describe()+" (from the "+w.Binding.ScopeSource()+")")
+	} else {
+		lines = append(lines, "not placed: "+w.unplaced)
+	}
+	if w.patchFile != "" {
+		lines = append(lines, "patch: "+phrase.Line(w.patchFile)+" ("+w.patch.summary()+")")
+	}
+	return indent(phrase.Lines(append(lines, w.notes...)...))
+}
+
+// nextSteps puts the patches after the switch to enforce, so that each runner's one rollout gives it a token.
+func (p *Plan) nextSteps() []string {
+	var namespaces, patches []string
+	for _, w := range p.runners() {
+		namespaces = with(namespaces, phrase.Word(w.Metadata.Namespace))
+		patches = append(patches, w.patchCommand())
+	}
+	label := func(mode config.Mode) string {
+		return "  kubectl label --overwrite namespace " + strings.Join(namespaces, " ") + " " + config.ModeLabel + "=" +
+			string(mode)
+	}
+	switch commands := phrase.Lines(patches...); {
+	case len(namespaces) == 0:
+		return nil
+	case !p.installed:
+		return []string{p.installStep(), phrase.Lines("Audit, and check the install:", label(config.Audit),
+			"  runnergate doctor", p.again())}
+	case p.config.Mode == config.Audit:
+		return []string{"The install only audits. Set mode to enforce in its values, upgrade it, and run this again."}
+	case commands == "":
+		return []string{phrase.Lines("Enforce:", label(config.Enforce))}
+	default:
+		return []string{phrase.Lines("Enforce:", label(config.Enforce)), phrase.Lines(
+			"Add each patch where its runner is managed, or apply it directly. Each restarts its runner once:", commands)}
+	}
+}
+
+func (p *Plan) installStep() string {
+	const namespace = "runnergate-system"
+	lines := []string{"Install, with REGISTRY set as it was for make publish:", "  kubectl create namespace " + namespace}
+	for _, f := range p.config.Forges {
+		secrets := valuesOf(f).secrets()
+		command := "  kubectl -n " + namespace + " create secret generic " + secrets[0].Name
+		for _, s := range secrets {
+			command += " --from-file=" + s.Key + "=" + fileWord(s.file)
+		}
+		lines = append(lines, command)
+	}
+	return phrase.Lines(append(lines, `  helm install runnergate "oci://${REGISTRY:?}/charts/runnergate" -n `+namespace+
+		" -f "+fileWord(p.valuesFile)+" --wait")...)
+}
+
+func (p *Plan) again() string {
+	where := "-A"
+	if !p.selection.All {
+		where = "-n " + phrase.Word(p.selection.Namespaces[0])
+	}
+	return "  runnergate adopt " + where + " --out " + fileWord(p.dir)
+}
+
+// fileWord quotes a path for a shell. Unlike a name, a path has to stay exactly as it is.
+func fileWord(file string) string {
+	quoted, err := syntax.Quote(file, syntax.LangBash)
+	if err != nil { // only for a zero byte, which no path has
+		return phrase.Word(file)
+	}
+	return quoted
+}
+
+// patchCommand is empty for a Job and a Pod, which take the patch when they are next created.
+func (w *workload) patchCommand() string {
+	if w.patchFile == "" || w.Kind == object.KindJob || w.Kind == object.KindPod {
+		return ""
+	}
+	arguments := []string{"--patch-file", fileWord(w.patchFile)}
+	if strings.Contains(w.Type.Group, ".") {
+		arguments = append(arguments, "--type merge")
+	}
+	return remedy.Kubectl("patch", w.Reference(), arguments...)
+}
