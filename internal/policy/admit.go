@@ -101,10 +101,7 @@ func (r Request) except(e Evaluation) Evaluation {
 	if e.Has(rule.Deny) {
 		change := r.countedChange()
 		for _, result := range e.Results {
-			if result.Rule == rule.InvalidAnnotation && addsMisspeltException(change) {
-				continue
-			}
-			if !change.Grows && (!change.Rewrites || result.Rule.Spared == rule.UnlessGrown) {
+			if result.Rule.Spares(change) {
 				warnInstead(result, rule.Deny)
 			}
 		}

@@ -13,34 +13,19 @@ import (
 // maxOwners is the longest chain of controllers above a pod or claim that is followed.
 const maxOwners = 3
 
-// exceptionTo returns the exception that switches a rule off for a subject, or nil.
-func exceptionTo(r *rule.Rule, s *facts.Subject) *facts.Exception {
-	e := s.Exception(r.ID)
-	if e != nil || r != rule.ClaimReuse || len(s.Exceptions) == 0 {
-		return e
-	}
-	for i := range s.Spec.ClaimTemplates { // it is also off if every claim template says so
-		if e = s.ClaimTemplateException(r.ID, s.Spec.ClaimTemplates[i].Metadata.Name); e == nil {
-			break
-		}
-	}
-	return e
-}
-
 // withoutExcepted returns the rules that the subject's exceptions leave on.
 func withoutExcepted(rules []*rule.Rule, s *facts.Subject) []*rule.Rule {
 	if len(s.Exceptions) == 0 {
 		return rules
 	}
-	return slices.DeleteFunc(slices.Clone(rules), func(r *rule.Rule) bool { return exceptionTo(r, s) != nil })
+	return slices.DeleteFunc(slices.Clone(rules), func(r *rule.Rule) bool { return r.ExceptionIn(s) != nil })
 }
 
 // judgeWithOwners applies a workload's exceptions to the pods and claims that its controller makes, which do not
 // carry its annotations. The workload is read only if there is a finding, so a healthy pod costs no read.
-// For that reason registration-token, which acts on every healthy pod, has to be ignored on the pod template.
 func (p *Policy) judgeWithOwners(ctx context.Context, s *facts.Subject, rules []*rule.Rule) Evaluation {
 	e := judge(s, rules)
-	if p.Owners == nil || !e.hasFinding(func(f *rule.Finding) bool { return f.Rule != rule.RegistrationToken.ID }) {
+	if p.Owners == nil || !e.hasFinding(func(f *rule.Finding) bool { return rule.IsInherited(f.Rule) }) {
 		return e
 	}
 	before := len(s.Exceptions)
@@ -81,13 +66,8 @@ func inherit(s *facts.Subject, owner *runner.Workload) {
 	parent := &facts.Subject{Workload: owner}
 	rule.ReadExceptions(parent, false)
 	for _, e := range parent.Exceptions {
-		if e.ClaimTemplate == "" && e.Rule != rule.RegistrationToken.ID && s.Exception(e.Rule) == nil {
+		if e.ClaimTemplate == "" && rule.IsInherited(e.Rule) && s.Exception(e.Rule) == nil {
 			s.Exceptions = append(s.Exceptions, e)
 		}
 	}
-}
-
-// addsMisspeltException reports whether an update names a rule that does not exist, and did not before.
-func addsMisspeltException(change object.Change) bool {
-	return slices.ContainsFunc(change.NewlyIgnored, func(name string) bool { return rule.Named(name) == nil })
 }

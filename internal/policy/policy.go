@@ -111,7 +111,7 @@ func judge(s *facts.Subject, rules []*rule.Rule) Evaluation {
 	e := Evaluation{Subject: s, Results: make([]rule.Result, len(rules))}
 	for i, r := range rules {
 		override := s.Config.Rules[r.ID]
-		switch exception := exceptionTo(r, s); {
+		switch exception := r.ExceptionIn(s); {
 		case override == config.Off:
 			e.Results[i] = rule.Result{Rule: r, Outcome: rule.Skipped, Reason: "the configuration switches it off"}
 		case exception != nil:

@@ -24,8 +24,7 @@ func (p *Policy) gatherVolumes(ctx context.Context, s *facts.Subject) error {
 	}
 	for i, prefix := range s.ClaimPrefixes() {
 		template := &s.Spec.ClaimTemplates[i].Metadata
-		excepted := s.ClaimTemplateException(rule.ClaimReuse.ID, template.Name) != nil
-		if excepted || !facts.IsRunnersVolume(s.Workload, template.Name) {
+		if rule.MayReuse(s, template.Name) || !facts.IsRunnersVolume(s.Workload, template.Name) {
 			continue
 		}
 		for _, claim := range p.Volumes.VacantOrdinals(s.Metadata.Namespace, prefix) {

@@ -170,3 +170,35 @@ func (r *Rule) JudgeExcepted(s *facts.Subject, e *facts.Exception) Result {
 	}
 	return Result{Rule: r, Outcome: Skipped, Reason: reason}
 }
+
+// ExceptionIn returns the exception that switches the rule off for a subject, or nil.
+func (r *Rule) ExceptionIn(s *facts.Subject) *facts.Exception {
+	e := s.Exception(r.ID)
+	if e != nil || r != ClaimReuse || len(s.Exceptions) == 0 {
+		return e
+	}
+	for i := range s.Spec.ClaimTemplates { // it is also off if every claim template says so
+		if e = s.ClaimTemplateException(r.ID, s.Spec.ClaimTemplates[i].Metadata.Name); e == nil {
+			break
+		}
+	}
+	return e
+}
+
+// MayReuse reports whether an exception lets the claims of one template take old names.
+func MayReuse(s *facts.Subject, claimTemplate string) bool {
+	return s.ClaimTemplateException(ClaimReuse.ID, claimTemplate) != nil
+}
+
+// IsInherited reports whether a workload's exception to a rule covers its pods and claims.
+// registration-token acts on every healthy pod, so looking for its exception would cost each of them a read.
+func IsInherited(id string) bool { return id != RegistrationToken.ID }
+
+// Spares reports whether the rule's denial of an update becomes a warning.
+func (r *Rule) Spares(change object.Change) bool {
+	isMisspelt := func(name string) bool { return Named(name) == nil }
+	if r == InvalidAnnotation && slices.ContainsFunc(change.NewlyIgnored, isMisspelt) {
+		return false
+	}
+	return !change.Grows && (!change.Rewrites || r.Spared == UnlessGrown)
+}
