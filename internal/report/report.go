@@ -21,7 +21,7 @@ type Report struct {
 	// Exceptions is left out of the JSON if there are none.
 	Exceptions []Exception `json:"exceptions,omitempty"`
 
-	// Incomplete is set if some input could not be read, or a forge gave no answer.
+	// Incomplete is set if some input could not be read, a forge gave no answer, or pods could not be listed.
 	Incomplete bool `json:"-"`
 	// Notes say what was not checked, a line each.
 	Notes []string `json:"-"`
@@ -101,7 +101,7 @@ func (r *Report) Add(e policy.Evaluation, source Source) {
 			r.skipped[result.Rule] |= result.Missing
 		case result.Outcome == rule.Unknown && result.Missing&facts.Values != 0:
 			unfilled = result.Reason
-		case result.Outcome == rule.Unknown && result.Missing&facts.Forge != 0:
+		case result.Outcome == rule.Unknown && result.Missing&(facts.Forge|facts.Status) != 0:
 			r.Incomplete = true
 		}
 	}

@@ -21,8 +21,8 @@ var EphemeralRunnerFailed = &Rule{
 	Summary:    "An ARC scale set has EphemeralRunners in the Failed phase.",
 	Why: `Failed is final, and such a runner still counts towards the set's size. Once they fill minRunners or
 maxRunners, jobs queue and nothing scales.`,
-	Example: `NAME                 STATUS   MESSAGE
-widgets-runner-x7k   Failed   Pod has failed to start more than 5 times`,
+	Example: `NAME                 STATUS   REASON
+widgets-runner-x7k   Failed   InvalidPod`,
 	Fix:   "Remove the cause, then delete the failed runners, or turn on the failed-ephemeral-runners repair.",
 	check: checkEphemeralRunners,
 }

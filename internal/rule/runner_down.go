@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -163,13 +164,16 @@ func podsMissing(s *facts.Subject) []Finding {
 
 // stuckDeletion reports an ARC object whose finalizers wait on GitHub. A running job may hold them up rightly.
 func stuckDeletion(s *facts.Subject) []Finding {
-	if s.ScopeMissing() {
+	hasJob := slices.ContainsFunc(s.EphemeralRunners, func(r *object.Stored) bool {
+		return r.Status.Phase == "Running" && r.Status.JobID != ""
+	})
+	// The scope may only be hidden from the credential, so a job is given time even then.
+	if s.ScopeMissing() && (!hasJob || s.Now.Sub(s.Metadata.Deleted) > time.Hour) {
 		return finding("metadata.finalizers", "it is stuck in deletion: ARC cannot deregister it, since "+
 			s.Binding.Scope.Describe()+" is gone", "Create "+s.Binding.Scope.Describe()+" again, even empty, "+
 			"and ARC finishes the deletion.", remedy.RemoveFinalizers(s))
 	}
-	hasJob := func(r *object.Stored) bool { return r.Status.Phase == "Running" && r.Status.JobID != "" }
-	mayHoldJob := slices.ContainsFunc(s.EphemeralRunners, hasJob) || s.Flavor == runner.ARCLegacy && len(s.Pods) > 0
+	mayHoldJob := hasJob || s.Flavor == runner.ARCLegacy && len(s.Pods) > 0
 	if s.Now.Sub(s.Metadata.Deleted) < facts.DownTime || mayHoldJob {
 		return nil
 	}

@@ -15,13 +15,13 @@ var ScopeUndeclared = &Rule{
 	Action:     Warn,
 	RemedyUses: facts.Forge,
 	Summary:    "The runner registers with a token, but names no scope.",
-	Why: `A Gitea or Forgejo runner's scope is hidden in its token. Until it is declared, runnergate can neither check
-that it exists nor supply a token.`,
+	Why: `A Gitea or Forgejo runner's scope is hidden in its token. runnergate may learn it from the forge's records,
+but it supplies a token, or refuses a runner, only for a declared scope.`,
 	Example: `# no runnergate.io/scope on the pod template
 containers:
   - name: runner
     image: gitea/act_runner:0.2.13`,
-	Fix:   "Add runnergate.io/scope to the pod template.",
+	Fix:   "Add runnergate.io/scope to the pod template. runnergate adopt writes that patch.",
 	check: checkDeclared,
 }
 

@@ -49,6 +49,8 @@ func (s *Snapshot) AddBelongings(ctx context.Context, subject *facts.Subject) er
 				c.doubt = other + " refers to it too"
 			} else if kind == object.KindSecret && s.SearchEverything {
 				c.doubt = s.secretDoubt(ctx, subject, name)
+			} else if kind == object.KindSecret {
+				c.doubt = "only runnergate scan can check who else owns or uses it"
 			}
 			if !c.essential && !found.everything {
 				c.doubt = cmp.Or(c.doubt, "not every kind of object that could refer to it was searched")
