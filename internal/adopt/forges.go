@@ -35,6 +35,7 @@ func Discover(ctx context.Context, url, tokenFile string) (*config.Config, error
 	if address.Host == "github.com" {
 		types = []scope.ForgeType{scope.GitHub}
 	}
+	var refused *config.Config
 	var first error
 	for _, t := range types {
 		f := config.Forge{Name: string(t), Type: t, URL: url, TokenFile: tokenFile, Grants: everything(t)}
@@ -46,15 +47,19 @@ func Discover(ctx context.Context, url, tokenFile string) (*config.Config, error
 		if err != nil {
 			return nil, fmt.Errorf("--token-file: %w", err)
 		}
-		// A credential that lacks rights is diagnosed later, with the rights that it needs.
 		switch _, err = set.Identify(ctx, f.Name); forge.CauseOf(err) {
 		case forge.Timeout, forge.Unreachable, forge.Untrusted, forge.Limited:
 			return nil, fmt.Errorf("%s: %w", address, err)
 		case forge.WrongType, forge.BadAnswer:
 			first = cmp.Or(first, err)
+		case forge.Refused:
+			refused = cmp.Or(refused, cfg)
 		default:
 			return cfg, nil
 		}
+	}
+	if refused != nil { // the credential is diagnosed later, with the rights that it needs
+		return refused, nil
 	}
 	return nil, fmt.Errorf("%s is not the front page of a Gitea, Forgejo or GitHub: %w", address, first)
 }

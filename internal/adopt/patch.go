@@ -3,7 +3,6 @@ package adopt
 import (
 	"context"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -113,42 +112,6 @@ func (a *Adopter) tokenEnv(ctx context.Context, w *workload) string {
 	}
 	return "none"
 }
-
-// planStateFile names the state file only where nothing can have moved it: a config file or a script may.
-func (w *workload) planStateFile() {
-	after := facts.Subject{Workload: w.patched()}
-	file := (&facts.Subject{Workload: w.detailed}).LastingStateFile()
-	if _, set := w.Annotations[object.StateFileAnnotation]; set || file == "" || !after.Registration.Slot.Found() {
-		return
-	}
-	if _, err := after.StateMountOf(file); err != nil {
-		return
-	}
-	if w.mayMoveState() {
-		w.notes = append(w.notes, "Its config file or script may keep .runner elsewhere than "+file+". Give the path in "+
-			object.StateFileAnnotation+", and a dead identity will be replaced.")
-		return
-	}
-	w.annotate(object.StateFileAnnotation, file)
-}
-
-func (w *workload) mayMoveState() bool {
-	return w.files.err != nil || slices.ContainsFunc(w.detailed.RunnerContainers(), func(c object.Placed) bool {
-		texts := slices.Concat(c.Command, c.Args)
-		mounted := false
-		for _, v := range w.Pod.Volumes {
-			for _, source := range v.ConfigMaps() {
-				if c.Uses(v.Name) {
-					texts, mounted = slices.AppendSeq(texts, maps.Values(w.files.ConfigMap(source.Name))), true
-				}
-			}
-		}
-		return c.Sets("CONFIG_FILE") && !mounted || slices.ContainsFunc(texts, movesState.MatchString)
-	})
-}
-
-// movesState matches a change of directory, and a runner.file other than the default.
-var movesState = regexp.MustCompile(`(?m)\bcd\s+["']?(/[^d]|/d[^a]|/data/\w|[^/"'\s])|^\s*file:\s*["']?([^."'\s]|\.[^r])`)
 
 // planFinish raises the grace period only together with a setting that a known entrypoint reads.
 // A script that does not pass SIGTERM on would make each rollout wait for the whole period.

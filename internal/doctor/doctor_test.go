@@ -223,7 +223,8 @@ func TestOnlyLabelsMeantForRunnergateAreReported(t *testing.T) {
 
 func TestANamespaceThatTheHooksLeaveOutIsNotGated(t *testing.T) {
 	labels := map[string]string{config.ModeLabel: "enforce", "team": "platform"}
-	found := &install{hooks: []installed.Hook{{Namespaces: &metav1.LabelSelector{MatchLabels: map[string]string{"team": "ci"}}}}}
+	selector := &metav1.LabelSelector{MatchLabels: map[string]string{"team": "ci"}}
+	found := &install{hooks: []installed.Hook{{Namespaces: selector}}}
 	gated, results := checkLabels([]corev1.Namespace{{ObjectMeta: metav1.ObjectMeta{Name: "gate", Labels: labels}}}, found)
 	assert.Empty(t, gated)
 	assert.Equal(t, Advice, results[0].Status)
