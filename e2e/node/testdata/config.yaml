@@ -5,4 +5,6 @@ forges:
     type: gitea
     url: {{ .URL }}
     tokenFile: {{ .TokenFile }}
-    grants: [{namespaces: ["*"], scopes: ["acme/*"]}]
+    grants:
+      - {namespaces: ["*"], scopes: ["acme/*"]}
+      - {namespaces: ["learned-*"], scopes: ["*", "*/*", "@instance"]}

@@ -32,7 +32,9 @@ spec:
     metadata:
       labels: {app: runner}
       annotations:
-        runnergate.io/scope: {{ .Repository }}
+        {{- with .Repository }}
+        runnergate.io/scope: {{ . }}
+        {{- end }}
         {{- if .Preflight }}
         runnergate.io/state-file: /data/.runner
         {{- end }}

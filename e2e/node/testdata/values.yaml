@@ -7,7 +7,9 @@ forges:
     type: gitea
     url: {{ .Gitea }}
     tokenSecret: {name: forges, key: gitea}
-    grants: [{namespaces: ["*"], scopes: ["acme/*"]}]
+    grants:
+      - {namespaces: ["*"], scopes: ["acme/*"]}
+      - {namespaces: ["learned-*"], scopes: ["*", "*/*", "@instance"]}
   - name: flaky
     type: gitea
     url: {{ .Flaky }}
