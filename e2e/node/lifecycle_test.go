@@ -37,7 +37,9 @@ func awaitReplicas(t *testing.T, count int) (names []string) {
 
 func TestDoctorPassesOnARealInstall(t *testing.T) {
 	newNamespace(t, "doctor").gate("enforce")
-	newRepository(newNamespace(t, "doctor").gate("audit"), gitea)
+	audited := newNamespace(t, "doctor").gate("audit")
+	newRepository(audited, gitea) // a grant that matches nothing is left unchecked
+	require.NoError(t, github.CreateRepo(newRepository(audited, flaky).String()))
 
 	doctor := cluster.Run(t.Context(), "", binary, "doctor")
 	t.Log("\n" + doctor.Stdout)
