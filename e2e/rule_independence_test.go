@@ -48,6 +48,6 @@ func TestScanReadsOnlyWhatTheRulesThatAreOnNeed(t *testing.T) {
 	}
 	assert.Empty(t, readsOf("token-literal"))
 	assert.Equal(t, []string{"log"}, readsOf("token-rejected"))
-	assert.Equal(t, []string{"persistentvolumeclaims"}, readsOf("rollout-stalled"))
+	assert.Equal(t, []string{"persistentvolumeclaims", "log"}, readsOf("rollout-stalled"), "its advice names the cause")
 	assert.Equal(t, []string{"persistentvolumes", "persistentvolumeclaims"}, readsOf("volume-stranded"))
 }
