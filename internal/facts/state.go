@@ -112,8 +112,18 @@ func (s *Subject) MayKeepIdentity() bool {
 	return s.LastingStateFile() != "" || slices.ContainsFunc(s.RunnerContainers(), func(c object.Placed) bool {
 		// A script, a config file or another image can keep it on any claim.
 		anywhere := len(c.Command)+len(c.Args) > 0 || c.Sets("CONFIG_FILE") || s.Flavor != runner.Gitea
-		return anywhere && slices.ContainsFunc(s.Pod.Volumes, func(v object.Volume) bool {
-			return v.Claim != nil && c.Uses(v.Name)
-		})
+		return anywhere && slices.ContainsFunc(c.Mounts, s.outlastsPod)
 	})
+}
+
+// outlastsPod counts a mount as lasting unless its volume is known to be new in each pod, or to be read-only.
+// A StatefulSet's own claims are not among the pod's volumes.
+func (s *Subject) outlastsPod(m object.Mount) bool {
+	i := slices.IndexFunc(s.Pod.Volumes, func(v object.Volume) bool { return v.Name == m.Name })
+	if i < 0 || s.Pod.Volumes[i].Claim != nil {
+		return true
+	}
+	v := s.Pod.Volumes[i]
+	isFilled := v.Secret != nil || v.ConfigMap != nil || v.Projected != nil || v.DownwardAPI != nil
+	return !m.ReadOnly && !isFilled && !s.IsScratch(m.Name) && !strings.HasSuffix(m.MountPath, ".sock")
 }

@@ -90,9 +90,10 @@ type Volume struct {
 			ConfigMap *ConfigMapSource `json:"configMap"`
 		} `json:"sources"`
 	} `json:"projected"`
-	ConfigMap *ConfigMapSource `json:"configMap"`
-	Ephemeral *struct{}        `json:"ephemeral"`
-	EmptyDir  *struct{}        `json:"emptyDir"`
+	ConfigMap   *ConfigMapSource `json:"configMap"`
+	Ephemeral   *struct{}        `json:"ephemeral"`
+	EmptyDir    *struct{}        `json:"emptyDir"`
+	DownwardAPI *Unread          `json:"downwardAPI"`
 }
 
 // ConfigMapSource is a ConfigMap that fills a volume.

@@ -44,7 +44,7 @@ func track(s *facts.Subject, before, matched []seenRecord) []seenRecord {
 // another cluster's pods can have the same ones. Only a record that was seen to be a pod's counts.
 func (p *Pass) addStale(ctx context.Context, s *facts.Subject) {
 	if s.MayKeepIdentity() || s.StoppingPods > 0 || s.Lacks(facts.Status) ||
-		s.Registration.Need == runner.NeedsNone && !s.Registers() && !s.Flavor.ForGitHub() { // it is given its identity
+		s.Registration.Need != runner.NeedsToken && !s.Registers() && !s.Flavor.ForGitHub() { // it may not register again
 		return
 	}
 	for _, seen := range p.entryOf(s).Records {
