@@ -99,6 +99,7 @@ func adoptWritesValuesAndPatches(t *testing.T, a adoption) {
 
 	result := a.adopt(0, a.withCredential(a.Gitea.Token)...)
 	assert.True(t, strings.HasSuffix(result.Stdout, "\nSafe to enforce.\n"), result.Stdout)
+	assert.NotContains(t, result.Stdout, "mode=audit", "runnergate is installed, and may be enforcing")
 	assert.Contains(t, result.Stdout, "managed by Flux HelmRelease runners")
 	assert.Equal(t, "1", a.get("deployment/first", ".metadata.generation"))
 
@@ -198,7 +199,8 @@ func adoptNamesTheMissingGrant(t *testing.T, a adoption) {
 
 func adoptLeavesAScriptsGracePeriod(t *testing.T, a adoption) {
 	p := ownTokenRunner("runner", a.Gitea.URL).mounting("data").
-		withScript(`cd /work; act_runner register --token "$GITEA_RUNNER_REGISTRATION_TOKEN"; act_runner daemon`)
+		withScript("# " + strings.Repeat("long ", 300) + "\n" +
+			`cd /work; act_runner register --token "$GITEA_RUNNER_REGISTRATION_TOKEN"; act_runner daemon`)
 	a.working(p, a.repository(t), a.name)
 
 	assert.Contains(t, a.adopt(0, a.withCredential(a.Gitea.Token)...).Stdout, "A rollout kills its running job.")

@@ -36,6 +36,6 @@ func TestOnlyADeploymentThatMayNeedRecreateIsReviewedTwice(t *testing.T) {
 		result := ns.apply(deployment, "--server-side", "--dry-run=server", "-o=jsonpath={.spec.strategy.type}")
 		require.NoError(t, result.Err, name)
 		assert.EqualValues(t, c.want, result.Stdout, name)
-		assert.EqualValues(t, c.reviews, ns.metric(t, metric, sandbox.Labels{"kind": "Deployment"})-before, name)
+		assert.InDelta(t, c.reviews, ns.metric(t, metric, sandbox.Labels{"kind": "Deployment"})-before, 0, name)
 	}
 }

@@ -31,7 +31,9 @@ func snippetsOf(f scanFinding) (text string) {
 func TestNoSnippetOffersToOverwriteAPermanentSecret(t *testing.T) {
 	t.Parallel()
 	ns, manifest := shared(t).namespaceFor(t, "harm/remedy-overwrites-permanent-secret.yaml", enforce)
-	workload := manifest[strings.Index(manifest, "apiVersion: apps/v1"):] // the webhook does not see the script
+	start := strings.Index(manifest, "apiVersion: apps/v1") // the webhook does not see the script before it
+	require.Positive(t, start)
+	workload := manifest[start:]
 	for _, variable := range []string{"RUNNER_SECRET", "RUNNER_TOKEN", "GITHUB_PAT", "ADMIN_TOKEN", "APP_PRIVATE_KEY"} {
 		finding := ns.checkJSON(strings.ReplaceAll(workload, "RUNNER_SECRET", variable)).about("token-slot-unknown")["worker"]
 		assert.Regexp(t, `token-env: "?none"?`, snippetsOf(finding), variable)

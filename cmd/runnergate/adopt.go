@@ -51,7 +51,7 @@ Exit codes: 0 safe to enforce, 1 something blocks that, 2 could not check.`,
 		if err := plan.Write(*out); err != nil {
 			return err
 		}
-		return cmp.Or(plan.Print(cmd.OutOrStdout()), exitWith(plan.ExitCode()))
+		return cmp.Or(forSameCluster(cmd, cmd.OutOrStdout(), plan.Print), exitWith(plan.ExitCode()))
 	}
 	return cmd
 }

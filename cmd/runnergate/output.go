@@ -46,7 +46,8 @@ func (o *outputFlag) print(cmd *cobra.Command, r *report.Report, table bool) err
 	case "sarif":
 		err = r.WriteSARIF(out, buildVersion())
 	default:
-		err = r.WriteText(out, report.Style{Table: table, Colour: isTerminal(out) && os.Getenv("NO_COLOR") == ""})
+		style := report.Style{Table: table, Colour: isTerminal(out) && os.Getenv("NO_COLOR") == ""}
+		err = forSameCluster(cmd, out, func(w io.Writer) error { return r.WriteText(w, style) })
 	}
 	if err != nil {
 		return err

@@ -62,7 +62,7 @@ func TestAdoptTakesFiveWorkingRunnersToEnforced(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "token"), []byte(forge.Token), 0o600))
 	paste := func(commands string) (printed string) {
 		result := cluster.Run(t.Context(), "", "env", "--chdir", dir, "REGISTRY="+registry, "BINARY="+binary, "bash", "-ec",
-			`helm() { command helm "$@" --plain-http; }; runnergate() { "$BINARY" "$@"; }`+"\n"+commands)
+			`helm() { command helm "$@" --plain-http >&2; }; runnergate() { "$BINARY" "$@"; }`+"\n"+commands)
 		t.Log("\n" + commands + "\n" + result.Stdout)
 		require.NoError(t, result.Err)
 		require.NotContains(t, result.Stdout, "not placed")

@@ -34,10 +34,11 @@ type Adopter struct {
 
 // Plan is what adopt found.
 type Plan struct {
-	config    *config.Config // as it is, or will be, installed
-	installed bool
-	selection cluster.Selection
-	workloads []*workload
+	config     *config.Config // as it is, or will be, installed
+	installed  bool           // config is the installed one
+	hasInstall bool
+	selection  cluster.Selection
+	workloads  []*workload
 	// Blockers would harm a runner under enforcement, and unchecked might. Each has a line, and then its advice.
 	blockers, unchecked, notes []string
 
@@ -64,6 +65,8 @@ type workload struct {
 // Plan reads the cluster and the forges.
 func (a *Adopter) Plan(ctx context.Context, selection cluster.Selection) (*Plan, error) {
 	plan := &Plan{installed: a.Setup.Namespace != "", selection: selection, unchecked: slices.Clone(a.Setup.Problems)}
+	hooks, _, _ := installed.Hooks(ctx, a.Reader) // if there is an install after all, helm refuses a second one
+	plan.hasInstall = len(hooks) > 0
 	if err := a.scan(ctx, plan); err != nil {
 		return nil, err
 	}
@@ -99,7 +102,8 @@ func (a *Adopter) scan(ctx context.Context, plan *Plan) error {
 	}
 	p.Forges = a.forges
 	source := &records.Source{Forges: a.forges, Store: &records.Store{}, HoldsToken: a.slotHoldsToken}
-	result, err := scan.Scanner{API: a.API, Policy: p, SearchEverything: true, Records: source}.Take(ctx, plan.selection)
+	scanner := scan.Scanner{API: a.API, Policy: p, SearchEverything: true, KeepScripts: true, Records: source}
+	result, err := scanner.Take(ctx, plan.selection)
 	if err != nil {
 		return err
 	}

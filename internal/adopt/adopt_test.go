@@ -90,7 +90,28 @@ func TestTheStateFileIsNamedUnlessAConfigFileMovesIt(t *testing.T) {
 		"runner:\n  file: .runner-0\n":           "",
 	} {
 		w := workloadOf(t, manifest, map[string]string{"config.yaml": config})
-		w.planStateFile()
+		w.planStateFile(true)
+		assert.NotContains(t, w.patch.annotations, object.StateFileAnnotation, "its pods may not be able to pull the image")
+		w.planStateFile(false)
 		assert.Equal(t, want, w.patch.annotations[object.StateFileAnnotation], config)
+	}
+}
+
+func TestNoConfigFileIsAddedWhereItWouldSwitchSettingsOff(t *testing.T) {
+	for env, patched := range map[string]bool{"GITEA_RUNNER_LABELS": true, "GITEA_RUNNER_CAPACITY": false} {
+		w := workloadOf(t, `{apiVersion: apps/v1, kind: Deployment, spec: {template: {spec: {
+			containers: [{name: r, image: gitea/act_runner, env: [{name: `+env+`, value: "4"}]}]}}}}`, nil)
+		w.planFinish()
+		assert.Equal(t, patched, w.patch.finish != nil, env)
+	}
+}
+
+func TestAStatefulSetMayKeepItsIdentityOnAnyOfItsClaims(t *testing.T) {
+	for mount, keeps := range map[string]bool{"own": true, "host": true, "scratch": false, "settings": false} {
+		w := workloadOf(t, `{apiVersion: apps/v1, kind: StatefulSet, spec: {
+			volumeClaimTemplates: [{metadata: {name: own}}], template: {spec: {
+			containers: [{name: r, image: forgejo/runner, command: [/start], volumeMounts: [{name: `+mount+`, mountPath: /r}]}],
+			volumes: [{name: host, hostPath: {}}, {name: scratch, emptyDir: {}}, {name: settings, downwardAPI: {}}]}}}}`, nil)
+		assert.Equal(t, keeps, w.MayKeepIdentity(), mount)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"runnergate.io/runnergate/internal/forge/connect"
 	"runnergate.io/runnergate/internal/policy"
 	"runnergate.io/runnergate/internal/rule"
+	"runnergate.io/runnergate/internal/runner"
 	"runnergate.io/runnergate/internal/scope"
 )
 
@@ -82,7 +83,7 @@ func widen(cfg *config.Config, scanned []policy.Evaluation) (*config.Config, err
 			if !e.Subject.IsRunner() || !facts.FitsFlavor(e.Subject.Workload, cfg.Directory[i]) {
 				continue
 			}
-			if alias := unknownAddress(e.Subject, cfg); alias != "" {
+			if alias := unknownAddress(e.Subject.Workload, cfg); alias != "" {
 				f.Aliases = with(f.Aliases, alias)
 			}
 			if written := e.Subject.Binding.Scope; written.Level == scope.Enterprise && f.Type == scope.GitHub {
@@ -95,8 +96,8 @@ func widen(cfg *config.Config, scanned []policy.Evaluation) (*config.Config, err
 
 // unknownAddress returns the runner's address for its forge, if no configured forge is there.
 // The scheme plays no part in matching an alias.
-func unknownAddress(s *facts.Subject, cfg *config.Config) string {
-	if at := s.Forge.Address; !at.IsZero() && len(cfg.Directory.AllAt(at)) == 0 {
+func unknownAddress(w *runner.Workload, cfg *config.Config) string {
+	if at := w.Forge.Address; !at.IsZero() && len(cfg.Directory.AllAt(at)) == 0 {
 		return "http://" + at.String()
 	}
 	return ""

@@ -12,6 +12,7 @@ import (
 	"runnergate.io/runnergate/internal/policy"
 	"runnergate.io/runnergate/internal/report"
 	"runnergate.io/runnergate/internal/rule"
+	"runnergate.io/runnergate/internal/source/records"
 )
 
 // judge finds what enforcement would refuse: of each workload as it is now, and with its patch.
@@ -57,6 +58,17 @@ func (p *Plan) judge(w *workload, now, patched policy.Evaluation) {
 	if missing, reason := patched.Subject.Unknown(facts.Forge); missing != 0 {
 		p.unchecked = append(p.unchecked, name+" could not be checked: "+reason+".")
 	}
+	if _, reason := w.Unknown(facts.Records); !w.placed() && reason != "" && reason != records.ErrAmbiguous.Error() {
+		p.unchecked = append(p.unchecked, name+" could not be looked for on the forge: "+reason+".")
+	}
+	if w.IsRunner() && w.files.err != nil {
+		w.patch = patch{}
+		p.unchecked = append(p.unchecked, name+" has no patch: "+phrase.Line(w.files.err.Error())+".")
+	}
+	w.noteFindings()
+}
+
+func (w *workload) noteFindings() {
 	for _, f := range w.scanned.Findings() {
 		if f.Action == rule.Report {
 			w.notes = append(w.notes, "It is broken now ["+f.Rule+"]: "+f.Message+". See runnergate scan.")

@@ -35,8 +35,15 @@ type finish struct {
 
 const (
 	graceSeconds = 3600
-	configFile   = "/etc/runner-config/config.yaml"
+	configName   = "runner-config" // of the annotation and the volume
+	configFile   = "/etc/" + configName + "/config.yaml"
 )
+
+// Gitea's runner stops reading these variables once it has a config file.
+var lostWithAConfigFile = []string{
+	"GITEA_RUNNER_CAPACITY", "GITEA_RUNNER_FILE", "GITEA_RUNNER_ENVIRON", "GITEA_RUNNER_ENV_FILE", "GITEA_DEBUG",
+	"GITEA_TRACE",
+}
 
 func (a *Adopter) planPatch(ctx context.Context, cfg *config.Config, w *workload) {
 	if w.Flavor.IsARC() { // ARC supplies the token, and makes the pods
@@ -57,7 +64,7 @@ func (a *Adopter) planPatch(ctx context.Context, cfg *config.Config, w *workload
 	if r := w.Registration; r.Reason != "" || !r.Slot.Found() && r.Need != runner.NeedsNone {
 		w.annotate(object.TokenEnvAnnotation, a.tokenEnv(ctx, w))
 	}
-	w.planStateFile()
+	w.planStateFile(a.Setup.PrivateImage)
 	w.planFinish()
 }
 
@@ -120,19 +127,20 @@ func (w *workload) planFinish() {
 		w.Kind != object.KindDaemonSet {
 		return
 	}
-	if all := w.detailed.RunnerContainers(); len(all) == 1 && !all[0].Init && w.files.err == nil {
-		w.patch.finish = finishFor(all[0])
+	if all := w.detailed.RunnerContainers(); len(all) == 1 && !all[0].Init {
+		w.patch.finish = finishFor(all[0], w.Pod)
 	}
 	if w.patch.finish == nil {
 		w.notes = append(w.notes, "A rollout kills its running job. "+remedy.FinishJobs(w.Subject))
 	}
 }
 
-func finishFor(c object.Placed) *finish {
+func finishFor(c object.Placed, pod *object.Spec) *finish {
 	repository, _ := object.SplitImage(c.Image)
 	is := func(names ...string) bool {
 		return slices.ContainsFunc(names, func(name string) bool { return strings.HasSuffix(repository, name) })
 	}
+	isConfigVolume := func(v object.Volume) bool { return v.Name == configName }
 	var f finish
 	switch {
 	case len(c.Command)+len(c.Args) > 0:
@@ -141,6 +149,8 @@ func finishFor(c object.Placed) *finish {
 		f = finish{c.Name, "GITEA_RUNNER_SHUTDOWN_TIMEOUT", "59m"}
 	case is("summerwind/actions-runner"):
 		f = finish{c.Name, "RUNNER_GRACEFUL_STOP_TIMEOUT", "3540"}
+	case c.Sets(lostWithAConfigFile...), slices.ContainsFunc(pod.Volumes, isConfigVolume):
+		return nil
 	case is("/act_runner", "gitea/runner", "docker.gitea.com/runner"):
 		f = finish{c.Name, "CONFIG_FILE", configFile}
 	}

@@ -80,7 +80,7 @@ func (p *patch) template() *corev1ac.PodTemplateSpecApplyConfiguration {
 	pod := corev1ac.PodSpec().WithTerminationGracePeriodSeconds(graceSeconds)
 	if p.finish.value == configFile {
 		// Gitea's runner has the setting only in its config file. An annotation holds that, so one patch is enough.
-		const name = "runner-config"
+		const name = configName
 		template.WithAnnotations(map[string]string{name: "runner:\n  shutdown_timeout: 59m\n"})
 		container.WithVolumeMounts(corev1ac.VolumeMount().WithName(name).WithMountPath(path.Dir(configFile)))
 		pod.WithVolumes(corev1ac.Volume().WithName(name).WithDownwardAPI(corev1ac.DownwardAPIVolumeSource().WithItems(

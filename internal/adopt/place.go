@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"runnergate.io/runnergate/internal/facts"
+	"runnergate.io/runnergate/internal/object"
 	"runnergate.io/runnergate/internal/phrase"
 	"runnergate.io/runnergate/internal/scope"
 	"runnergate.io/runnergate/internal/source/installed"
@@ -22,19 +24,26 @@ func (a *Adopter) place(ctx context.Context, w *workload) {
 		return p.ForgeStatus == scope.Online || p.ForgeStatus == scope.Busy
 	})
 	holdsToken := func() bool { return a.slotHoldsToken(ctx, w.Subject, b.Target()) }
-	alias := unknownAddress(w.Subject, a.Setup.Config)
+	alias := unknownAddress(w.detailed, a.Setup.Config)
 	switch {
 	case !w.Elsewhere.IsZero():
 		w.unplaced = "it names " + b.Scope.String() + ", but is registered with " + w.Elsewhere.Describe()
 	case (b.Learned || w.Written.Polled && !b.Declared) && !connected && !holdsToken():
 		w.unplaced = "it may be registered with " + b.Describe() + ", but no record there shows it connected"
 	// An alias sends the forge's tokens to that address, and a runner on another forge may have the same name.
-	case alias != "" && (!connected || !a.isService(ctx, alias)) && !holdsToken():
-		w.unplaced = "nothing proves that " + phrase.Quote(w.Forge.Address.String()) + " is forge " + b.Forge.Name +
-			"; if it is, add it to that forge's aliases"
+	case alias != "" && (!connected || !w.hasGeneratedName() || !a.isService(ctx, alias)) && !holdsToken():
+		w.unplaced = "nothing proves that " + phrase.Quote(w.detailed.Forge.Address.String()) + " is forge " +
+			b.Forge.Name + "; if it is, add it to that forge's aliases"
 	default:
 		w.target, w.alias = b.Target(), alias
 	}
+}
+
+// hasGeneratedName reports whether the runner is registered under a name with a random suffix, which no other has.
+func (w *workload) hasGeneratedName() bool {
+	return w.Kind != object.KindStatefulSet && slices.ContainsFunc(w.Pods, func(p *facts.Pod) bool {
+		return strings.HasPrefix(p.RecordName, w.Metadata.Name+"-") && p.RecordName != w.Name
+	})
 }
 
 func (a *Adopter) isService(ctx context.Context, url string) bool {

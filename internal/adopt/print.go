@@ -6,8 +6,6 @@ import (
 	"io"
 	"strings"
 
-	"mvdan.cc/sh/v3/syntax"
-
 	"runnergate.io/runnergate/internal/config"
 	"runnergate.io/runnergate/internal/object"
 	"runnergate.io/runnergate/internal/phrase"
@@ -55,7 +53,8 @@ func indent(text string) string { return strings.ReplaceAll(text, "\n", "\n  ") 
 func (w *workload) describe() string {
 	lines := []string{report.Name(w.Reference()) + ", managed by " + cmp.Or(w.Manager, "no known tool")}
 	if w.placed() {
-		lines = append(lines, "scope: "+w.Binding.Describe()+" (from the "+w.Binding.ScopeSource()+")")
+		source := w.Binding.ScopeSource()
+		lines = append(lines, "scope: "+w.target.Scope.String()+" on forge "+w.target.Forge+" (from the "+source+")")
 	} else {
 		lines = append(lines, "not placed: "+w.unplaced)
 	}
@@ -72,22 +71,23 @@ func (p *Plan) nextSteps() []string {
 		namespaces = with(namespaces, phrase.Word(w.Metadata.Namespace))
 		patches = append(patches, w.patchCommand())
 	}
-	label := func(mode config.Mode) string {
-		return "  kubectl label --overwrite namespace " + strings.Join(namespaces, " ") + " " + config.ModeLabel + "=" +
-			string(mode)
-	}
+	label := "  kubectl label namespace " + strings.Join(namespaces, " ") + " " + config.ModeLabel + "="
+	enforce := "Enforce:\n" + label + string(config.Enforce) + " --overwrite"
 	switch commands := phrase.Lines(patches...); {
 	case len(namespaces) == 0:
 		return nil
+	case !p.installed && p.hasInstall: // the values may cover fewer namespaces than the installed ones
+		return []string{phrase.Lines("runnergate is installed already. Add what "+phrase.Line(p.valuesFile)+
+			" has to its values, upgrade it, and run:", p.again())}
 	case !p.installed:
-		return []string{p.installStep(), phrase.Lines("Audit, and check the install:", label(config.Audit),
+		return []string{p.installStep(), phrase.Lines("Audit, and check the install:", label+string(config.Audit),
 			"  runnergate doctor", p.again())}
 	case p.config.Mode == config.Audit:
 		return []string{"The install only audits. Set mode to enforce in its values, upgrade it, and run this again."}
 	case commands == "":
-		return []string{phrase.Lines("Enforce:", label(config.Enforce))}
+		return []string{enforce}
 	default:
-		return []string{phrase.Lines("Enforce:", label(config.Enforce)), phrase.Lines(
+		return []string{enforce, phrase.Lines(
 			"Add each patch where its runner is managed, or apply it directly. Each restarts its runner once:", commands)}
 	}
 }
@@ -99,12 +99,12 @@ func (p *Plan) installStep() string {
 		secrets := valuesOf(f).secrets()
 		command := "  kubectl -n " + namespace + " create secret generic " + secrets[0].Name
 		for _, s := range secrets {
-			command += " --from-file=" + s.Key + "=" + fileWord(s.file)
+			command += " --from-file=" + s.Key + "=" + phrase.Exact(s.file)
 		}
 		lines = append(lines, command)
 	}
 	return phrase.Lines(append(lines, `  helm install runnergate "oci://${REGISTRY:?}/charts/runnergate" -n `+namespace+
-		" -f "+fileWord(p.valuesFile)+" --wait")...)
+		" -f "+phrase.Exact(p.valuesFile)+" --wait")...)
 }
 
 func (p *Plan) again() string {
@@ -112,16 +112,7 @@ func (p *Plan) again() string {
 	if !p.selection.All {
 		where = "-n " + phrase.Word(p.selection.Namespaces[0])
 	}
-	return "  runnergate adopt " + where + " --out " + fileWord(p.dir)
-}
-
-// fileWord quotes a path for a shell. Unlike a name, a path has to stay exactly as it is.
-func fileWord(file string) string {
-	quoted, err := syntax.Quote(file, syntax.LangBash)
-	if err != nil { // only for a zero byte, which no path has
-		return phrase.Word(file)
-	}
-	return quoted
+	return "  runnergate adopt " + where + " --out " + phrase.Exact(p.dir)
 }
 
 // patchCommand is empty for a Job and a Pod, which take the patch when they are next created.
@@ -129,7 +120,7 @@ func (w *workload) patchCommand() string {
 	if w.patchFile == "" || w.Kind == object.KindJob || w.Kind == object.KindPod {
 		return ""
 	}
-	arguments := []string{"--patch-file", fileWord(w.patchFile)}
+	arguments := []string{"--patch-file", phrase.Exact(w.patchFile)}
 	if strings.Contains(w.Type.Group, ".") {
 		arguments = append(arguments, "--type merge")
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 // planStateFile names the state file only where nothing seems to have moved it.
-func (w *workload) planStateFile() {
+func (w *workload) planStateFile(privateImage bool) {
 	after := facts.Subject{Workload: w.patched()}
 	file := (&facts.Subject{Workload: w.detailed}).LastingStateFile()
 	if _, set := w.Annotations[object.StateFileAnnotation]; set || file == "" || !after.Registration.Slot.Found() {
@@ -21,8 +21,13 @@ func (w *workload) planStateFile() {
 	if _, err := after.StateMountOf(file); err != nil {
 		return
 	}
+	if privateImage {
+		w.notes = append(w.notes, "Once its pods can pull runnergate's image, set "+object.StateFileAnnotation+" to "+
+			phrase.Line(file)+", and a dead identity will be replaced.")
+		return
+	}
 	mayMove := func(c object.Placed) bool { return w.mayMoveState(c, file) }
-	if slices.ContainsFunc(w.detailed.RunnerContainers(), mayMove) || w.files.err != nil {
+	if slices.ContainsFunc(w.detailed.RunnerContainers(), mayMove) {
 		w.notes = append(w.notes, "Its config file or script may keep .runner elsewhere than "+phrase.Line(file)+
 			". Give the path in "+object.StateFileAnnotation+", and a dead identity will be replaced.")
 		return
@@ -50,5 +55,5 @@ func (w *workload) mayMoveState(c object.Placed, file string) bool {
 			}
 		}
 	}
-	return c.Sets("CONFIG_FILE") && len(mounted) == 0
+	return c.Sets("CONFIG_FILE") && len(mounted) == 0 || c.Sets("GITEA_RUNNER_FILE")
 }

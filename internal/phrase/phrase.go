@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"k8s.io/apimachinery/pkg/util/duration"
+	"mvdan.cc/sh/v3/syntax"
 )
 
 const maxQuoted = 200
@@ -37,6 +38,15 @@ func Word(text string) string {
 		escaped = `" ` + escaped[1:] // so that it cannot be a flag
 	}
 	return "'" + strings.ReplaceAll(escaped[1:len(escaped)-1], "'", `'\''`) + "'"
+}
+
+// Exact quotes a path or another value of the user's own for a shell. Unlike Word, it keeps every character.
+func Exact(text string) string {
+	quoted, err := syntax.Quote(text, syntax.LangBash)
+	if err != nil { // only for a zero byte, which no argument has
+		return Word(text)
+	}
+	return quoted
 }
 
 // Lines joins the parts that are not empty.

@@ -28,6 +28,7 @@ type Scanner struct {
 	Storage          *cluster.Storage
 	KeyProblem       func(namespace, key string) error
 	SearchEverything bool
+	KeepScripts      bool
 	Rotation         *logs.Rotation
 	Records          *records.Source
 	// Cleanup adds the clean-up list to runners whose scope may be gone, but is not known.
@@ -53,6 +54,7 @@ func (s Scanner) Take(ctx context.Context, selection cluster.Selection) (*Result
 	}
 	snapshot := &cluster.Snapshot{
 		API: s.API, Selection: selection, Storage: s.Storage, KeyProblem: s.KeyProblem, SearchEverything: s.SearchEverything,
+		KeepScripts: s.KeepScripts,
 	}
 	var roots []*cluster.Root
 	var lists errgroup.Group

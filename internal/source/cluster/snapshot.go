@@ -46,6 +46,8 @@ type Snapshot struct {
 	KeyProblem func(namespace, key string) error
 	// SearchEverything searches every kind, and not only workloads, for other users of a runner's claims and Secrets.
 	SearchEverything bool
+	// KeepScripts is for a caller that reads the workloads again. Otherwise long values are cut, to save memory.
+	KeepScripts bool
 
 	groups      map[string]string
 	unread      sync.Map // what could not be read, and why, as keys

@@ -73,7 +73,9 @@ func (inv *inventory) add(stored *object.Stored) {
 	if isRoot && !isOver(stored) {
 		if w := runner.Read(&stored.Object); w.IsRunner() || hasOurAnnotation(w.Annotations) ||
 			hasOurAnnotation(m.Annotations) {
-			r.Workload, r.Status, r.Manager = dropLongValues(w), &stored.Status, managerOf(m)
+			if r.Workload, r.Status, r.Manager = w, &stored.Status, managerOf(m); !inv.KeepScripts {
+				dropLongValues(w)
+			}
 			inv.roots = append(inv.roots, r)
 		}
 	}
@@ -116,7 +118,7 @@ func hasOurAnnotation(annotations object.Annotations) bool {
 }
 
 // dropLongValues frees scripts and other long values, which are not read again once a runner is recognised.
-func dropLongValues(w *runner.Workload) *runner.Workload {
+func dropLongValues(w *runner.Workload) {
 	const maxKept = 1024
 	for _, c := range w.Containers {
 		for _, words := range [][]string{c.Command, c.Args} {
@@ -128,7 +130,6 @@ func dropLongValues(w *runner.Workload) *runner.Workload {
 			c.Env[i].Value = phrase.Truncate(c.Env[i].Value, maxKept)
 		}
 	}
-	return w
 }
 
 // managerOf names what would bring the object back, or undo a change to it.

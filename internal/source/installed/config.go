@@ -52,6 +52,8 @@ func (s *Server) Credentials(ctx context.Context, f config.Forge) (func(string) 
 type Setup struct {
 	Config    *config.Config // nil if there is none
 	Namespace string         // of the install; empty for local files
+	// PrivateImage is set if the install needs a pull secret, which a runner may lack.
+	PrivateImage bool
 	// Files reads the credentials of each forge that can be asked from here, by the forge's name.
 	Files map[string]func(string) ([]byte, error)
 	// Problems say what could not be used, a sentence each.
@@ -80,6 +82,7 @@ func Load(ctx context.Context, reader client.Reader) (setup Setup) {
 		return setup
 	}
 	setup.Namespace, setup.Files = s.Deployment.Namespace, map[string]func(string) ([]byte, error){}
+	setup.PrivateImage = len(s.Deployment.Spec.Template.Spec.ImagePullSecrets) > 0
 	for _, f := range setup.Config.Forges {
 		readFile, err := s.Credentials(ctx, f)
 		if err == nil {

@@ -9,6 +9,9 @@ import (
 	"runnergate.io/runnergate/internal/scope"
 )
 
+// ErrAmbiguous is the one reason for not placing a runner that is no failure to read.
+var ErrAmbiguous = errors.New("several runners have its name, so its scope is ambiguous")
+
 var errSearching = errors.New("the forge is still being searched for its scope")
 
 // Place implements policy.Records. It binds a runner that names no scope to the one that it is registered in.
@@ -85,7 +88,7 @@ func (p *Pass) find(ctx context.Context, s *facts.Subject) (hit, error) {
 		return p.HoldsToken == nil || !p.HoldsToken(ctx, s, scope.Target{Forge: h.forge.Name, Scope: h.info.Canonical})
 	})
 	if !inOneScope(hits) {
-		return hit{}, errors.New("several runners have its name, so its scope is ambiguous")
+		return hit{}, ErrAmbiguous
 	}
 	return hits[0], nil
 }
