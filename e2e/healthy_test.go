@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -13,12 +14,16 @@ import (
 // assertSilent expects scan to see a runner, and to report nothing but what the webhook would change.
 func (ns space) assertSilent() {
 	ns.t.Helper()
-	report := ns.scanJSON("--config", ns.ConfigFile)
+	report := ns.scanJSON(ns.asTenant())
 	assert.NotEmpty(ns.t, report.Runners)
-	for _, f := range report.Findings {
+	assert.Zero(ns.t, report.ExitCode, report.Stderr)
+	// These pods never register, which the forge would rightly show. TestForgeRecords has the controls for that.
+	withForge := slices.DeleteFunc(ns.scanJSON("--config", ns.ConfigFile).Findings, func(f scanFinding) bool {
+		return f.Rule == "runner-offline" && strings.Contains(f.Message, "on forge gitea")
+	})
+	for _, f := range append(withForge, report.Findings...) {
 		assert.Equal(ns.t, "mutate", f.Action, "%s: %s", f.Rule, f.Message)
 	}
-	assert.Zero(ns.t, report.ExitCode, report.Stderr)
 }
 
 // idleRunner gives scan something to list where the rest is not a runner, or has finished.

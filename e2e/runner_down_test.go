@@ -130,7 +130,8 @@ func TestOneDeadReplicaAmongReadyOnesIsReported(t *testing.T) {
 	for _, status := range []string{statusReady, statusCrashing, statusReady} {
 		ns.nextPodIs(status)
 	}
-	ns.assertDiagnosis(diagnosis{rule: "runner-down", says: []string{`code 7\b`}})
+	// The Ready ones never register.
+	ns.assertDiagnosis(diagnosis{rule: "runner-down", also: "runner-offline", says: []string{`code 7\b`}})
 }
 
 func TestARunnerWhosePodsAreRefusedIsReportedWithTheRefusal(t *testing.T) {

@@ -61,7 +61,7 @@ func TestScanListsBrokenRunnersBeforeAdvice(t *testing.T) {
 		giteaRunner("also-advised", "@instance").withEnv(literal).deployment(), instanceRunner().deployment())
 	ns.nextPodIs(statusCrashing)
 
-	text := ns.scanText()
+	text := ns.scanText(ns.asTenant())
 	assert.Equal(t, 1, text.ExitCode)
 	assert.Regexp(t, `(?s)Deployment +runner .*Deployment +advised .*\[runner-down\].*\[token-literal\]`, text.Stdout)
 	lines := strings.Split(strings.TrimSpace(text.Stdout), "\n")

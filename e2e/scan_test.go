@@ -52,6 +52,17 @@ func (ns space) scanText(args ...string) controlplane.Result {
 	return ns.Run(ns.t.Context(), "", ns.Binary, append([]string{"scan", "-n", ns.name}, args...)...)
 }
 
+// asTenant returns the flag for a user with every right in the namespace and no other. For that user, scan has no
+// configuration. For an administrator it would have the sandbox's installed one, which has no forges.
+func (ns space) asTenant() string {
+	binding := ns.kubectl("create", "rolebinding", "tenant", "--clusterrole=cluster-admin", "--user=tenant")
+	require.NoError(ns.t, binding.Err)
+	eventually(ns.t, func(c *assert.CollectT) {
+		assert.NoError(c, ns.kubectl("auth", "can-i", "list", "pods", "--as=tenant").Err)
+	})
+	return "--as=tenant"
+}
+
 func (ns space) scanJSON(args ...string) scanReport {
 	ns.t.Helper()
 	report := scanReport{Result: ns.scanText(append(args, "-o", "json")...)}

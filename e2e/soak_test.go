@@ -55,6 +55,10 @@ func TestSoak(t *testing.T) {
 		}
 	}
 
+	warmUp := 0
+	if *soak < 5*time.Minute { // a replica that does not scan may not have collected since it started
+		warmUp = 12 << 20
+	}
 	for i := range replicas {
 		reviews[i].stop()
 		early, late := lowest(samples[i][soakPeriods/4:soakPeriods/2]), lowest(samples[i][soakPeriods*3/4:])
@@ -63,9 +67,9 @@ func TestSoak(t *testing.T) {
 		assert.LessOrEqual(t, late.goroutines, early.goroutines+spareGoroutines)
 		assert.LessOrEqual(t, late.files, early.files+spareFiles)
 		assert.LessOrEqual(t, late.series, early.series+spareSeries)
-		assert.LessOrEqual(t, late.heap, early.heap+spareHeap)
+		assert.LessOrEqual(t, late.heap, early.heap+spareHeap+warmUp)
 		if !tools.RaceDetector() { // its own memory grows; make soak runs without it
-			assert.LessOrEqual(t, late.resident, early.resident+spareResident)
+			assert.LessOrEqual(t, late.resident, early.resident+spareResident+warmUp)
 		}
 	}
 	t.Logf("%d pods, %.0f reviews, %d calls to the forge", l.rounds.Load(),

@@ -130,7 +130,7 @@ func TestScanFindsGiteaRunnersThatFailAndStayReady(t *testing.T) {
 		ns.createAll(giteaRunner(name, "acme/widgets").pod())
 		ns.setLog(ns.pod(name), runningFor(time.Hour), log)
 	}
-	report := ns.scanJSON()
+	report := ns.scanJSON(ns.asTenant())
 	assert.Len(t, report.Findings, 2)
 	assert.Contains(t, report.about("identity-dead"), "deleted")
 	assert.Contains(t, report.about("token-rejected"), "retrying")

@@ -73,7 +73,9 @@ func TestAdoptTakesFiveWorkingRunnersToEnforced(t *testing.T) {
 
 	// The instance's runner would take any job, so it gets the first and is then stopped.
 	for _, r := range slices.Backward(runners) {
-		pod := r.n.awaitRollout(r.first)
+		r.n.must("rollout", "status", r.Kind, "runner", "--timeout=4m")
+		pod := r.n.awaitLog(registered)
+		assert.NotEqual(t, r.first.UID, pod.UID)
 		assert.Contains(t, pod.String(), "runnergate-tokens")
 		assert.Equal(t, r.scope, pod.Annotations["runnergate.io/scope"])
 		assert.Equal(t, "2", r.n.must("get", r.Kind, "runner", "-o=jsonpath={.metadata.generation}"), "one rollout")
