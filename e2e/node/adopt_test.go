@@ -81,7 +81,10 @@ func TestAdoptTakesFiveWorkingRunnersToEnforced(t *testing.T) {
 		assert.Equal(t, "2", r.n.must("get", r.Kind, "runner", "-o=jsonpath={.metadata.generation}"), "one rollout")
 		assert.Contains(t, r.n.must("get", "namespace", r.n.name, "--show-labels"), "runnergate.io/mode=enforce")
 		r.completesAJob(t, forge, pod)
-		r.n.must("delete", r.Kind, "runner", "--cascade=foreground")
+		if r.scope == "@instance" {
+			r.n.must("delete", r.Kind, "runner")
+			r.n.must("wait", "--for=delete", "pod/"+pod.Name, "--timeout=4m")
+		}
 	}
 }
 
