@@ -15,6 +15,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"runnergate.io/runnergate/internal/testbed/tools"
 )
 
 // paddedPod is the recorded review with an annotation of the given size, full of braces and commas.
@@ -56,7 +58,7 @@ func stall(t *testing.T, a *standalone, senders int, body []byte, after int) (re
 }
 
 func TestLargeReviewsQueueAndSmallOnesPassThem(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	tools.Simulate(t, func(t *testing.T) {
 		a, large := newStandalone(t), paddedPod(t, 1<<20)
 		reading, finish := stall(t, a, 64, large, len(large)/2)
 		assert.EqualValues(t, 15, reading, "as many as fit in 16 MiB")
@@ -72,7 +74,7 @@ func TestLargeReviewsQueueAndSmallOnesPassThem(t *testing.T) {
 }
 
 func TestSendersThatStallEarlyDelayNoReview(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	tools.Simulate(t, func(t *testing.T) {
 		a, large := newStandalone(t), paddedPod(t, 1<<20)
 		_, finish := stall(t, a, 64, large, 1000)
 		defer finish()
@@ -83,7 +85,7 @@ func TestSendersThatStallEarlyDelayNoReview(t *testing.T) {
 }
 
 func TestAPodThatFindsNoRoomIsAdmittedInTime(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	tools.Simulate(t, func(t *testing.T) {
 		a := newStandalone(t)
 		_, finish := stall(t, a, 1, paddedPod(t, 17<<20), 1<<20)
 		defer finish()

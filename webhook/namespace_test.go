@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"sync"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -17,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"runnergate.io/runnergate/internal/config"
+	"runnergate.io/runnergate/internal/testbed/tools"
 	"runnergate.io/runnergate/webhook"
 )
 
@@ -79,7 +79,7 @@ func assertOnlyAdmitted(t *testing.T, response *admissionv1.AdmissionResponse, a
 }
 
 func TestANamespaceWithNoModeGetsAnEmptyAnswer(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	tools.Simulate(t, func(t *testing.T) {
 		a := newStandalone(t)
 		a.events.Events = make(chan string, 100)
 		for _, namespace := range []string{"ci-unlabelled", "ci-misspelt", "kube-system", "gate", "", "ci/../ci"} {
@@ -134,7 +134,7 @@ func TestAModeThatCannotBeReadAdmitsWithAWarning(t *testing.T) {
 }
 
 func TestMadeUpNamespacesShareTheirReadsWithARealOne(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	tools.Simulate(t, func(t *testing.T) {
 		a := newStandalone(t)
 		a.live.latency = 50 * time.Millisecond
 		var senders sync.WaitGroup

@@ -100,6 +100,7 @@ func TestCheckJSONHasThePublicFields(t *testing.T) {
 	require.Len(t, r.Findings, 1)
 	assert.JSONEq(t, fmt.Sprintf(`{
 		"runners": [{"kind": "Deployment", "namespace": "default", "name": "ci", "flavor": "gitea", "scope": "acme/widgets",
+			"scopeSource": "annotation", "forgeStatus": "",
 			"tokenContainer": "runner", "tokenEnv": "GITEA_RUNNER_REGISTRATION_TOKEN"}],
 		"findings": [{"rule": "invalid-annotation", "action": "deny",
 			"kind": "Deployment", "namespace": "default", "name": "ci",

@@ -9,7 +9,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -18,6 +17,7 @@ import (
 
 	"runnergate.io/runnergate/internal/forge"
 	"runnergate.io/runnergate/internal/scope"
+	"runnergate.io/runnergate/internal/testbed/tools"
 )
 
 const latency = 30 * time.Millisecond
@@ -66,7 +66,7 @@ func newStub() (*stub, *forge.Set) {
 // onStub runs a test in virtual time, where durations are exact.
 func onStub(t *testing.T, test func(t *testing.T, s *stub, set *forge.Set)) {
 	t.Helper()
-	synctest.Test(t, func(t *testing.T) {
+	tools.Simulate(t, func(t *testing.T) {
 		s, set := newStub()
 		test(t, s, set)
 		time.Sleep(2 * forge.Deadline) // for calls that nobody waits for

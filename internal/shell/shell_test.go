@@ -138,7 +138,7 @@ func TestDeepNestingNeedsLittleStack(t *testing.T) {
 		script, _ := read(nil, "sh", "-c", strings.Repeat(piece, testBudget/len(piece)-1)+"a")
 		runtime.ReadMemStats(&after)
 		assert.True(t, script.TooLarge || script.Invalid, piece)
-		assert.Less(t, int(after.StackInuse)-int(before.StackInuse), 8<<20, piece)
+		assert.Less(t, int(after.StackInuse)-int(before.StackInuse), 16<<20, piece) // the race detector doubles it
 	}
 	script, _ := read(nil, "sh", "-c", strings.Repeat("a && ", 300)+strings.Repeat("( ", 50)+"b"+strings.Repeat(" )", 50))
 	assert.False(t, script.TooLarge || script.Invalid, "real scripts are well within the limit")

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"sync/atomic"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -20,6 +19,7 @@ import (
 	"runnergate.io/runnergate/internal/facts"
 	"runnergate.io/runnergate/internal/scope"
 	"runnergate.io/runnergate/internal/source/cluster"
+	"runnergate.io/runnergate/internal/testbed/tools"
 	"runnergate.io/runnergate/internal/token"
 )
 
@@ -79,7 +79,7 @@ func TestTwoHundredScopesStayFreshWithinGitHubsLimits(t *testing.T) {
 		hours int
 	}{{0, day}, {-10 * time.Minute, 2}, {10 * time.Minute, 2}} {
 		t.Run(fmt.Sprintf("%d hours with the clock %s off", c.hours, c.off), func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) { simulate(t, c.off, c.hours) })
+			tools.Simulate(t, func(t *testing.T) { simulate(t, c.off, c.hours) })
 		})
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"sync"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -17,6 +16,7 @@ import (
 	"runnergate.io/runnergate/internal/forge/github"
 	"runnergate.io/runnergate/internal/forge/transport"
 	"runnergate.io/runnergate/internal/scope"
+	"runnergate.io/runnergate/internal/testbed/tools"
 )
 
 // fixture is a GitHub with acme/widgets, in virtual time and with no network.
@@ -28,7 +28,7 @@ type fixture struct {
 
 func run(t *testing.T, asApp bool, test func(*testing.T, *fixture)) {
 	t.Helper()
-	synctest.Test(t, func(t *testing.T) {
+	tools.Simulate(t, func(t *testing.T) {
 		g, err := forgetest.NewGitHub(forgetest.Options{InMemory: true})
 		require.NoError(t, err)
 		require.NoError(t, g.CreateOrg("acme"))
