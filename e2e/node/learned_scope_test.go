@@ -43,7 +43,7 @@ func TestRunnersWithNoAnnotationArePlacedAndRemembered(t *testing.T) {
 		scan := cluster.Run(t.Context(), "", binary, "scan", "-n", n.name, "--config", localConfig(t), "-o=json")
 		require.NoError(t, json.Unmarshal([]byte(scan.Stdout), &report), scan.Stderr)
 		require.Len(t, report.Runners, 1)
-		assert.EqualValues(t, struct{ Scope, ScopeSource, ForgeStatus string }{scope, "forge", "online"}, report.Runners[0])
+		assert.Equal(t, struct{ Scope, ScopeSource, ForgeStatus string }{scope, "forge", "online"}, report.Runners[0])
 	}
 
 	t.Log("The repository is deleted while runnergate is not running.")
