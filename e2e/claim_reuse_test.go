@@ -135,15 +135,22 @@ func TestClaimReuseOnlyWarnsAboutARestore(t *testing.T) {
 func TestManyReleasedVolumesOfOneNameGetAShortRefusal(t *testing.T) {
 	t.Parallel()
 	s := start(t, sandbox.Options{})
+	s.StopControllers() // the volume controller takes minutes to release this many
 	for _, count := range []int{150, 2000} {
 		ns := s.namespace(t, "ci", enforce)
 		var creating errgroup.Group
 		creating.SetLimit(8)
 		for i := range count {
-			creating.Go(func() error { return s.Client.Create(t.Context(), ns.volumeOf("data", fmt.Sprint("-gone-", i))) })
+			creating.Go(func() error {
+				volume := ns.volumeOf("data", fmt.Sprint("-gone-", i))
+				if err := s.Client.Create(t.Context(), volume); err != nil {
+					return err
+				}
+				volume.Status.Phase = corev1.VolumeReleased
+				return s.Client.Status().Update(t.Context(), volume)
+			})
 		}
 		require.NoError(t, creating.Wait())
-		ns.awaitReleased(ns.volumeOf("data", fmt.Sprint("-gone-", count-1)).Name)
 
 		denial := ns.apply(claim("data"))
 		assertDenied(t, denial, "claim-reuse")

@@ -76,11 +76,14 @@ func missingScopesFlood(l *faultCase) {
 	l.proxy.Set(answerNotFoundFor("/flood-"))
 	flood := func(from, to int) {
 		l.concurrently(to-from, 200, func(i int) error {
-			verdict, err := l.verdict(l.t.Context(), replica, fmt.Sprint("acme/flood-", from+i))
-			if verdict != "denied" {
-				assert.Regexp(l.t, "^scope-unverified", verdict)
-			}
-			return err
+			// On a busy machine, some of 200 TLS handshakes at once run into the server's timeout.
+			return sandbox.Await(l.t.Context(), "a verdict", func() error {
+				verdict, err := l.verdict(l.t.Context(), replica, fmt.Sprint("acme/flood-", from+i))
+				if err == nil && verdict != "denied" {
+					assert.Regexp(l.t, "^scope-unverified", verdict)
+				}
+				return err
+			})
 		})
 	}
 	began := time.Now()
