@@ -278,7 +278,7 @@ spec:
               memory: 512Mi
             requests:
               cpu: 50m
-              memory: 80Mi
+              memory: 96Mi
           securityContext:
             allowPrivilegeEscalation: false
             capabilities:

@@ -94,7 +94,7 @@ podDisruptionBudget:
 
 # Go's memory limit is set to 90% of limits.memory, unless extraEnv sets GOMEMLIMIT.
 resources:
-  requests: {cpu: 50m, memory: 80Mi}
+  requests: {cpu: 50m, memory: 96Mi}
   limits: {memory: 512Mi}
 
 # For API servers that cannot reach pod addresses. Change ports.webhook with it,

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -82,7 +83,9 @@ func (s *server) send(ctx context.Context, path string, r review) error {
 }
 
 func (r review) accepts(answer *admissionv1.AdmissionResponse) bool {
-	said := string(answer.Patch) + strings.Join(answer.Warnings, "")
+	// The recorded runner has Docker beside it. The released binary, which is measured too, lacks that rule.
+	isDockerAdvice := func(warning string) bool { return strings.HasPrefix(warning, "stop-kills-jobs:") }
+	said := string(answer.Patch) + strings.Join(slices.DeleteFunc(answer.Warnings, isDockerAdvice), "")
 	if !answer.Allowed && answer.Result != nil {
 		said += answer.Result.Message
 	}
