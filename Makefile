@@ -78,6 +78,8 @@ test: tools $(PROMTOOL_STAMP) ## Run the unit, envtest and black-box tests
 test-node: tools ## Install the image on a real kubelet and run real runners (needs root)
 	e2e/node/run.sh
 
+# The linter's cache holds absolute paths, so one that two checkouts share reports the other checkout's files.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/$(TOOLS)/lint-cache
 lint: tools ## Vet and lint both modules, and the chart
 	go vet ./...
 	go vet -C e2e -tags node ./...
