@@ -45,6 +45,7 @@ type serveOptions struct {
 	kube                                          kubeFlags
 	configFile, certDir, clientCA                 string
 	webhookAddress, metricsAddress, healthAddress string
+	pprofAddress                                  string
 	leaderElect                                   bool
 }
 
@@ -63,6 +64,7 @@ func newServeCommand() *cobra.Command {
 	cmd.Flags().StringVar(&o.webhookAddress, "webhook-address", ":10250", "`host:port` of the HTTPS webhook")
 	cmd.Flags().StringVar(&o.metricsAddress, "metrics-address", ":8080", "`host:port` of /metrics")
 	cmd.Flags().StringVar(&o.healthAddress, "health-address", ":8081", "`host:port` of /healthz and /readyz")
+	cmd.Flags().StringVar(&o.pprofAddress, "pprof-address", "", "`host:port` of Go's /debug/pprof (default: off)")
 	cmd.Flags().BoolVar(&o.leaderElect, "leader-elect", true, "renew tokens and watch only while holding the Lease")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		log := logr.FromSlogHandler(slog.NewJSONHandler(cmd.ErrOrStderr(), nil))
@@ -154,6 +156,7 @@ func (o *serveOptions) newManager(certificate *certs.Watcher) (manager.Manager, 
 		Cache:                  cacheOptions,
 		Metrics:                metricsserver.Options{BindAddress: o.metricsAddress},
 		HealthProbeBindAddress: o.healthAddress,
+		PprofBindAddress:       o.pprofAddress,
 		WebhookServer:          server,
 	})
 }

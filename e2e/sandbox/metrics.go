@@ -22,7 +22,7 @@ func (l Labels) match(series model.Metric) bool {
 
 // Metrics returns the replica's /metrics page.
 func (r *Replica) Metrics(ctx context.Context) (string, error) {
-	return get(ctx, "http://"+r.MetricsAddress+"/metrics")
+	return Get(ctx, "http://"+r.MetricsAddress+"/metrics")
 }
 
 // Metric is Sum over every replica.

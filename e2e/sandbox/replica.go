@@ -54,7 +54,7 @@ func (s *Sandbox) AddReplica(ctx context.Context) (*Replica, error) {
 // StartReplica adds the sandbox's flags to a serve command, and returns once it is ready.
 // The replica is not behind the Service, and the caller must stop it.
 func (s *Sandbox) StartReplica(ctx context.Context, program string, args ...string) (*Replica, error) {
-	addresses, err := freeAddresses(3)
+	addresses, err := FreeAddresses(3)
 	if err != nil {
 		return nil, err
 	}
@@ -124,12 +124,13 @@ func (r *Replica) awaitReady(ctx context.Context) error {
 			giveUp()
 		default:
 		}
-		_, err := get(ctx, "http://"+r.HealthAddress+"/readyz")
+		_, err := Get(ctx, "http://"+r.HealthAddress+"/readyz")
 		return err
 	})
 }
 
-func get(ctx context.Context, url string) (string, error) {
+// Get returns the body of a page, or an error unless its status is 200.
+func Get(ctx context.Context, url string) (string, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
 		return "", err
@@ -146,8 +147,8 @@ func get(ctx context.Context, url string) (string, error) {
 	return string(body), err
 }
 
-// freeAddresses holds every port until it has them all, so that they differ.
-func freeAddresses(n int) ([]string, error) {
+// FreeAddresses holds every port until it has them all, so that they differ.
+func FreeAddresses(n int) ([]string, error) {
 	addresses := make([]string, n)
 	for i := range addresses {
 		listener, err := net.Listen("tcp", "127.0.0.1:0")

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -53,39 +54,72 @@ func OpenReport(namespace string, evaluations []policy.Evaluation, unread []stri
 	r.Namespace, r.Name = namespace, OpenReportName
 	r.Labels = map[string]string{"app.kubernetes.io/managed-by": OpenReportName}
 
-	byResult := map[openreports.Result][]openreports.ReportResult{}
-	for _, what := range unread {
-		byResult[resultError] = append(byResult[resultError],
-			openreports.ReportResult{Policy: "scan", Result: resultError, Description: "Could not see " + what + "."})
-	}
+	count := map[openreports.Result]int{resultError: len(unread)}
 	for _, e := range evaluations {
-		about := []corev1.ObjectReference{e.Subject.Reference()}
 		for _, result := range e.Results {
-			entry := openResult(result)
-			entry.Subjects = about
-			byResult[entry.Result] = append(byResult[entry.Result], entry)
+			count[openOutcome(result)]++
 		}
 	}
 	r.Summary = openreports.ReportSummary{
-		Fail: len(byResult[resultFail]), Error: len(byResult[resultError]), Warn: len(byResult[resultWarn]),
-		Skip: len(byResult[resultSkip]), Pass: len(byResult[resultPass]),
+		Fail: count[resultFail], Error: count[resultError], Warn: count[resultWarn],
+		Skip: count[resultSkip], Pass: count[resultPass],
 	}
-	listResults(r, byResult, now)
+	listResults(r, now, func(outcome openreports.Result) iter.Seq[openreports.ReportResult] {
+		return entriesWith(outcome, evaluations, unread)
+	})
 	return r
 }
 
-func openResult(result rule.Result) openreports.ReportResult {
-	entry := openreports.ReportResult{Policy: result.Rule.ID, Rule: result.Rule.ID, Result: resultPass}
+// entriesWith makes the entries one at a time, because a large namespace has far more than its Report holds.
+func entriesWith(
+	outcome openreports.Result, evaluations []policy.Evaluation, unread []string,
+) iter.Seq[openreports.ReportResult] {
+	return func(yield func(openreports.ReportResult) bool) {
+		for _, what := range unread {
+			entry := openreports.ReportResult{Policy: "scan", Result: resultError, Description: "Could not see " + what + "."}
+			if outcome == resultError && !yield(entry) {
+				return
+			}
+		}
+		for _, e := range evaluations {
+			for _, result := range e.Results {
+				if openOutcome(result) == outcome && !yield(openEntry(e.Subject.Reference(), result)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func openOutcome(result rule.Result) openreports.Result {
 	switch result.Outcome {
 	case rule.Unknown:
-		entry.Result, entry.Description = resultError, sentence(result.Reason)
+		return resultError
 	case rule.Skipped:
-		entry.Result, entry.Description = resultSkip, phrase.Line(result.Reason)
+		return resultSkip
 	case rule.Fail:
-		worst := Worst(result.Findings)
-		if entry.Result, entry.Severity = resultWarn, "low"; worst.Action == rule.Deny || worst.Action == rule.Report {
-			entry.Result, entry.Severity = resultFail, "high"
+		if action := Worst(result.Findings).Action; action == rule.Deny || action == rule.Report {
+			return resultFail
 		}
+		return resultWarn
+	}
+	return resultPass
+}
+
+func openEntry(about corev1.ObjectReference, result rule.Result) openreports.ReportResult {
+	entry := openreports.ReportResult{
+		Policy: result.Rule.ID, Rule: result.Rule.ID, Result: openOutcome(result), Subjects: []corev1.ObjectReference{about},
+	}
+	switch result.Outcome {
+	case rule.Unknown:
+		entry.Description = sentence(result.Reason)
+	case rule.Skipped:
+		entry.Description = phrase.Line(result.Reason)
+	case rule.Fail:
+		if entry.Severity = "low"; entry.Result == resultFail {
+			entry.Severity = "high"
+		}
+		worst := Worst(result.Findings)
 		entry.Properties = map[string]string{"action": string(worst.Action), "field": phrase.Line(worst.Field)}
 		messages := make([]string, len(result.Findings))
 		for i, f := range result.Findings {
@@ -96,12 +130,21 @@ func openResult(result rule.Result) openreports.ReportResult {
 	return entry
 }
 
-// Worst returns the first of the findings that have the most serious action. There must be at least one.
-func Worst(findings []rule.Finding) rule.Finding {
+// WorstFirst orders findings by how serious their action is.
+func WorstFirst(a, b *rule.Finding) int {
 	order := []rule.Action{rule.Deny, rule.Report, rule.Mutate, rule.Warn}
-	return slices.MinFunc(findings, func(a, b rule.Finding) int {
-		return cmp.Compare(slices.Index(order, a.Action), slices.Index(order, b.Action))
-	})
+	return cmp.Compare(slices.Index(order, a.Action), slices.Index(order, b.Action))
+}
+
+// Worst returns the first of the findings that have the most serious action. There must be at least one.
+func Worst(findings []rule.Finding) *rule.Finding {
+	worst := &findings[0]
+	for i := range findings {
+		if WorstFirst(&findings[i], worst) < 0 {
+			worst = &findings[i]
+		}
+	}
+	return worst
 }
 
 // passingTime matches an age as phrase.Age writes it, such as 3h20m, and a time in RFC 3339.
@@ -109,12 +152,14 @@ var passingTime = regexp.MustCompile(` (\d+[smhdy]){1,2}\b|\d{4}-\d\d-\d\dT[\d:.
 
 // listResults adds results until the Report is full, and sets its digest.
 // It measures them without their ages, so that the passing of time cannot change which ones fit.
-func listResults(r *openreports.Report, byResult map[openreports.Result][]openreports.ReportResult, now time.Time) {
+func listResults(
+	r *openreports.Report, now time.Time, entries func(openreports.Result) iter.Seq[openreports.ReportResult],
+) {
 	const timestampBytes = len("1000000000")
 	digest, size := sha256.New(), 0
 	_ = json.NewEncoder(digest).Encode(r.Summary) // neither these types nor a hash can fail
 	for _, result := range resultOrder {
-		for _, entry := range byResult[result] {
+		for entry := range entries(result) {
 			entry.Source, entry.Category, entry.Scored = OpenReportName, "CI runners", true
 			timeless := entry
 			timeless.Description = phrase.Truncate(passingTime.ReplaceAllString(entry.Description, " 000d00h"), maxMessageBytes)

@@ -19,6 +19,7 @@ import (
 	"runnergate.io/runnergate/internal/phrase"
 	"runnergate.io/runnergate/internal/report"
 	"runnergate.io/runnergate/internal/rule"
+	"runnergate.io/runnergate/internal/scan"
 )
 
 const (
@@ -49,6 +50,16 @@ type repairer struct {
 
 func newRepairer(options Options) *repairer {
 	return &repairer{Options: options, rounds: map[findingKey]*round{}}
+}
+
+// repairable returns the findings that name something to delete.
+func repairable(scanned *scan.Result) (findings []rule.Finding) {
+	for _, e := range scanned.Evaluations {
+		findings = append(findings, slices.DeleteFunc(e.Findings(), func(f rule.Finding) bool {
+			return len(f.Replace)+len(f.Deregister) == 0
+		})...)
+	}
+	return findings
 }
 
 func (r *repairer) repair(ctx context.Context, findings []rule.Finding, enforced map[string]bool, now time.Time) {

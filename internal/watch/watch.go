@@ -18,7 +18,6 @@ import (
 	"runnergate.io/runnergate/internal/config"
 	"runnergate.io/runnergate/internal/event"
 	"runnergate.io/runnergate/internal/policy"
-	"runnergate.io/runnergate/internal/rule"
 	"runnergate.io/runnergate/internal/scan"
 	"runnergate.io/runnergate/internal/scope"
 	"runnergate.io/runnergate/internal/source/cluster"
@@ -112,17 +111,13 @@ func (w *Watcher) Pass(ctx context.Context) (err error) {
 		w.Log.Info("the scan could not see everything", "unseen", result.Unread)
 	}
 	w.unread = result.Unread
-	w.ledger.update(ctx, result)
+	w.ledger.announce(ctx, w.ledger.update(result))
 	w.exceptions.update(result.Evaluations)
 	_, enforced, err := w.namespaces(ctx) // afresh: one may have been set to audit during the scan
 	if err != nil {
 		return err
 	}
-	var findings []rule.Finding
-	for _, e := range result.Evaluations {
-		findings = append(findings, e.Findings()...)
-	}
-	w.repairer.repair(ctx, findings, enforced, time.Now())
+	w.repairer.repair(ctx, repairable(result), enforced, time.Now())
 	w.reporter.update(ctx, selection.Namespaces, result)
 	w.lastSuccess.WithLabelValues().SetToCurrentTime()
 	return nil

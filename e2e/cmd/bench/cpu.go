@@ -60,11 +60,15 @@ func claimlessCase(name string, r review) cpuCase {
 	return cpuCase{name, "/deployment", []call{{validate, r}}, []call{{mutate, r}, {validate, r}}}
 }
 
-func (b *bench) cpu(ctx context.Context) error {
+func recordedCases() []cpuCase {
 	switching := []call{{mutate, rollingReview}, {validate, switchedReview}}
-	recordedErr := b.cpuTable(ctx, "the recorded reviews", podCase("Pod", podReview),
-		claimlessCase("Deployment with no claim", claimlessReview),
-		cpuCase{"Deployment to be switched", "/deployment", switching, switching})
+	return []cpuCase{
+		podCase("Pod", podReview), claimlessCase("Deployment with no claim", claimlessReview),
+		{"Deployment to be switched", "/deployment", switching, switching},
+	}
+}
+
+func (b *bench) cpu(ctx context.Context) error {
 	var others []cpuCase
 	for document := range strings.SplitSeq(shapes, "\n---\n") {
 		cases, err := b.usual.casesOf(ctx, document)
@@ -73,7 +77,11 @@ func (b *bench) cpu(ctx context.Context) error {
 		}
 		others = append(others, cases...)
 	}
-	return errors.Join(recordedErr, b.cpuTable(ctx, "other shapes", others...))
+	if b.profiles != "" {
+		return b.profileCPU(ctx, append(recordedCases(), others...))
+	}
+	return errors.Join(b.cpuTable(ctx, "the recorded reviews", recordedCases()...),
+		b.cpuTable(ctx, "other shapes", others...))
 }
 
 func (b *bench) cpuTable(ctx context.Context, title string, cases ...cpuCase) error {

@@ -20,6 +20,7 @@ import (
 // bench starts each cluster and peer when a part first needs it.
 type bench struct {
 	binary, releasedBinary  string
+	profiles                string
 	rounds                  int
 	usual, large            *site
 	baseline, opa, released *server
@@ -56,6 +57,8 @@ func main() {
 	only := flag.String("only", strings.Join(names, ","), "parts to run")
 	flag.StringVar(&b.binary, "binary", "", "the runnergate to measure (default: built from the checkout)")
 	flag.StringVar(&b.releasedBinary, "released", "", "absolute path of an earlier runnergate to compare it with")
+	flag.StringVar(&b.profiles, "profiles", "",
+		"absolute path of a directory in which cpu, memory and scale save profiles, instead of measuring")
 	flag.IntVar(&b.rounds, "rounds", 5, "turns that each peer gets; the median counts")
 	flag.Parse()
 	wanted := strings.Split(*only, ",")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 
 	"github.com/prometheus/procfs"
 )
@@ -36,6 +37,9 @@ func (s *site) memoryRow(ctx context.Context, scans int, target float64) (string
 
 func (b *bench) memory(ctx context.Context) error {
 	const scans, requested = 3, 80
+	if b.profiles != "" {
+		return b.large.profileHeap(ctx, scans, filepath.Join(b.profiles, "heap-large.pprof"))
+	}
 	usual, usualErr := b.usual.memoryRow(ctx, scans, requested)
 	large, largeErr := b.large.memoryRow(ctx, scans, requested)
 	table("Resident memory of the leader, in MiB", memoryHeading, usual, large)
@@ -48,6 +52,10 @@ func (b *bench) scale(ctx context.Context) error {
 	s, err := b.newSite(ctx, scaleSize)
 	if err != nil {
 		return err
+	}
+	if b.profiles != "" {
+		removed := s.RemoveReplica(s.Replicas()[0])
+		return errors.Join(removed, s.profileHeap(ctx, scans, filepath.Join(b.profiles, "heap-scale.pprof")))
 	}
 	micros, err := takeTurns(2*b.rounds+1,
 		b.usual.server.cpuPerReview(ctx, validate, claimReview), s.server.cpuPerReview(ctx, validate, claimReview))
