@@ -86,10 +86,16 @@ type Pod struct {
 	RecordID    int64
 	RecordName  string
 
-	Scope        string    // as its annotation declares it
-	Keys         []string  // the keys of the token Secret that it refers to
+	Key          string    // of the token Secret, if its token is from there
 	KeyProblem   string    // why its key holds no token
 	TokenExpires time.Time // of the token that legacy ARC wrote into it
+}
+
+// KeyUser is what the token sweep reads of a pod. The leader holds one for every pod that declares a scope.
+type KeyUser struct {
+	Scope string   // as its annotation declares it
+	Keys  []string // the keys of the token Secret that it refers to
+	Ready bool
 }
 
 // Cause is what a runner's log shows about it.

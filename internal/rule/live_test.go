@@ -227,7 +227,7 @@ func TestLiveTokenRejected(t *testing.T) {
 			liveOutcome{refused, "kubectl -n ci delete pod pod-0", liveFirstPod}},
 		{"a new pod would get no token", func(s *liveScene) { s.crashes(facts.RejectedToken); s.tokensOff() },
 			liveOutcome{refused, "override of registration-token", nil}},
-		{"the pod will read a new token", func(s *liveScene) { s.crashes(facts.RejectedToken); s.pod.Keys = []string{"key"} },
+		{"the pod will read a new token", func(s *liveScene) { s.crashes(facts.RejectedToken); s.pod.Key = "key" },
 			liveOutcome{refused, "next restart", nil}},
 		{"a new pod would get the same token", func(s *liveScene) {
 			s.crashes(facts.RejectedToken)
@@ -236,8 +236,7 @@ func TestLiveTokenRejected(t *testing.T) {
 		},
 			liveOutcome{refused, "runnergate.io/scope", nil}},
 		{"the pod would never restart", func(s *liveScene) {
-			s.pod.Cause, s.pod.Keys = facts.RejectedToken,
-				[]string{"key"}
+			s.pod.Cause, s.pod.Key = facts.RejectedToken, "key"
 		}, liveOutcome{refused, "delete pod", nil}},
 		{"it is trying again", func(s *liveScene) { s.pod.Cause = facts.RejectedToken }, liveOutcome{refused, "delete pod",
 			nil}},

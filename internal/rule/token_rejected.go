@@ -30,7 +30,7 @@ the stuck-runner-pods repair.`,
 func checkTokenAccepted(s *facts.Subject) []Finding {
 	f := Finding{Field: "status"}
 	// A running runner may hold a job, and a pod that has a key gets the new token when it restarts.
-	canReplace := func(p *facts.Pod) bool { return !p.Running() && len(p.Keys) == 0 }
+	canReplace := func(p *facts.Pod) bool { return !p.Running() && p.Key == "" }
 	if pods := s.PodsWhere(func(p *facts.Pod) bool { return missedItsToken(s, p) }); len(pods) > 0 {
 		f.Message = facts.DescribePods(pods) + " is not Ready, and the token that ARC wrote into it expired " +
 			phrase.Age(s.Now, pods[0].TokenExpires) + " ago"
@@ -55,9 +55,9 @@ func rejectedTokenRemedy(s *facts.Subject, p *facts.Pod) string {
 	switch {
 	case tokensOff(s) && s.Registration.Need != runner.NeedsNone:
 		return "Give it a current token and replace the pod, or remove the exception or override of registration-token."
-	case len(p.Keys) > 0 && p.Running():
+	case p.Key != "" && p.Running():
 		return remedy.ReplacePod(s, "Replace the pod, since a running container never sees a new token.", p)
-	case len(p.Keys) > 0:
+	case p.Key != "":
 		return "It gets the current token at its next restart. If this lasts, run runnergate doctor."
 	case s.Binding.Declared && s.Registration.Slot.Found():
 		return remedy.ReplacePod(s, "Replace the pod: in an enforce namespace, a new one gets a current token.", p)

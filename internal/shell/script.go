@@ -46,9 +46,12 @@ func (s *Script) Read(budget *int, visit func(Command)) {
 	}
 	s.budget, s.visit = budget, visit
 	s.assigned, s.trimmed, s.functions = map[string]string{}, map[string]bool{}, map[string]bool{}
+	size := len(argv)
 	for i, word := range argv {
 		argv[i] = expandKubernetes(word, s.referenceInCommand)
+		size += len(word)
 	}
+	s.text = make([]byte, 0, min(size, *budget))
 	if len(s.container.Command) == 0 && hasBlank(argv[0]) && !IsFlag(argv[0]) {
 		argv = slices.Insert(argv, 0, "sh", "-c") // only such an entrypoint could use it
 	}

@@ -26,7 +26,7 @@ import (
 // memory is a cluster of one namespace, for runs in virtual time, which no real API server can follow.
 type memory struct {
 	client.Client
-	pods   []*facts.Pod
+	pods   []*facts.KeyUser
 	secret atomic.Pointer[corev1.Secret]
 }
 
@@ -95,7 +95,7 @@ func simulate(t *testing.T, off time.Duration, hours int) {
 	}
 	options := f.options(t, time.Now, "acme/*")
 	options.Cached, options.Live = m, m
-	options.Pods = func(context.Context, string) ([]*facts.Pod, error) { return m.pods, nil }
+	options.Pods = func(context.Context, string) ([]*facts.KeyUser, error) { return m.pods, nil }
 	go func() { assert.NoError(t, token.NewKeeper(options).Start(t.Context())) }()
 
 	time.Sleep(2 * time.Minute) // so many first tokens are paced

@@ -171,7 +171,7 @@ func (r *fixture) List(ctx context.Context, list client.ObjectList, options ...c
 	return err
 }
 
-func (r *fixture) pods(ctx context.Context, _ string) (pods []*facts.Pod, err error) {
+func (r *fixture) pods(ctx context.Context, _ string) (pods []*facts.KeyUser, err error) {
 	var list corev1.PodList
 	err = r.List(ctx, &list)
 	for i := range list.Items {

@@ -37,7 +37,7 @@ var errAudit = errors.New("audit mode creates no key")
 // Options are what a Keeper works with.
 type Options struct {
 	Cached    client.Reader // of the Secrets and labelled namespaces; what it returns is never modified
-	Pods      func(ctx context.Context, namespace string) ([]*facts.Pod, error)
+	Pods      func(ctx context.Context, namespace string) ([]*facts.KeyUser, error)
 	Live      client.Client // must read from the API server, not from a cache
 	Forges    *forge.Set
 	Directory scope.Directory

@@ -24,7 +24,7 @@ func (s *Snapshot) AddKeyProblems(ctx context.Context, subject *facts.Subject) (
 	for _, pod := range subject.Pods {
 		var err error
 		switch {
-		case len(pod.Keys) == 0, pod.Unscheduled, pod.Failed, pod.Succeeded:
+		case pod.Key == "", pod.Unscheduled, pod.Failed, pod.Succeeded:
 		case !pod.Ready && !pod.HasToken:
 			pod.KeyProblem, err = s.keyProblem(ctx, pod, subject.Now)
 		case slices.ContainsFunc(pod.Containers, subject.JustRestarted):
@@ -36,7 +36,7 @@ func (s *Snapshot) AddKeyProblems(ctx context.Context, subject *facts.Subject) (
 }
 
 func (s *Snapshot) keyProblem(ctx context.Context, pod *facts.Pod, now time.Time) (string, error) {
-	namespace, key := pod.Reference.Namespace, pod.Keys[0]
+	namespace, key := pod.Reference.Namespace, pod.Key
 	filled, err := s.keys.Get(namespace, func() (map[string]bool, error) { return s.filledKeys(ctx, namespace) })
 	if filled[key] {
 		return "", nil

@@ -33,7 +33,7 @@ func podOf(w *runner.Workload, status *object.Status) *facts.Pod {
 		pod.TokenExpires, _ = time.Parse(time.RFC3339, w.Metadata.Annotations[object.ARCTokenExpiryAnnotation])
 	}
 	if key := w.Registration.Slot.SecretKey(); key.Name == scope.SecretName {
-		pod.Keys = []string{key.Key}
+		pod.Key = key.Key
 	}
 	for i, c := range slices.Concat(status.InitContainers, status.Containers) {
 		c.Init = i < len(status.InitContainers)
@@ -83,12 +83,12 @@ func currentPods(pods []*facts.Pod) []*facts.Pod {
 }
 
 // KeyUserOf returns what the token sweep reads of a pod, or nil if the pod uses no key of the token Secret.
-func KeyUserOf(pod *corev1.Pod) *facts.Pod {
+func KeyUserOf(pod *corev1.Pod) *facts.KeyUser {
 	declared := pod.Annotations[object.ScopeAnnotation]
 	if declared == "" || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
 		return nil
 	}
-	p := &facts.Pod{Scope: slim.Shared(declared)}
+	p := &facts.KeyUser{Scope: slim.Shared(declared)}
 	p.Ready = slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 	})

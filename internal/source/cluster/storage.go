@@ -61,28 +61,6 @@ func volumeOf(pv *corev1.PersistentVolume) *facts.Volume {
 	return v
 }
 
-const (
-	byClaim  = "claim"
-	byPrefix = "prefix"
-)
-
-// volumeIndexers make a review cost the same however many volumes there are.
-var volumeIndexers = toolscache.Indexers{
-	byClaim: func(stored any) ([]string, error) {
-		if v := stored.(*facts.Volume); v.Claim.Name != "" {
-			return []string{v.Claim.String()}, nil
-		}
-		return nil, nil
-	},
-	byPrefix: func(stored any) ([]string, error) {
-		v := stored.(*facts.Volume)
-		if prefix, _, ok := object.SplitOrdinal(v.Claim.String()); ok && v.ClaimUID != "" {
-			return []string{prefix}, nil
-		}
-		return nil, nil
-	},
-}
-
 // Storage knows a cluster's claims and volumes.
 type Storage struct {
 	claims  toolscache.Indexer
@@ -98,11 +76,6 @@ func (s *Storage) claim(namespace, name string) *facts.Claim {
 	stored, _, _ := s.claims.GetByKey(namespace + "/" + name) // an in-memory store cannot fail
 	claim, _ := stored.(*facts.Claim)
 	return claim
-}
-
-func (s *Storage) volumesBy(index, key string) []*facts.Volume {
-	objects, _ := s.volumes.ByIndex(index, key) // fails only for an index that does not exist
-	return asVolumes(objects)
 }
 
 func asVolumes(objects []any) []*facts.Volume {
@@ -154,7 +127,7 @@ func (s *Storage) AccessModes(
 
 // Naming implements policy.Volumes.
 func (s *Storage) Naming(namespace, claim string) []*facts.Volume {
-	return s.volumesBy(byClaim, namespace+"/"+claim)
+	return byClaim.find(s.volumes, namespace+"/"+claim)
 }
 
 // ClaimExists implements policy.Volumes.
@@ -166,7 +139,7 @@ func (s *Storage) ClaimExists(ctx context.Context, namespace, name string) (bool
 // VacantOrdinals implements policy.Volumes.
 func (s *Storage) VacantOrdinals(namespace, prefix string) []string {
 	var names []string
-	for _, v := range s.volumesBy(byPrefix, namespace+"/"+prefix) {
+	for _, v := range byPrefix.find(s.volumes, namespace+"/"+prefix) {
 		if !v.Abandoned && (v.Released() || s.claim(namespace, v.Claim.Name) == nil) {
 			names = append(names, v.Claim.Name)
 		}
