@@ -30,6 +30,8 @@ func (a *Adopter) place(ctx context.Context, w *workload) {
 		w.unplaced = "it names " + b.Scope.String() + ", but is registered with " + w.Elsewhere.Describe()
 	case (b.Learned || w.Written.Polled && !b.Declared) && !connected && !holdsToken():
 		w.unplaced = "it may be registered with " + b.Describe() + ", but no record there shows it connected"
+	case w.ScopeIsOverridable() && w.detailed.Written.Text != w.Written.Text && !connected:
+		w.unplaced = "it names " + b.Scope.String() + ", but its envFrom may select another scope"
 	// An alias sends the forge's tokens to that address, and a runner on another forge may have the same name.
 	case alias != "" && (!connected || !w.hasGeneratedName() || !a.isService(ctx, alias)) && !holdsToken():
 		w.unplaced = "nothing proves that " + phrase.Quote(w.detailed.Forge.Address.String()) + " is forge " +

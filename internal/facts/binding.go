@@ -44,6 +44,9 @@ func (b *Binding) IsUnknownURL() bool {
 	return b.NoForge != nil && b.NoForge.Field == b.Field && !b.NoForge.Address.IsZero()
 }
 
+// ScopeIsOverridable reports whether the scope is only read from a variable that envFrom may override.
+func (s *Subject) ScopeIsOverridable() bool { return !s.Binding.Declared && s.Written.Overridable }
+
 // Bind resolves a runner's scope and forge, and checks the grants.
 func Bind(w *runner.Workload, forges scope.Directory) Binding {
 	var b Binding

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"runnergate.io/runnergate/internal/object"
+	"runnergate.io/runnergate/internal/phrase"
 	"runnergate.io/runnergate/internal/runner"
 )
 
@@ -14,20 +15,20 @@ type Input interface {
 	Autoscaler() *object.Autoscaler
 }
 
-// SharedStateClaim returns the claim on which all of a runner's pods would have the same state file, or "".
-func (s *Subject) SharedStateClaim() string {
+// SharedStateVolume describes the volume on which all of a runner's pods would have the same state file, or returns "".
+func (s *Subject) SharedStateVolume() string {
 	if s.Flavor.ForGitHub() || s.Registration.Need != runner.NeedsToken {
 		return ""
 	}
 	for _, c := range s.RunnerContainers() {
-		if claim := s.stateClaim(c); claim != "" {
-			return claim
+		if volume := s.stateVolume(c); volume != "" {
+			return volume
 		}
 	}
 	return ""
 }
 
-func (s *Subject) stateClaim(c object.Placed) string {
+func (s *Subject) stateVolume(c object.Placed) string {
 	file := s.StateFile(c.Container)
 	mount := c.MountOf(file)
 	if file == "" || mount == nil || mount.SubPathExpr != "" ||
@@ -35,8 +36,12 @@ func (s *Subject) stateClaim(c object.Placed) string {
 		return ""
 	}
 	for _, v := range s.Pod.Volumes {
-		if v.Name == mount.Name && v.Claim != nil {
-			return v.Claim.ClaimName
+		switch {
+		case v.Name != mount.Name:
+		case v.Claim != nil:
+			return "claim " + phrase.Word(v.Claim.ClaimName)
+		case v.NFS != nil:
+			return "NFS volume " + phrase.Word(v.Name)
 		}
 	}
 	return ""

@@ -37,7 +37,7 @@ const (
 	Stranded                     // what became of a released volume's claim
 	Belongings                   // the claims and Secrets that it would leave behind
 	Scaling                      // the autoscaler that sets its replicas
-	Scripts                      // what its scripts in ConfigMaps, and the key names of its Secrets, say about its token
+	Scripts                      // what its ConfigMaps, and the key names of its Secrets, say about its token and state
 )
 
 // Subject is a workload, claim or volume, with the facts that were gathered about it.
@@ -74,6 +74,8 @@ type Subject struct {
 	Autoscaler       *object.Autoscaler
 	// SuggestedTokenEnv is the value for the token-env annotation, if its scripts make that certain.
 	SuggestedTokenEnv string
+	// StateStays is set if its scripts and config file were read, and do not move its state file.
+	StateStays bool
 	Learned
 	Live // empty unless the object was read from a cluster
 }

@@ -93,6 +93,7 @@ type Volume struct {
 	ConfigMap   *ConfigMapSource `json:"configMap"`
 	Ephemeral   *struct{}        `json:"ephemeral"`
 	EmptyDir    *struct{}        `json:"emptyDir"`
+	NFS         *Unread          `json:"nfs"`
 	DownwardAPI *Unread          `json:"downwardAPI"`
 }
 

@@ -33,7 +33,8 @@ type Spec struct {
 	GracePeriod    *int64          `json:"terminationGracePeriodSeconds"`
 	Security       SecurityContext `json:"securityContext"`
 	NodeSelector   struct {
-		OS string `json:"kubernetes.io/os"`
+		OS       string `json:"kubernetes.io/os"`
+		Hostname string `json:"kubernetes.io/hostname"`
 	} `json:"nodeSelector"`
 	OS Named `json:"os"`
 

@@ -176,7 +176,9 @@ func TestPreflightRunsFirstAsTheRunnerDoes(t *testing.T) {
 			`resources: {limits: {cpu: "1"}},
 			env: [{name: POD, valueFrom: {fieldRef: {fieldPath: metadata.name}}}, {name: OTHER, value: x}],
 			volumeMounts: [{name: state, mountPath: /data, subPathExpr: $(POD)}]}],
-		containers: [{name: runner, image: gitea/act_runner, command: [act_runner, daemon]}]`)
+		containers: [{name: runner, image: gitea/act_runner, command: [act_runner, daemon],
+			env: [{name: POD, valueFrom: {fieldRef: {fieldPath: metadata.name}}}],
+			volumeMounts: [{name: state, mountPath: /data, subPathExpr: $(POD)}]}]`)
 	w := newWorld(t, "")
 	verdict := w.Admit(t.Context(), mutating(create(t, manifest)))
 	require.Equal(t, "mutate registration-token", outcome(verdict))

@@ -118,7 +118,7 @@ func (p *Policy) accessModes(
 
 func (p *Policy) gatherAutoscaler(ctx context.Context, s *facts.Subject) (err error) {
 	switch {
-	case !s.IsRunner() || s.SharedStateClaim() == "": // no rule cares how other workloads scale
+	case !s.IsRunner() || s.SharedStateVolume() == "": // no rule cares how other workloads scale
 	case s.Input != nil:
 		s.Autoscaler = s.Input.Autoscaler()
 	case p.Autoscalers != nil:
@@ -130,6 +130,9 @@ func (p *Policy) gatherAutoscaler(ctx context.Context, s *facts.Subject) (err er
 func (*Policy) gatherScripts(_ context.Context, s *facts.Subject) error {
 	if s.Input != nil && s.IsRunner() && s.Binding.Declared && s.Registration.Reason != "" {
 		s.SuggestedTokenEnv = runner.ReadWith(s.Object, s.Input).SuggestedTokenEnv()
+	}
+	if s.Input != nil && s.IsRunner() && s.StateMayMove() && s.SharedStateVolume() != "" {
+		s.StateStays = !runner.ReadWith(s.Object, s.Input).StateMayMove()
 	}
 	return nil
 }

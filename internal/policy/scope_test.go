@@ -126,7 +126,7 @@ func TestARunnerVersionIsJudgedByGitHubsDates(t *testing.T) {
 		verdict := newWorld(t, "").Admit(t.Context(),
 			create(t, `{apiVersion: actions.github.com/v1alpha1, kind: AutoscalingRunnerSet,
 			spec: {githubConfigUrl: "https://github.com/acme", template: {spec: {containers: [{name: runner, image: `+
-				`"ghcr.io/actions/actions-runner:`+version+`"}]}}}}`))
+				`"ghcr.io/actions/actions-runner:`+version+`", command: [/home/runner/run.sh]}]}}}}`))
 		if want == "" {
 			assert.Empty(t, verdict.Findings(), version)
 		} else if assert.Equal(t, "warn runner-version-deprecated", outcome(verdict), version) {

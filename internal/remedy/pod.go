@@ -120,7 +120,7 @@ func FinishJobs(s *facts.Subject) string {
 		return grace + "RUNNER_GRACEFUL_STOP_TIMEOUT to a little less, in seconds."
 	case s.Flavor.ForGitHub():
 		return grace + "add a preStop hook that waits while Runner.Worker runs, as GitHub's runner cancels its job on " +
-			"SIGTERM."
+			"SIGTERM. A script must exec run.sh, with RUNNER_MANUALLY_TRAP_SIG=1, or each stop takes the whole period."
 	case s.Flavor == runner.Custom:
 		return grace + "have the runner finish its job on SIGTERM (Gitea, Forgejo: runner.shutdown_timeout)."
 	}

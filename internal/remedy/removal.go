@@ -18,6 +18,9 @@ const ScopeFirst = "Deal with scope-missing first: until then it has nothing to 
 func Removal(s *facts.Subject) string {
 	const noCommand = ", so nothing is offered for deletion. "
 	switch others := s.ForeignContainers(); {
+	case s.ScopeIsOverridable() && !slices.ContainsFunc(s.Pods, isRefused):
+		return "If envFrom selects another scope, remove this variable. Otherwise set RUNNER_SCOPE in env, or declare " +
+			"the scope, to make it certain."
 	case s.Status == nil:
 		return "If the scope is gone for good, remove the runner from your manifests. " +
 			"runnergate scan lists what a deployed runner leaves behind."

@@ -28,10 +28,14 @@ func Annotation(s *facts.Subject, key, value string) string {
 }
 
 // Recreate is the change of strategy, to be made in Git.
-const Recreate = `Set spec.strategy to {type: Recreate} in Git, with no rollingUpdate.
-  spec:
-    strategy:
-      type: Recreate`
+func Recreate(s *facts.Subject) string {
+	advice := "Set spec.strategy to {type: Recreate} in Git, with no rollingUpdate.\n" +
+		YAML("spec.strategy", "type", "Recreate")
+	if s.Spec.Strategy.RollingUpdate != nil { // a patch that left it out would keep it
+		advice += "\n      rollingUpdate: null"
+	}
+	return advice
+}
 
 // DeclareScope returns the scope annotation to add, under a heading, or "" if the runner would be refused with it.
 func DeclareScope(s *facts.Subject, heading string) string {

@@ -42,14 +42,14 @@ RollingUpdate as OutOfSync.`,
 }
 
 func checkStrategy(s *facts.Subject) []Finding {
-	f := Finding{Field: "spec.strategy", Remedy: remedy.Recreate}
+	f := Finding{Field: "spec.strategy"}
 	switch claim, rolling := cmp.Or(s.ExclusiveClaims()), s.Spec.Strategy.RollingUpdate; {
 	case s.Kind != object.KindDeployment || !s.IsRunner():
 		return nil
 	case s.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType && rolling != nil:
 		// Server-side apply merges an earlier switch with a manifest's rollingUpdate.
 		f.Message = "its strategy has both type Recreate and rollingUpdate, which the API server refuses"
-		f.Remedy += "\nIf it should roll and its claims are shared, spell out type: RollingUpdate instead."
+		f.Remedy = "\nIf it should roll and its claims are shared, spell out type: RollingUpdate instead."
 	case claim == "":
 		return nil
 	case rolling != nil && strings.Trim(string(rolling.MaxSurge), `"%`) == "0":
@@ -57,6 +57,6 @@ func checkStrategy(s *facts.Subject) []Finding {
 	default:
 		f.Message = claim + ", so a rolling update could wait for ever on the old pod's volume"
 	}
-	f.Patch = inject.Recreate()
+	f.Patch, f.Remedy = inject.Recreate(), remedy.Recreate(s)+f.Remedy
 	return []Finding{f}
 }

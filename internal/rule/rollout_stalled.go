@@ -71,7 +71,7 @@ func stallCause(s *facts.Subject) (cause, advice string) {
 	pod, who := waiting[0], facts.DescribePods(waiting)
 	if claim := blockingClaim(s, pod); claim != "" {
 		const patch = `--type merge -p '{"spec":{"strategy":{"type":"Recreate","rollingUpdate":null}}}'`
-		return who + " waits for the old pod's volume, as " + claim, phrase.Lines(remedy.Recreate,
+		return who + " waits for the old pod's volume, as " + claim, phrase.Lines(remedy.Recreate(s),
 			"To free it now, which stops the old pod and any job on it:", remedy.Kubectl("patch", s.Reference(), patch))
 	}
 	problem, advice := remedy.Diagnose(s, pod)

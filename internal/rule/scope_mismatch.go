@@ -43,6 +43,13 @@ func checkScopesAgree(s *facts.Subject) []Finding {
 	case !b.Declared, b.Scope.IsZero(), b.Written.IsZero(), b.Scope == b.Written,
 		s.Written.Polled && (b.Scope.Covers(b.Written) || b.Written.Covers(b.Scope)):
 		return nil
+	case s.Written.Overridable && b.Scope.Level != b.Written.Level:
+		return []Finding{{
+			Action: Warn, Field: b.Field,
+			Message: fmt.Sprintf("the annotation says %s, but %s says %s, unless envFrom selects another scope",
+				b.Scope, s.Written.Field, b.Written),
+			Remedy: "If envFrom does, remove that field. Otherwise correct it, or change the annotation to match it.",
+		}}
 	default:
 		return finding(b.Field, fmt.Sprintf("the annotation says %s, but %s says %s", b.Scope, s.Written.Field, b.Written),
 			"Correct that field, or change the annotation to match it.", remedy.DeclareScope(s, ""))

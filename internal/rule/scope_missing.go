@@ -16,7 +16,7 @@ var ScopeMissing = &Rule{
 not Ready. Only the forge's own answer counts, and it is never cached. A forge answers in the same way for a private
 repository that runnergate's credential cannot see. Deleting or scaling down such a runner is always admitted. For a
 live runner that is down, the finding has a command for each object that is provably the runner's alone.
-A scope that was learned from the forge's records is reported, and never denies a request.`,
+A scope that was learned from the forge's records, or that envFrom may override, never denies a request.`,
 	Example: `annotations:
   runnergate.io/scope: acme/deleted-last-week`,
 	Fix: `Correct the name, create the repository, or give the credential access to it. If it is gone for good, remove
@@ -30,11 +30,16 @@ the runner.`,
 			", or is hidden from runnergate, so the runner cannot register",
 			"Check the name, and that runnergate's credential has access to "+b.Forge.URL+"/"+b.Scope.String()+".",
 			remedy.Removal(s))
-		if b.Learned { // which never denies a request
-			if found[0].Action = Warn; s.Status != nil {
-				found[0].Action = Report
-			}
+		switch {
+		case b.Learned:
 			found[0].Message += "; it was last seen registered there"
+		case s.ScopeIsOverridable():
+			found[0].Message += ", unless envFrom selects another scope"
+		default:
+			return found
+		}
+		if found[0].Action = Warn; s.Status != nil { // an uncertain scope never denies a request
+			found[0].Action = Report
 		}
 		return found
 	},

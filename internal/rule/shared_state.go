@@ -6,6 +6,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"runnergate.io/runnergate/internal/facts"
+	"runnergate.io/runnergate/internal/object"
 	"runnergate.io/runnergate/internal/phrase"
 )
 
@@ -14,11 +15,11 @@ var SharedState = &Rule{
 	ID:      "shared-state",
 	Action:  Warn,
 	Needs:   facts.Values,
-	Uses:    facts.Scaling,
-	Summary: "Several replicas keep .runner on one claim.",
+	Uses:    facts.Scaling | facts.Scripts,
+	Summary: "Several replicas keep .runner on one claim or NFS volume.",
 	Why: `The file is the runner's identity. Replicas that share it overwrite each other's registration, or appear to
 the forge as one runner. In check, scan and the watcher, the maximum of a HorizontalPodAutoscaler or a KEDA
-ScaledObject counts too.`,
+ScaledObject counts too. The rule is silent if a script or config file may move the file, unless check can read it.`,
 	Example: `kind: Deployment
 spec:
   replicas: 3
@@ -31,19 +32,24 @@ spec:
 }
 
 func checkSharedState(s *facts.Subject) []Finding {
-	replicas, a := ptr.Deref(s.Spec.Replicas, 1), s.Autoscaler
-	who, fewer := fmt.Sprintf("%d replicas keep", replicas), "run one replica"
-	if a != nil && a.Maximum() > 1 {
+	const statefulSet = "Use a StatefulSet with volumeClaimTemplates, or "
+	var who string
+	field, advice := "spec.replicas", statefulSet+"run one replica."
+	switch replicas, a := ptr.Deref(s.Spec.Replicas, 1), s.Autoscaler; {
+	case s.Kind == object.KindDaemonSet && s.Pod.NodeSelector.Hostname == "":
+		who, field, advice = "its pods on all nodes keep", s.PodField("volumes"), statefulSet+"a hostPath volume."
+	case a != nil && a.Maximum() > 1:
 		who = fmt.Sprintf("%s %s scales it to as many as %d replicas, which keep",
 			a.Kind, phrase.Word(a.Metadata.Name), a.Maximum())
-		fewer += " with no autoscaler"
-	} else if replicas < 2 {
+		advice = statefulSet + "run one replica with no autoscaler."
+	case replicas > 1:
+		who = fmt.Sprintf("%d replicas keep", replicas)
+	default:
 		return nil
 	}
-	claim := s.SharedStateClaim()
-	if claim == "" {
+	volume := s.SharedStateVolume()
+	if volume == "" || s.StateMayMove() && !s.StateStays {
 		return nil
 	}
-	return finding("spec.replicas", who+" one .runner file on claim "+phrase.Word(claim)+", so they share one identity",
-		"Use a StatefulSet with volumeClaimTemplates, or "+fewer+".")
+	return finding(field, who+" one .runner file on "+volume+", so they share one identity", advice)
 }

@@ -29,7 +29,8 @@ spec:
 	Fix: `Set terminationGracePeriodSeconds to the length of your longest job, and make the runner wait as long. ` +
 		`Gitea's and
 Forgejo's need runner.shutdown_timeout in their config file: without it Gitea's kills the job at once, and Gitea may
-record that as a success. GitHub's needs a preStop hook that waits while Runner.Worker runs.`,
+record that as a success. GitHub's needs a preStop hook that waits while Runner.Worker runs. Its run.sh
+ignores SIGTERM unless it is started with exec and has RUNNER_MANUALLY_TRAP_SIG=1, which GitHub's image sets.`,
 	check: func(s *facts.Subject) []Finding {
 		seconds := ptr.Deref(s.Pod.GracePeriod, corev1.DefaultTerminationGracePeriodSeconds)
 		if seconds >= 60 || cmp.Or(s.ExclusiveClaims()) == "" {

@@ -1,6 +1,9 @@
 package rule
 
-import "runnergate.io/runnergate/internal/facts"
+import (
+	"runnergate.io/runnergate/internal/facts"
+	"runnergate.io/runnergate/internal/runner"
+)
 
 // TokenLiteral warns about a credential that is written into the manifest.
 var TokenLiteral = &Rule{
@@ -19,7 +22,11 @@ secretKeyRef.`,
 		if field == "" {
 			return nil
 		}
+		advice := "Reset it on the forge, and take it from a Secret"
+		if s.Registration.Need != runner.NeedsNone { // runnergate supplies only registration tokens
+			advice += " or let runnergate.io/scope supply one"
+		}
 		return finding(field, "a token is written out in "+field+", where anyone who can read the "+s.Kind+" can use it",
-			"Reset it on the forge, and take it from a Secret or let runnergate.io/scope supply one.")
+			advice+".")
 	},
 }

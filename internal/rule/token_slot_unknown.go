@@ -36,7 +36,7 @@ func checkSlotKnown(s *facts.Subject) []Finding {
 	if !s.Binding.Declared || r.Invalid != nil || decided && r.Reason == "" {
 		return nil
 	}
-	if _, never := s.NeverRegisters(); never != "" { // no variable would help
+	if s.NeverRegisters().Reason != "" { // no variable would help
 		return nil
 	}
 	f := Finding{Field: s.Binding.Field, Message: r.Reason}
@@ -52,6 +52,9 @@ func checkSlotKnown(s *facts.Subject) []Finding {
 	f.Message += listCandidates(candidates)
 	f.Remedy = "If the runner registers with a token, name the variable that takes it in " + object.TokenEnvAnnotation +
 		", as CONTAINER/VARIABLE."
+	if s.Flavor == runner.Custom { // as when kustomize's commonAnnotations gives every workload the scope
+		f.Remedy += " If this is not a runner, remove " + object.ScopeAnnotation + " from it."
+	}
 	// A guessed variable may hold a permanent secret, so none is what is safe to paste. But state-file needs a token.
 	_, needsToken := s.Annotations[object.StateFileAnnotation]
 	if exact := s.SuggestedTokenEnv; exact != "" && (exact != "none" || !needsToken) {

@@ -6,7 +6,6 @@ import (
 	"strconv"
 
 	"runnergate.io/runnergate/internal/object"
-	"runnergate.io/runnergate/internal/shell"
 )
 
 // LiteralToken returns the field that spells out a credential, or "".
@@ -23,30 +22,45 @@ func (a *analysis) findMistakes() {
 	for _, c := range a.runnerContainers {
 		for i, env := range c.Env {
 			isCredential := a.Registration.Slot == Slot{c, env.Name} || env.Name == "ACCESS_TOKEN" && a.Flavor == GitHub
-			if isCredential && isLiteral(env.Value) && a.literalToken == "" {
+			if isCredential && isToken(env.Value) && a.literalToken == "" {
 				a.literalToken = a.PodField(c.Field() + ".env[" + strconv.Itoa(i) + "].value")
 			}
 		}
 	}
 	for _, c := range a.runners {
 		for _, found := range c.calls {
-			if found.verb == verbRegister {
+			switch found.verb {
+			case verbRegister:
 				a.readRegisterCall(c, found)
+			case verbAdopt:
+				a.readCredential(c, found.Flag("--secret"))
+			default:
 			}
 		}
 	}
 }
 
 func (a *analysis) readRegisterCall(c *container, register call) {
-	if a.registers = true; isLiteral(register.Flag("--token")) {
-		a.literalToken = cmp.Or(a.literalToken, a.commandField(c.Placed))
-	}
+	a.registers = true
+	a.readCredential(c, register.Flag("--token", "--pat"))
 	if !c.LongRunning() && register.Has("--ephemeral") && register.Flag("--ephemeral") != "false" {
 		a.oneShotInit = cmp.Or(a.oneShotInit, a.commandField(c.Placed))
 	}
 }
 
-func isLiteral(text string) bool { return text != "" && shell.IsLiteral(text) }
+// readCredential notes a flag's value if it spells out a credential, or names a variable that does.
+func (a *analysis) readCredential(c *container, word string) {
+	if isToken(word) {
+		a.literalToken = cmp.Or(a.literalToken, a.commandField(c.Placed))
+	} else if name, _ := c.Source(word); isToken(c.Variable(name).Value) {
+		a.literalToken = cmp.Or(a.literalToken, a.EnvField(c.Placed, name)+".value")
+	}
+}
+
+// tokenText allows base64, but no reference that another tool fills in, such as vault:PATH#KEY or <path:PATH>.
+var tokenText = regexp.MustCompile(`^\s*[\w.+/=-]+\s*$`)
+
+func isToken(text string) bool { return text != "" && tokenText.MatchString(text) }
 
 func (w *Workload) commandField(c object.Placed) string {
 	if len(c.Args) > 0 {

@@ -25,6 +25,7 @@ type call struct {
 	shell.Words
 	flavor Flavor
 	verb   verb
+	direct bool // no unknown wrapper comes before it
 }
 
 // callHints has a part of every call that findCall can find on an unknown image.
@@ -37,6 +38,7 @@ func (c *container) findCall(command shell.Command) call {
 	}
 	for i, word := range command.Words[:min(len(command.Words), maxWrapperWords)] {
 		if found := c.callOf(word, command.Words[i+1:]); found.verb != 0 && !strings.ContainsAny(word, " \t\n") {
+			found.direct = command.Program == shell.BaseName(word) && (len(c.Command) > 0 || c.image.noEntrypoint)
 			return found
 		}
 	}
@@ -64,7 +66,7 @@ func (c *container) callOf(program string, args shell.Words) call {
 	case name == "run.sh" || name == "run.cmd":
 		if c.image.flavor == GitHub || args.Has("--jitconfig") ||
 			strings.HasSuffix(program, "actions-runner/run.sh") || program == "/home/runner/run.sh" {
-			return call{args, GitHub, verbServe}
+			return call{Words: args, flavor: GitHub, verb: verbServe}
 		}
 	case name == "Runner.Listener" || name == "runsvc.sh":
 		return githubCall(args, verbServe)
@@ -94,11 +96,11 @@ func (c *container) renamedCall(found call) call {
 func githubCall(args shell.Words, usual verb) call {
 	switch {
 	case args.Has("remove", "--version", "--help", "--check"):
-		return call{args, GitHub, verbOther}
+		return call{Words: args, flavor: GitHub, verb: verbOther}
 	case args.Has("configure"):
-		return call{args, GitHub, verbRegister}
+		return call{Words: args, flavor: GitHub, verb: verbRegister}
 	}
-	return call{args, GitHub, usual}
+	return call{Words: args, flavor: GitHub, verb: usual}
 }
 
 var actVerbs = map[string]verb{
@@ -112,7 +114,7 @@ var actVerbs = map[string]verb{
 func actCall(flavor Flavor, args shell.Words) call {
 	for i, word := range args[:min(len(args), maxWrapperWords)] {
 		if verb, ok := actVerbs[word]; ok {
-			return call{args, flavor, verb}
+			return call{Words: args, flavor: flavor, verb: verb}
 		}
 		if !shell.IsFlag(word) && (i == 0 || !shell.IsFlag(args[i-1])) && shell.IsLiteral(word) {
 			break

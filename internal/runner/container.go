@@ -34,6 +34,7 @@ type commands struct {
 	stateSources  []shell.Words // for each that writes a .runner file, the words that say what it reads
 	gatheredToken string        // what follows --token among flags that the script gathers first
 	scriptFiles   []string      // the script files that it starts
+	directories   []string      // those that it changes to
 	runsUnknown   bool          // it starts a program whose work the pod does not show
 
 	runsDocker, runsBuildKit, copiesRunner, changesFiles bool
@@ -64,6 +65,8 @@ func (c *container) visit(command shell.Command) {
 		c.runsBuildKit = true
 	case program == "set" && c.gatheredToken == "":
 		c.gatheredToken = command.Flag("--token")
+	case program == "cd":
+		c.directories = appendBounded(c.directories, command.Words[len(command.Words)-1])
 	case program == "cp", program == "install":
 		c.copiesRunner = c.copiesRunner || c.image.flavor == GitHub || slices.ContainsFunc(command.Words, isActProgram)
 	case program != "" && !command.IsUtility():

@@ -23,7 +23,7 @@ func ReadWith(o *object.Object, files Files) *Workload { return read(o, files) }
 // SuggestedTokenEnv returns the value for the token-env annotation, or "" if that is not certain.
 func (w *Workload) SuggestedTokenEnv() string {
 	switch r := w.Registration; {
-	case w.neverReason != "":
+	case w.readsNoToken():
 		return ""
 	case r.tokenInFile, r.Reason == "" && r.Need == NeedsNone:
 		return "none"
@@ -39,8 +39,8 @@ func (w *Workload) TokenSummary() string {
 	switch r := w.Registration; {
 	case w.Flavor.IsARC():
 		return "no token: ARC supplies its identity"
-	case w.neverReason != "":
-		return "no token: " + w.neverReason
+	case w.readsNoToken():
+		return "no token: " + w.never.Reason
 	case r.Invalid != nil:
 		return "no token: the token-env annotation is invalid"
 	case r.Slot.Found() && !w.DeclaresScope():
@@ -52,6 +52,12 @@ func (w *Workload) TokenSummary() string {
 	default:
 		return "no token: " + cmp.Or(r.Reason, "it has its own identity")
 	}
+}
+
+// readsNoToken reports whether the runner lacks an identity, and nothing in the pod would register with a token.
+func (w *Workload) readsNoToken() bool {
+	hasOwnIdentity := w.Registration.Need == NeedsNone && w.Registration.Reason == ""
+	return w.never.Reason != "" && !w.registers && !hasOwnIdentity
 }
 
 // withEnvFrom returns a copy of a container in which env has the variables of each envFrom source that files holds.

@@ -1,6 +1,8 @@
 package runner
 
 import (
+	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -8,26 +10,102 @@ import (
 	"runnergate.io/runnergate/internal/shell"
 )
 
-// NeverRegisters returns a field and a clause if it is certain that nothing in
-// the pod registers the runner or supplies an identity. Otherwise both are empty.
-func (w *Workload) NeverRegisters() (field, reason string) { return w.neverField, w.neverReason }
+// Defect is a certain reason why a runner takes no jobs. Reason is a clause and Advice a sentence, both safe to print.
+type Defect struct{ Field, Reason, Advice string }
 
-func (a *analysis) findNeverRegisters() {
-	if a.Flavor.IsARC() || len(a.runners) == 0 || len(a.runners) > maxCommands {
-		return
+// NeverRegisters returns what is certain to keep the runner from registering or starting, or the zero Defect.
+func (w *Workload) NeverRegisters() Defect { return w.never }
+
+func (a *analysis) findDefect() Defect {
+	switch {
+	case a.Kind == object.KindScaleSet:
+		return a.missingARCCommand()
+	case a.Flavor.IsARC() || len(a.runners) > maxCommands:
+		return Defect{}
 	}
-	if a.runners.first(func(c *container) bool { return !c.startsNothing() && !a.onlyServes(c) }) != nil {
-		return
+	return cmp.Or(a.unexpandedVariable(), a.missingIdentity(), a.missingStart())
+}
+
+func (a *analysis) missingARCCommand() Defect {
+	c := a.all.first(func(c *container) bool { return c.Name == "runner" && c.startsNothing() })
+	if c == nil {
+		return Defect{}
+	}
+	return Defect{a.commandField(c.Placed), clause(noCommand, c.Name), "Set its command to [/home/runner/run.sh]."}
+}
+
+const noCommand = "container %s has no command, and its image does not start the runner by itself"
+
+// missingIdentity judges the long-running containers. An init container counts only by the volumes that it can fill.
+func (a *analysis) missingIdentity() Defect {
+	mayWork := func(c *container) bool { return c.LongRunning() && !c.startsNothing() && !a.onlyServes(c) }
+	if len(a.runners) == 0 || a.runners.first(mayWork) != nil {
+		return Defect{}
 	}
 	c := a.runners[len(a.runners)-1]
 	if !c.LongRunning() {
-		return // the image of another container may be the runner
+		return Defect{} // the image of another container may be the runner
 	}
-	a.neverField = a.commandField(c.Placed)
-	a.neverReason = clause("container %s starts the runner unregistered, and no volume keeps an identity", c.Name)
-	if c.startsNothing() {
-		a.neverReason = clause("container %s has no command, and its image does not start the runner by itself", c.Name)
+	found := Defect{
+		a.commandField(c.Placed),
+		clause("container %s starts the runner unregistered, and no volume keeps an identity", c.Name),
+		"Register before the runner starts (register, or config.sh for GitHub), or mount an identity that exists.",
 	}
+	maker := a.runners.first(func(c *container) bool { return c.does(verbRegister) || c.does(verbAdopt) })
+	switch {
+	case c.startsNothing():
+		if found.Reason = clause(noCommand, c.Name); maker != nil {
+			found.Advice = startAdvice
+		}
+	case maker != nil:
+		found.Reason = clause("container %s makes the runner's identity, but shares no volume with the working "+
+			"directory of container %s", maker.Name, c.Name)
+		found.Advice = "Mount one volume at the working directory of both containers, or register in the main container."
+	}
+	return found
+}
+
+const startAdvice = "Start the runner once it has registered (daemon, or run.sh for GitHub)."
+
+// missingStart finds a lasting pod whose one main container registers and starts nothing. A Job may do so on purpose.
+func (a *analysis) missingStart() Defect {
+	c := a.runners.first(func(c *container) bool {
+		return !c.Init && !c.runsUnknown && !c.does(verbServe) && c.firstCall(verbRegister, verbAdopt).direct
+	})
+	if c == nil || cmp.Or(a.Pod.RestartPolicy, "Always") != "Always" || c.Lifecycle.PostStart != nil ||
+		c.Mentions("daemon", "one-job", "run.sh", "kubectl") ||
+		a.all.first(func(other *container) bool { return other != c && other.LongRunning() && !other.isHelper() }) != nil {
+		return Defect{}
+	}
+	return Defect{
+		a.commandField(c.Placed), clause("container %s registers the runner, but nothing in the pod starts it", c.Name),
+		startAdvice,
+	}
+}
+
+// dollarName matches $NAME and ${NAME}. They are left in a word only if no shell expands them.
+var dollarName = regexp.MustCompile(`\$\{?([A-Za-z_]\w*)\}?`)
+
+// unexpandedVariable finds a shell's variable in a command that no shell runs.
+func (a *analysis) unexpandedVariable() Defect {
+	for _, c := range a.runners {
+		found := c.firstCall(verbRegister, verbAdopt)
+		for i, word := range found.Words {
+			if !strings.Contains(word, "$") || !found.direct || c.Invalid ||
+				!found.Words[max(i-1, 0):i+1].Has("--token", "--secret", "--instance", "--url") {
+				continue
+			}
+			// Flux may fill in a ${NAME} that env does not set.
+			if m := dollarName.FindStringSubmatch(word); m != nil && c.Sets(m[1]) {
+				return Defect{
+					a.commandField(c.Placed),
+					clause("container %s registers with the text %s, as no shell expands it", c.Name, m[0]),
+					clause("Write %s, which Kubernetes expands.", "$("+m[1]+")"),
+				}
+			}
+		}
+	}
+	return Defect{}
 }
 
 func (c *container) startsNothing() bool {
@@ -56,6 +134,11 @@ func (a *analysis) onlyServes(c *container) bool {
 func (a *analysis) mayFindState(c *container) bool {
 	file := a.StateFile(c.Container)
 	if c.flavor == GitHub {
+		// Its state lies beside its program, which an init container may copy to any volume.
+		others := a.runners.where(func(other *container) bool { return other != c })
+		if len(containers{c}.writingTo(others)) > 0 {
+			return true
+		}
 		file = "/home/runner/.runner"
 	}
 	if file == "" || slices.ContainsFunc(c.Mounts, func(m object.Mount) bool { return isState(m.MountPath) }) {

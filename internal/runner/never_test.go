@@ -9,9 +9,9 @@ import (
 
 func TestNeverRegistersOnlyWhenCertain(t *testing.T) {
 	for _, name := range []string{"forgejo-daemon-never-registers", "github-image-no-command"} {
-		field, reason := readCase(t, name).NeverRegisters()
-		assert.Equal(t, "spec.template.spec.containers[0].command", field, name)
-		assert.Contains(t, reason, `container "worker"`, name)
+		defect := readCase(t, name).NeverRegisters()
+		assert.Equal(t, "spec.template.spec.containers[0].command", defect.Field, name)
+		assert.Contains(t, defect.Reason, `container "worker"`, name)
 	}
 	const daemon = "command: [forgejo-runner, daemon]"
 	with := func(image string, members ...string) string {
@@ -33,31 +33,73 @@ func TestNeverRegistersOnlyWhenCertain(t *testing.T) {
 		runs(forgejoImage, "until nc -z h 1; do sleep 1; done; runner daemon"): true,
 		prepared("busybox", "chown 1000 /data"):                                true,
 
-		with(forgejoImage, daemon, on("claim", "/data")):                          false,
-		with(forgejoImage, daemon, on("claim", "/state"), "workingDir: /state"):   false,
-		with(forgejoImage, daemon, on("secret", "/data/.runner")):                 false,
-		with(forgejoImage, daemon, "args: [-c, /files/config.yaml]"):              false,
-		with(forgejoImage, daemon, "args: [$(FLAGS)]"):                            false,
-		with(forgejoImage, daemon, "lifecycle: {postStart: {exec: {}}}"):          false,
-		with("ours/forgejo-runner", daemon):                                       false,
-		with("ours/actions-runner", "args: []"):                                   false,
-		with(giteaImage, "args: [daemon]"):                                        false,
-		with(githubImage, "command: [./run.sh]", "envFrom: [{secretRef: {}}]"):    false,
-		with(githubImage, "command: [./run.sh]", on("claim", "/home/runner")):     false,
-		runs(forgejoImage, "cd /backup; forgejo-runner daemon"):                   false,
-		runs(forgejoImage, "/files/join.sh; forgejo-runner daemon"):               false,
-		runs(forgejoImage, "forgejo-runner register; forgejo-runner daemon"):      false,
-		prepared("busybox", "cp -r /secret/. /data"):                              false,
-		prepared("ours/join", "join"):                                             false,
+		with(forgejoImage, daemon, on("claim", "/data")):                        false,
+		with(forgejoImage, daemon, on("claim", "/state"), "workingDir: /state"): false,
+		with(forgejoImage, daemon, on("secret", "/data/.runner")):               false,
+		with(forgejoImage, daemon, "args: [-c, /files/config.yaml]"):            false,
+		with(forgejoImage, daemon, "args: [$(FLAGS)]"):                          false,
+		with(forgejoImage, daemon, "lifecycle: {postStart: {exec: {}}}"):        false,
+		with("ours/forgejo-runner", daemon):                                     false,
+		with("ours/actions-runner", "args: []"):                                 false,
+		with(giteaImage, "args: [daemon]"):                                      false,
+		with(githubImage, "command: [./run.sh]", "envFrom: [{secretRef: {}}]"):  false,
+		with(githubImage, "command: [./run.sh]", on("claim", "/home/runner")):   false,
+		runs(forgejoImage, "cd /backup; forgejo-runner daemon"):                 false,
+		runs(forgejoImage, "/files/join.sh; forgejo-runner daemon"):             false,
+		runs(forgejoImage, "forgejo-runner register; forgejo-runner daemon"):    false,
+		prepared("busybox", "cp -r /secret/. /data"):                            false,
+		with(githubImage, "command: [/data/run.sh]", on("data", "/data")) + ", initContainers: [" +
+			scripted("i", githubImage, "cp -r . /data; /data/config.sh --token $T") + "]": false,
+		prepared("ours/join", "join"): false,
 		prepared(forgejoImage, "forgejo-runner create-runner-file --secret $KEY"): false,
 	} {
-		_, reason := podFrom(t, members).NeverRegisters()
-		assert.Equal(t, want, reason != "", members)
+		assert.Equal(t, want, podFrom(t, members).NeverRegisters().Reason != "", members)
 	}
-	scaleSet := decode(t, "{apiVersion: actions.github.com/v1alpha1, kind: AutoscalingRunnerSet, "+
-		"spec: {template: {spec: {"+with(githubImage, "args: []")+"}}}}")
-	_, reason := Read(&scaleSet.Object).NeverRegisters()
-	assert.Empty(t, reason)
+	for container, want := range map[string]bool{
+		"image: '" + githubImage + "'":                      true,
+		"image: '" + githubImage + "', command: [./run.sh]": false,
+		"image: ours/actions-runner":                        false,
+	} {
+		scaleSet := decode(t, "{apiVersion: actions.github.com/v1alpha1, kind: AutoscalingRunnerSet, "+
+			"spec: {template: {spec: {containers: [{name: runner, "+container+"}]}}}}")
+		assert.Equal(t, want, Read(&scaleSet.Object).NeverRegisters().Reason != "", container)
+	}
+}
+
+func TestARegistrationThatLeadsNowhere(t *testing.T) {
+	const (
+		start = "{name: ci, image: '" + forgejoImage + "', env: [{name: T, value: x}], "
+		data  = ", volumeMounts: [{name: data, mountPath: /data}]"
+	)
+	split := func(flags, initMounts, mainMounts string) string {
+		return "initContainers: [" + start + "command: [forgejo-runner, register, " + flags + "]" + initMounts + "}], " +
+			"containers: [" + start + "command: [forgejo-runner, daemon]" + mainMounts + "}]"
+	}
+	runs := func(script, others string) string {
+		return "containers: [" + start + "command: [sh, -c, '" + script + "']}" + others + "]"
+	}
+	const register = "forgejo-runner register --token $T"
+	for members, want := range map[string]string{
+		split("--token, $(T)", "", ""):                 "Mount one volume",
+		split("--token, $(T)", data, ""):               "Mount one volume",
+		split("--token, $(T)", "", data):               "Mount one volume",
+		split("--token, $(T)", data, data):             "",
+		split("--token, $T", data, data):               `Write "$(T)"`,
+		split("'--token=${T}'", data, data):            `Write "$(T)"`,
+		split("--instance, 'https://$T'", data, data):  `Write "$(T)"`,
+		split("--token, '${FROM_FLUX}'", data, data):   "",
+		split("--name, $T, --token, $(T)", data, data): "",
+
+		runs(register, ""): "Start the runner",
+		runs(register+"; sleep 1d", ", {name: d, image: 'docker:dind'}"): "Start the runner",
+		runs(register, ", {name: d, image: ours/builder}"):               "",
+		runs(register, "") + ", restartPolicy: Never":                    "",
+		runs(register+"; exec $NEXT", ""):                                "",
+		runs("/wrapper "+register, ""):                                   "",
+	} {
+		advice := podFrom(t, members).NeverRegisters().Advice
+		assert.True(t, strings.HasPrefix(advice, want) && (advice == "") == (want == ""), "%s: %s", members, advice)
+	}
 }
 
 func TestHomeMadeImagesAreKnownByTheirVariables(t *testing.T) {

@@ -31,7 +31,7 @@ func describe(w *Workload) string {
 	if slot := w.Registration.Slot; slot.Found() {
 		parts[1] = slot.String()
 	}
-	if _, never := w.NeverRegisters(); never != "" {
+	if w.NeverRegisters().Reason != "" {
 		parts = append(parts, "never registers")
 	}
 	if daemon, found := w.DockerDaemon(); found {

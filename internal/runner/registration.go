@@ -162,7 +162,12 @@ func (a *analysis) registrationBy(c *container, own containers) Registration {
 	case c.fetchesToken() && (!c.Sets(name) || c.Invalid), name == "" && own.first((*container).fetchesToken) != nil:
 		return needsNone("")
 	case name != "":
-		return c.tokenIn(name, c.Invalid)
+		chosen := c.tokenIn(name, c.Invalid)
+		if other := c.otherRegisterEnv(name); other != "" {
+			chosen.Reason = clause("container %s registers with both %s and %s, and only the first is given the token",
+				c.Name, name, other)
+		}
+		return chosen
 	case a.sidecarIdentity(own) != "":
 		return needsNone(a.sidecarIdentity(own))
 	case fromFile:

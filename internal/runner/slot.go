@@ -46,6 +46,19 @@ func (c *container) registerEnv() (name string, fromFile bool) {
 	return name, fromFile
 }
 
+// otherRegisterEnv returns a variable, other than the one named, from which a register command takes its token, or "".
+func (c *container) otherRegisterEnv(name string) string {
+	for _, found := range c.calls {
+		if found.verb != verbRegister {
+			continue
+		}
+		if other, _ := c.Source(found.Flag("--token")); other != "" && other != name {
+			return other
+		}
+	}
+	return ""
+}
+
 // entrypointEnv returns the variable that the image's own start-up script would register from, or "".
 func (c *container) entrypointEnv() string {
 	switch {

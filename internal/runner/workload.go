@@ -58,8 +58,8 @@ type Workload struct {
 	literalToken     string
 	registers        bool
 	oneShotInit      string
-	neverField       string
-	neverReason      string
+	stateMayMove     bool
+	never            Defect
 }
 
 // Location is a forge's address and the field that gives it.
@@ -97,7 +97,8 @@ func read(o *object.Object, files Files) *Workload {
 	a.findScope()
 	a.findMistakes()
 	a.findName()
-	a.findNeverRegisters()
+	w.stateMayMove = w.Flavor.isAct() && a.runners.first(a.mayMoveState) != nil
+	w.never = a.findDefect()
 	return w
 }
 

@@ -18,6 +18,8 @@ type WrittenScope struct {
 	// Polled is set when the scope is only where a scaler looks for jobs.
 	// The runner may well register higher up.
 	Polled bool
+	// Overridable is set when envFrom could make the image read another variable, for a scope of another level.
+	Overridable bool
 }
 
 func (a *analysis) findScope() {
@@ -178,11 +180,18 @@ func (c *container) homeMadeVariable() scopeVariable {
 	for _, name := range githubURLEnvs {
 		text, _ := c.Value(name)
 		address, _ := scope.ParseAddress(text)
-		if !narrows && address.Path != "" && !strings.HasPrefix(address.Path+"/", "api/") {
+		if !narrows && address.Path != "" && !isAPI(text, address) {
 			return scopeVariable{name: name}
 		}
 	}
 	return scopeVariable{}
+}
+
+// isAPI reports whether a URL is one of GitHub's API, whose path is no scope. An Address drops the host's "api.".
+func isAPI(url string, address scope.Address) bool {
+	path := "/" + address.Path + "/"
+	return strings.Contains(strings.ToLower(url), "://api.") || strings.HasPrefix(path, "/api/") ||
+		strings.Contains(path, "/api/v3/")
 }
 
 func (a *analysis) readScopeVariable(c *container, v scopeVariable) {
@@ -194,6 +203,8 @@ func (a *analysis) readScopeVariable(c *container, v scopeVariable) {
 	}
 	if known {
 		a.Written = named(v.level, text, a.EnvField(c.Placed, v.name))
+		a.Written.Overridable = slices.ContainsFunc(c.EnvFrom, maySetRunnerScope) &&
+			!c.Sets("RUNNER_SCOPE", "ACTIONS_RUNNER_INPUT_URL") // env wins over envFrom
 	}
 	switch host, known := c.Value(v.host); {
 	case v.host == "" || !known || strings.Contains(text, "://"):
@@ -203,4 +214,8 @@ func (a *analysis) readScopeVariable(c *container, v scopeVariable) {
 		!c.Sets("GITHUB_HOST", "GITHUB_URL", "GITHUB_SERVER_URL", "GITHUB_API_URL", "GH_HOST"):
 		a.locate("github.com", a.EnvField(c.Placed, v.name))
 	}
+}
+
+func maySetRunnerScope(source object.EnvSource) bool {
+	return strings.HasPrefix("RUNNER_SCOPE", source.Prefix)
 }

@@ -57,6 +57,10 @@ func TestScopeInVariables(t *testing.T) {
 		"GITHUB_URL=https://h/a/b":                                    "https://h/a/b",
 		"GITHUB_URL=https://h/a REPOSITORY=b":                         "",
 		"GITHUB_URL=https://h/api/v3":                                 "",
+		"GITHUB_URL=https://h/sub/api/v3/orgs/a":                      "",
+		"GITHUB_URL=https://api.github.com/orgs/a":                    "",
+		"GH_URL=https://API.github.com/repos/a/b":                     "",
+		"GITHUB_URL=https://h/a/api":                                  "https://h/a/api",
 		"GITHUB_URL=https://h":                                        "",
 	} {
 		assert.Equal(t, want, written(Read(podOf(running("ours/github-runner", env, "")))), env)

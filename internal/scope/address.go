@@ -43,6 +43,18 @@ func canonicalHost(host string) string {
 	return host
 }
 
+// otherSpelling drops a host's final dot, or completes SERVICE.NAMESPACE as a pod's DNS search path does.
+// It only serves to find a forge, and must never decide where a credential is sent.
+func (a Address) otherSpelling() Address {
+	name, _, _ := strings.Cut(a.Host, ":")
+	if port := a.Host[len(name):]; strings.HasSuffix(name, ".") {
+		a.Host = canonicalHost(strings.TrimSuffix(name, ".") + port)
+	} else if strings.Count(name, ".") == 1 {
+		a.Host = name + ".svc" + port
+	}
+	return a
+}
+
 // IsZero reports whether a is no address at all.
 func (a Address) IsZero() bool { return a.Host == "" }
 

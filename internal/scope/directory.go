@@ -46,6 +46,20 @@ func (d Directory) Named(name string) *KnownForge {
 // At returns the forge that address lies on, or nil, and the path below it.
 // Where forges share a host, the longest base path wins.
 func (d Directory) At(address Address) (forge *KnownForge, rest string) {
+	_, forge, rest = d.find(address)
+	return forge, rest
+}
+
+// find also returns the spelling of the address that matched. The one that was given comes first.
+func (d Directory) find(address Address) (spelling Address, forge *KnownForge, rest string) {
+	if forge, rest = d.exactlyAt(address); forge == nil {
+		address = address.otherSpelling()
+		forge, rest = d.exactlyAt(address)
+	}
+	return address, forge, rest
+}
+
+func (d Directory) exactlyAt(address Address) (forge *KnownForge, rest string) {
 	for _, f := range d {
 		for _, base := range f.Addresses {
 			if below, ok := address.Below(base); ok && (forge == nil || len(below) < len(rest)) {
@@ -59,9 +73,9 @@ func (d Directory) At(address Address) (forge *KnownForge, rest string) {
 // AllAt returns every forge that address lies on. One server may be configured
 // several times, with a credential for each owner.
 func (d Directory) AllAt(address Address) Directory {
-	_, shortest := d.At(address)
+	address, _, shortest := d.find(address)
 	return d.Where(func(f *KnownForge) bool {
-		found, rest := Directory{f}.At(address)
+		found, rest := Directory{f}.exactlyAt(address)
 		return found != nil && rest == shortest
 	})
 }

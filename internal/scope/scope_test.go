@@ -85,6 +85,9 @@ func TestAURLIsReadAgainstTheForges(t *testing.T) {
 		"https://example.com/git/acme":                       "nested acme",
 		"https://example.com/gitops/acme":                    "root gitops/acme",
 		"http://git.ci.svc.cluster.local:3000/acme":          "root acme",
+		"http://git.ci.svc.cluster.local.:3000/acme":         "root acme",
+		"http://git.ci:3000/acme":                            "root acme",
+		"https://example.com./git/acme":                      "nested acme",
 		"https://www.github.com/enterprises/acme":            "github enterprises/acme",
 	} {
 		s, address, err := d.Read(text)
@@ -94,6 +97,7 @@ func TestAURLIsReadAgainstTheForges(t *testing.T) {
 	}
 	for _, text := range []string{
 		"https://example.com.example.org/a", "https://example.com:8443/a", "https://example.com@example.org/a",
+		"http://git.ci.:3000/a", "http://git.ci/a", "http://git:3000/a", "https://example.com.svc/a",
 	} {
 		_, address, err := d.Read(text)
 		require.NoError(t, err)

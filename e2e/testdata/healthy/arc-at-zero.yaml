@@ -8,4 +8,4 @@ spec:
   minRunners: 0
   template:
     spec:
-      containers: [{name: runner, image: "ghcr.io/actions/actions-runner:2.336.0"}]
+      containers: [{name: runner, image: "ghcr.io/actions/actions-runner:2.336.0", command: [/home/runner/run.sh]}]

@@ -8,7 +8,7 @@ spec:
   minRunners: 1
   template:
     spec:
-      containers: [{name: runner, image: "ghcr.io/actions/actions-runner:2.336.0"}]
+      containers: [{name: runner, image: "ghcr.io/actions/actions-runner:2.336.0", command: [/home/runner/run.sh]}]
 ---
 apiVersion: actions.github.com/v1alpha1
 kind: EphemeralRunner
@@ -27,7 +27,7 @@ metadata:
   annotations: {example.com/log: "A session for this runner already exists.\nRunner reconnected.\nListening for Jobs"}
 spec:
   restartPolicy: Never
-  containers: [{name: runner, image: "ghcr.io/actions/actions-runner:2.336.0"}, {name: dind, image: "docker:dind"}]
+  containers: [{name: runner, image: "ghcr.io/actions/actions-runner:2.336.0", command: [/home/runner/run.sh]}, {name: dind, image: "docker:dind"}]
 status:
   phase: Running
   conditions: [{type: Ready, status: "True", lastTransitionTime: NOW}]

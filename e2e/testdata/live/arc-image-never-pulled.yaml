@@ -10,7 +10,7 @@ spec:
   maxRunners: 1
   template:
     spec:
-      containers: [{name: runner, image: "ghcr.io/actions/actions-runner:no-such-tag"}]
+      containers: [{name: runner, image: "ghcr.io/actions/actions-runner:no-such-tag", command: [/home/runner/run.sh]}]
 ---
 apiVersion: actions.github.com/v1alpha1
 kind: EphemeralRunner
@@ -28,7 +28,7 @@ metadata:
   ownerReferences: [{apiVersion: actions.github.com/v1alpha1, kind: EphemeralRunner, name: pool-runner-a, controller: true}]
 spec:
   restartPolicy: Never
-  containers: [{name: runner, image: "ghcr.io/actions/actions-runner:no-such-tag"}, {name: dind, image: "docker:dind"}]
+  containers: [{name: runner, image: "ghcr.io/actions/actions-runner:no-such-tag", command: [/home/runner/run.sh]}, {name: dind, image: "docker:dind"}]
 status:
   phase: Pending
   conditions: [{type: Ready, status: "False", lastTransitionTime: NOW-24h}]

@@ -11,7 +11,7 @@ spec:
   maxRunners: 5
   template:
     spec:
-      containers: [{name: runner, image: "ghcr.io/actions/actions-runner:2.336.0"}]
+      containers: [{name: runner, image: "ghcr.io/actions/actions-runner:2.336.0", command: [/home/runner/run.sh]}]
 ---
 apiVersion: v1
 kind: Pod

@@ -9,5 +9,5 @@ spec:
   minRunners: 1
   template:
     spec:
-      containers: [{name: runner, image: "ghcr.io/actions/actions-runner:2.336.0"}]
+      containers: [{name: runner, image: "ghcr.io/actions/actions-runner:2.336.0", command: [/home/runner/run.sh]}]
 status: {phase: Outdated}

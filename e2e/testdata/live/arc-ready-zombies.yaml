@@ -10,7 +10,7 @@ spec:
   maxRunners: 2
   template:
     spec:
-      containers: [{name: runner, image: "ghcr.io/actions/actions-runner:2.336.0"}]
+      containers: [{name: runner, image: "ghcr.io/actions/actions-runner:2.336.0", command: [/home/runner/run.sh]}]
 ---
 apiVersion: actions.github.com/v1alpha1
 kind: EphemeralRunner
@@ -29,7 +29,7 @@ metadata:
   annotations: {example.com/log: "Registration was not found or is not medium trust."}
 spec:
   restartPolicy: Never
-  containers: [{name: runner, image: "ghcr.io/actions/actions-runner:2.336.0"}, {name: dind, image: "docker:dind"}]
+  containers: [{name: runner, image: "ghcr.io/actions/actions-runner:2.336.0", command: [/home/runner/run.sh]}, {name: dind, image: "docker:dind"}]
 status:
   phase: Running
   conditions: [{type: Ready, status: "True", lastTransitionTime: NOW-24h}]
@@ -54,7 +54,7 @@ metadata:
   annotations: {example.com/log: "A session for this runner already exists."}
 spec:
   restartPolicy: Never
-  containers: [{name: runner, image: "ghcr.io/actions/actions-runner:2.336.0"}, {name: dind, image: "docker:dind"}]
+  containers: [{name: runner, image: "ghcr.io/actions/actions-runner:2.336.0", command: [/home/runner/run.sh]}, {name: dind, image: "docker:dind"}]
 status:
   phase: Running
   conditions: [{type: Ready, status: "True", lastTransitionTime: NOW-24h}]

@@ -9,7 +9,7 @@ spec:
   minRunners: 1
   template:
     spec:
-      containers: [{name: runner, image: "ghcr.io/actions/actions-runner:2.336.0"}]
+      containers: [{name: runner, image: "ghcr.io/actions/actions-runner:2.336.0", command: [/home/runner/run.sh]}]
 ---
 apiVersion: actions.github.com/v1alpha1
 kind: EphemeralRunner
@@ -27,7 +27,7 @@ metadata:
   ownerReferences: [{apiVersion: actions.github.com/v1alpha1, kind: EphemeralRunner, name: pool-runner-a, controller: true}]
 spec:
   restartPolicy: Never
-  containers: [{name: runner, image: "ghcr.io/actions/actions-runner:2.336.0"}, {name: dind, image: "docker:dind"}]
+  containers: [{name: runner, image: "ghcr.io/actions/actions-runner:2.336.0", command: [/home/runner/run.sh]}, {name: dind, image: "docker:dind"}]
 status:
   phase: Running
   conditions: [{type: Ready, status: "False", lastTransitionTime: NOW-1h}]

@@ -12,7 +12,13 @@ spec:
         - name: join
           image: gitea/act_runner:0.2.13
           command: [act_runner, register, --ephemeral, --token, $(TOKEN)]
-      containers: [{name: runner, image: "gitea/act_runner:0.2.13", command: [act_runner, daemon]}]
+          volumeMounts: [{name: state, mountPath: /data}]
+      containers:
+        - name: runner
+          image: gitea/act_runner:0.2.13
+          command: [act_runner, daemon]
+          volumeMounts: [{name: state, mountPath: /data}]
+      volumes: [{name: state, emptyDir: {}}]
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -28,4 +34,10 @@ spec:
         - name: join
           image: gitea/act_runner:0.2.13
           command: [act_runner, register, --token, $(TOKEN)]
-      containers: [{name: runner, image: "gitea/act_runner:0.2.13", command: [act_runner, daemon]}]
+          volumeMounts: [{name: state, mountPath: /data}]
+      containers:
+        - name: runner
+          image: gitea/act_runner:0.2.13
+          command: [act_runner, daemon]
+          volumeMounts: [{name: state, mountPath: /data}]
+      volumes: [{name: state, emptyDir: {}}]

@@ -6,7 +6,7 @@ spec:
   githubConfigUrl: https://github.example.com/acme/widgets
   template:
     spec:
-      containers: [{name: runner, image: "ghcr.io/actions/actions-runner:2.111.0"}]
+      containers: [{name: runner, image: "ghcr.io/actions/actions-runner:2.111.0", command: [/home/runner/run.sh]}]
 ---
 apiVersion: actions.github.com/v1alpha1
 kind: AutoscalingRunnerSet
@@ -15,4 +15,4 @@ spec:
   githubConfigUrl: https://github.example.com/acme/widgets
   template:
     spec:
-      containers: [{name: runner, image: "ghcr.io/actions/actions-runner:2.336.0"}]
+      containers: [{name: runner, image: "ghcr.io/actions/actions-runner:2.336.0", command: [/home/runner/run.sh]}]

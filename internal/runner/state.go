@@ -1,0 +1,39 @@
+package runner
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+
+	"runnergate.io/runnergate/internal/object"
+)
+
+// StateMayMove reports whether a script or a config file may put .runner on another volume
+// than StateFile says, or in a directory for each pod.
+func (w *Workload) StateMayMove() bool { return w.stateMayMove }
+
+// stateSetting matches the key runner.file in a config file. No other key has that name.
+var stateSetting = regexp.MustCompile(`(?m)^[^#\n]*\bfile["']?:\s*["']?([^\s"',}]*)`)
+
+func (a *analysis) mayMoveState(c *container) bool {
+	if _, named := a.Annotations[object.StateFileAnnotation]; named {
+		return false
+	}
+	isElsewhere := func(word string) bool {
+		place, _ := c.Expand(word)
+		return word != ".runner" && c.volumeOf(place) != c.volumeOf(a.StateFile(c.Container))
+	}
+	if slices.ContainsFunc(c.directories, isElsewhere) || c.whyUnread() != "" {
+		return true
+	}
+	if !c.Sets("CONFIG_FILE") && !c.passes("--config", "-c") {
+		return false
+	}
+	var config string
+	if c.open != nil {
+		file, _ := c.Expand(cmp.Or(c.mainCall().Flag("--config", "-c"), c.Variable("CONFIG_FILE").Value))
+		config = c.open(file)
+	}
+	setting := stateSetting.FindStringSubmatch(config)
+	return config == "" || setting != nil && isElsewhere(setting[1])
+}
