@@ -74,8 +74,8 @@ type Subject struct {
 	Autoscaler       *object.Autoscaler
 	// SuggestedTokenEnv is the value for the token-env annotation, if its scripts make that certain.
 	SuggestedTokenEnv string
-	// StateStays is set if its scripts and config file were read, and do not move its state file.
-	StateStays bool
+	// FilesMoveState is set if a script or config file in a ConfigMap may put its state file elsewhere.
+	FilesMoveState bool
 	Learned
 	Live // empty unless the object was read from a cluster
 }

@@ -33,6 +33,12 @@ func TestAScopeThatEnvFromMayOverrideDeniesNothing(t *testing.T) {
 	}
 }
 
+func TestASecretThatMustHoldTheCredentialIsNotTakenToSelectTheScope(t *testing.T) {
+	container := `{name: runner, image: myoung34/github-runner, envFrom: [{secretRef: {name: s}}],
+		env: [{name: REPO_URL, value: "https://github.com/acme/gone"}]}`
+	assert.Equal(t, "deny scope-missing", outcome(judgeFile(t, deployment("", container, ""), nil, rule.ScopeMissing)))
+}
+
 // configMap is an input in which every ConfigMap has the same data.
 type configMap map[string]string
 
@@ -50,7 +56,7 @@ func judgeFile(t *testing.T, manifest string, input configMap, rules ...*rule.Ru
 	return w.Evaluate(t.Context(), s, rules)
 }
 
-func TestStateIsSharedOnlyWhereThatIsCertain(t *testing.T) {
+func TestStateIsSharedUnlessSomethingMovesIt(t *testing.T) {
 	const claim, config = "persistentVolumeClaim: {claimName: c}", "env: [{name: CONFIG_FILE, value: /etc/ci/config}]"
 	after := func(cd string) string {
 		return "command: [sh, -c, '" + cd + "; act_runner register --token $T; act_runner daemon']"
@@ -66,7 +72,7 @@ func TestStateIsSharedOnlyWhereThatIsCertain(t *testing.T) {
 		{volume: claim, container: after("cd /data/ci"), want: true},
 		{volume: claim, container: after("cd /data/$HOSTNAME")},
 		{volume: claim, container: after("cd /tmp")},
-		{volume: claim, container: config},
+		{volume: claim, container: config, want: true}, // a file that cannot be read seldom moves it
 		{volume: claim, container: config, config: "runner:\n  file: /tmp/.runner"},
 		{volume: claim, container: config, config: "runner:\n  file: .runner", want: true},
 		{volume: claim, container: config, config: "runner:\n  # file: /tmp/x\n  env_file: .env", want: true},

@@ -131,8 +131,8 @@ func (*Policy) gatherScripts(_ context.Context, s *facts.Subject) error {
 	if s.Input != nil && s.IsRunner() && s.Binding.Declared && s.Registration.Reason != "" {
 		s.SuggestedTokenEnv = runner.ReadWith(s.Object, s.Input).SuggestedTokenEnv()
 	}
-	if s.Input != nil && s.IsRunner() && s.StateMayMove() && s.SharedStateVolume() != "" {
-		s.StateStays = !runner.ReadWith(s.Object, s.Input).StateMayMove()
+	if s.Input != nil && s.IsRunner() && s.MayHaveSeveralPods() && s.SharedStateVolume() != "" {
+		s.FilesMoveState = runner.ReadWith(s.Object, s.Input).StateMayMove()
 	}
 	return nil
 }

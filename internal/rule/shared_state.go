@@ -19,7 +19,7 @@ var SharedState = &Rule{
 	Summary: "Several replicas keep .runner on one claim or NFS volume.",
 	Why: `The file is the runner's identity. Replicas that share it overwrite each other's registration, or appear to
 the forge as one runner. In check, scan and the watcher, the maximum of a HorizontalPodAutoscaler or a KEDA
-ScaledObject counts too. The rule is silent if a script or config file may move the file, unless check can read it.`,
+ScaledObject counts too. The rule is silent if a script, or a config file that check can read, moves the file.`,
 	Example: `kind: Deployment
 spec:
   replicas: 3
@@ -48,7 +48,7 @@ func checkSharedState(s *facts.Subject) []Finding {
 		return nil
 	}
 	volume := s.SharedStateVolume()
-	if volume == "" || s.StateMayMove() && !s.StateStays {
+	if volume == "" || s.StateMayMove() || s.FilesMoveState {
 		return nil
 	}
 	return finding(field, who+" one .runner file on "+volume+", so they share one identity", advice)

@@ -82,9 +82,12 @@ func (c *container) configuresGitHub() bool {
 	return mayBeRunner && c.suggestsGitHub()
 }
 
+func (c *container) hasCredential() bool {
+	return c.Sets(githubTokenEnv) || c.Sets(mintingEnvs...) || c.Sets(credentialEnvs...)
+}
+
 func (c *container) suggestsGitHub() bool {
-	hasCredential := c.Sets(githubTokenEnv) || c.Sets(mintingEnvs...) || c.Sets(credentialEnvs...)
-	return hasWord(c.imageName, "github", "gh", "gha", "actions") || hasCredential && c.Sets(settingEnvs...) ||
+	return hasWord(c.imageName, "github", "gh", "gha", "actions") || c.hasCredential() && c.Sets(settingEnvs...) ||
 		c.Sets("GITHUB_URL", "GH_URL") && c.Sets(githubTokenEnv)
 }
 

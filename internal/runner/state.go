@@ -8,8 +8,8 @@ import (
 	"runnergate.io/runnergate/internal/object"
 )
 
-// StateMayMove reports whether a script or a config file may put .runner on another volume
-// than StateFile says, or in a directory for each pod.
+// StateMayMove reports whether a script or a config file that was read may put .runner on another
+// volume than StateFile says, or in a directory for each pod. Most leave it where it is.
 func (w *Workload) StateMayMove() bool { return w.stateMayMove }
 
 // stateSetting matches the key runner.file in a config file. No other key has that name.
@@ -23,17 +23,10 @@ func (a *analysis) mayMoveState(c *container) bool {
 		place, _ := c.Expand(word)
 		return word != ".runner" && c.volumeOf(place) != c.volumeOf(a.StateFile(c.Container))
 	}
-	if slices.ContainsFunc(c.directories, isElsewhere) || c.whyUnread() != "" {
-		return true
+	if moves := slices.ContainsFunc(c.directories, isElsewhere); moves || c.open == nil {
+		return moves
 	}
-	if !c.Sets("CONFIG_FILE") && !c.passes("--config", "-c") {
-		return false
-	}
-	var config string
-	if c.open != nil {
-		file, _ := c.Expand(cmp.Or(c.mainCall().Flag("--config", "-c"), c.Variable("CONFIG_FILE").Value))
-		config = c.open(file)
-	}
-	setting := stateSetting.FindStringSubmatch(config)
-	return config == "" || setting != nil && isElsewhere(setting[1])
+	config, _ := c.Expand(cmp.Or(c.mainCall().Flag("--config", "-c"), c.Variable("CONFIG_FILE").Value))
+	setting := stateSetting.FindStringSubmatch(c.open(config))
+	return setting != nil && isElsewhere(setting[1])
 }

@@ -203,7 +203,7 @@ func (a *analysis) readScopeVariable(c *container, v scopeVariable) {
 	}
 	if known {
 		a.Written = named(v.level, text, a.EnvField(c.Placed, v.name))
-		a.Written.Overridable = slices.ContainsFunc(c.EnvFrom, maySetRunnerScope) &&
+		a.Written.Overridable = slices.ContainsFunc(c.EnvFrom, c.maySetRunnerScope) &&
 			!c.Sets("RUNNER_SCOPE", "ACTIONS_RUNNER_INPUT_URL") // env wins over envFrom
 	}
 	switch host, known := c.Value(v.host); {
@@ -216,6 +216,7 @@ func (a *analysis) readScopeVariable(c *container, v scopeVariable) {
 	}
 }
 
-func maySetRunnerScope(source object.EnvSource) bool {
-	return strings.HasPrefix("RUNNER_SCOPE", source.Prefix)
+// maySetRunnerScope takes a Secret to hold only the credential if env has none, as is usual.
+func (c *container) maySetRunnerScope(source object.EnvSource) bool {
+	return strings.HasPrefix("RUNNER_SCOPE", source.Prefix) && (source.SecretRef == nil || c.hasCredential())
 }
