@@ -51,6 +51,7 @@ Exit codes: 0 clean or only advice, 1 something would be refused, 2 could not ch
 				return err
 			}
 		}
+		input.NamespaceIsAssumed = input.Namespace == ""
 		input.Stdin, input.Namespace = cmd.InOrStdin(), cmp.Or(input.Namespace, usual)
 		r, err := withinMemory(cmd.Context(), func(ctx context.Context) (*report.Report, error) {
 			set, err := repository.Read(ctx, *input)

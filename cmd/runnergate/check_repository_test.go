@@ -178,7 +178,8 @@ func TestCheckFollowsFluxKustomizations(t *testing.T) {
 			"metadata: {name: settings, namespace: flux-system}, data: {REPO: gadgets}}",
 		"clusters/home/apps.yaml": fluxKustomization("a", "path: ./apps/ci, targetNamespace: a, components: [../../claim], "+
 			"postBuild: {substituteFrom: [{kind: ConfigMap, name: settings}], substitute: {MODE: ReadWriteMany}}") +
-			fluxKustomization("b", "path: apps/ci, targetNamespace: b, components: [../../claim], postBuild: {}, "+
+			fluxKustomization("b", "path: apps/ci, targetNamespace: b, components: [../../claim], "+
+				"postBuild: {substituteStrategy: Always}, "+
 				`patches: [{target: {kind: Deployment}, patch: '- {op: add, path: /spec/replicas, value: 2}'}]`) +
 			fluxKustomization("c", `path: ./apps/plain, targetNamespace: "${TEAM}"`),
 		"clusters/home/crds.yaml": strings.Replace(fluxKustomization("crds", "path: ./"),

@@ -14,11 +14,14 @@ import (
 	"runnergate.io/runnergate/internal/phrase"
 	"runnergate.io/runnergate/internal/policy"
 	"runnergate.io/runnergate/internal/report"
+	"runnergate.io/runnergate/internal/rule"
+	"runnergate.io/runnergate/internal/runner"
 	"runnergate.io/runnergate/internal/source/cluster"
 	"runnergate.io/runnergate/internal/source/files"
 )
 
 // Run judges each object as if it were being created. With an API, live claims and volumes count too.
+// A workload that is suspended or at zero replicas is judged as an update, so that stopping a broken runner passes.
 func Run(ctx context.Context, set *files.Set, p policy.Policy, api *cluster.API) (*report.Report, error) {
 	p.FromFiles = true
 	if api != nil {
@@ -32,12 +35,17 @@ func Run(ctx context.Context, set *files.Set, p policy.Policy, api *cluster.API)
 	}
 	subjects := make([]*facts.Subject, len(set.Objects))
 	for i, o := range set.Objects {
-		subjects[i] = p.Resolve(o.Workload)
-		subjects[i].Input = o
+		subjects[i] = resolve(&p, o, o.Workload)
 	}
 	evaluations, err := p.Inspect(ctx, subjects, nil)
 	if err != nil {
 		return nil, err
+	}
+	addHidden(ctx, p, set, evaluations)
+	for _, e := range evaluations {
+		if e.Subject.Capacity() == 0 {
+			warnInstead(e, "; as it runs no pods, an update is admitted, but creating it or starting it is refused")
+		}
 	}
 	locate(set, evaluations)
 	r := report.New()
@@ -45,7 +53,24 @@ func Run(ctx context.Context, set *files.Set, p policy.Policy, api *cluster.API)
 		r.Add(evaluations[i], o)
 	}
 	addNotes(r, set)
-	return r, nil
+	return r, ctx.Err()
+}
+
+func resolve(p *policy.Policy, o *files.Object, w *runner.Workload) *facts.Subject {
+	s := p.Resolve(w)
+	s.Input, s.NamespaceIsAssumed = o, o.Resource.NamespaceIsAssumed
+	return s
+}
+
+// warnInstead turns denials that the webhook may not give into warnings, whose messages end with the reason.
+func warnInstead(e policy.Evaluation, reason string) {
+	for _, result := range e.Results {
+		for i := range result.Findings {
+			if f := &result.Findings[i]; f.Action == rule.Deny {
+				f.Action, f.Message = rule.Warn, f.Message+reason
+			}
+		}
+	}
 }
 
 // locate finds the line of each finding, which takes a second parse of its document.

@@ -18,6 +18,9 @@ func (s *Subject) MarkPlaceholders() {
 			s.MarkPlaceholder(key, key == object.ScopeAnnotation || key == object.ForgeAnnotation)
 		}
 	}
+	if HoldsPlaceholder(s.Written.Text) && !s.Binding.Declared {
+		s.MarkPlaceholder(s.Written.Field, true)
+	}
 	if HoldsPlaceholder(s.Metadata.Namespace) && s.Binding.Forge != nil {
 		s.MarkPlaceholder("the namespace", true)
 	}

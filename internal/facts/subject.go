@@ -46,6 +46,10 @@ type Subject struct {
 	Volume           *StrandedVolume // nil for anything else
 
 	Input Input // nil unless the object was read from a file
+	// NamespaceIsAssumed is set if neither the files nor the user gave its namespace.
+	NamespaceIsAssumed bool
+	// Unrecognised is set for a runner that only its ConfigMaps and Secrets show to be one.
+	Unrecognised bool
 
 	Now    time.Time
 	Exists bool // the cluster already has the object

@@ -51,3 +51,21 @@ func DeclareScope(s *facts.Subject, heading string) string {
 	}
 	return phrase.Lines(heading, Annotation(s, object.ScopeAnnotation, value))
 }
+
+// DeclareRunner is DeclareScope with the annotations that stand in for ConfigMaps, which the webhook cannot see.
+func DeclareRunner(s *facts.Subject) string {
+	advice, tokenEnv := DeclareScope(s, "Add these annotations to its pods."), s.Workload.SuggestedTokenEnv()
+	if advice == "" {
+		return ""
+	}
+	lastLine := func(key, value string) string {
+		text := Annotation(s, key, value)
+		return text[strings.LastIndex(text, "\n"):]
+	}
+	advice += lastLine(object.TokenEnvAnnotation, cmp.Or(tokenEnv, "none"))
+	b := s.BindWith(object.ScopeAnnotation, cmp.Or(s.Binding.Written.String(), "OWNER/REPO"))
+	if b.Forge != nil && len(s.Config.Directory) > 1 {
+		advice += lastLine(object.ForgeAnnotation, b.Forge.Name)
+	}
+	return advice
+}

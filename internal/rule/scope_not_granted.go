@@ -26,11 +26,18 @@ acme.`,
 	check: checkGranted,
 }
 
+// giveNamespace replaces the advice to add a grant, which would open a namespace that the runner may never be in.
+const giveNamespace = "That namespace is assumed, as the input gives none. Set the runner's own, or pass it with -n."
+
 func checkGranted(s *facts.Subject) []Finding {
 	switch b, namespace := &s.Binding, s.Metadata.Namespace; {
 	case !b.Declared || b.Forge == nil:
 	case !b.Granted:
-		return finding(b.Field, "namespace "+phrase.Word(namespace)+" is not granted "+b.Describe(),
+		message := "namespace " + phrase.Word(namespace) + " is not granted " + b.Describe()
+		if s.NamespaceIsAssumed {
+			return finding(b.Field, message, giveNamespace)
+		}
+		return finding(b.Field, message,
 			"Correct the scope, or have a grant added to forge "+b.Forge.Name+" in runnergate's configuration.",
 			fmt.Sprintf("  grants:\n    - namespaces: [%q]\n      scopes: [%q]", namespace, b.Scope))
 	case s.MovedOutOfGrants():

@@ -16,7 +16,8 @@ var ScopeUndeclared = &Rule{
 	RemedyUses: facts.Forge,
 	Summary:    "The runner registers with a token, but names no scope.",
 	Why: `A Gitea or Forgejo runner's scope is hidden in its token. runnergate may learn it from the forge's records,
-but it supplies a token, or refuses a runner, only for a declared scope.`,
+but it supplies a token, or refuses a runner, only for a declared scope. check also gives this warning for a runner that
+only its ConfigMaps or Secrets show to be one, since the webhook cannot see those.`,
 	Example: `# no runnergate.io/scope on the pod template
 containers:
   - name: runner
@@ -26,6 +27,12 @@ containers:
 }
 
 func checkDeclared(s *facts.Subject) []Finding {
+	if s.Unrecognised {
+		return finding(s.AnnotationsField(),
+			"the webhook will not recognise or check this runner, since only its ConfigMaps or Secrets show it to be one",
+			cmp.Or(remedy.DeclareRunner(s), "Once its scope exists and is granted on a configured forge, add "+
+				object.ScopeAnnotation+" and "+object.TokenEnvAnnotation+" to its pods."))
+	}
 	_, misplaced := s.Metadata.Annotations[object.ScopeAnnotation]
 	if job := s.Spec.JobTemplate; job != nil && !misplaced {
 		_, misplaced = job.Metadata.Annotations[object.ScopeAnnotation]

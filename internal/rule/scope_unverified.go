@@ -38,9 +38,13 @@ func checkVerified(s *facts.Subject) []Finding {
 	case b.Malformed != nil:
 		return finding(b.Field, "the scope in "+b.Field+" was not checked: "+b.Malformed.Error(), "Correct that field.")
 	case !b.Granted || s.MovedOutOfGrants():
+		advice := "Add a grant to runnergate's configuration."
+		if s.NamespaceIsAssumed {
+			advice = giveNamespace
+		}
 		return finding(b.Field,
 			b.Describe()+" was not checked: it is outside the grants of namespace "+phrase.Word(s.Metadata.Namespace),
-			"Add a grant to runnergate's configuration.")
+			advice)
 	}
 	return nil
 }

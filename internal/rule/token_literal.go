@@ -22,6 +22,10 @@ secretKeyRef.`,
 		if field == "" {
 			return nil
 		}
+		if field == runner.TokenInValues {
+			return finding(field, "a token is written out in the release's values, where anyone who can read them can use it",
+				"Revoke it on GitHub, put a new one in a Secret, and set githubConfigSecret to that Secret's name.")
+		}
 		advice := "Reset it on the forge, and take it from a Secret"
 		if s.Registration.Need != runner.NeedsNone { // runnergate supplies only registration tokens
 			advice += " or let runnergate.io/scope supply one"

@@ -114,3 +114,13 @@ func (a *analysis) mountedFile(c *container, files Files, file string) string {
 	}
 	return ""
 }
+
+// TokenInValues is the field of a scale set that stands for github_token in its chart's values.
+const TokenInValues = "spec.githubConfigSecret.github_token"
+
+// MarkTokenInValues records that the Helm values which a scale set was rendered from spell out its token.
+func (w *Workload) MarkTokenInValues() {
+	if w.Kind == object.KindScaleSet {
+		w.literalToken = TokenInValues
+	}
+}

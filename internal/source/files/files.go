@@ -28,6 +28,8 @@ const Stdin = "stdin"
 // Resource is an object that some rule judges, that has a bearing on one, or that deploys others.
 type Resource struct {
 	APIVersion, Kind, Namespace, Name string
+	// NamespaceIsAssumed is set if neither the input nor the user gave Namespace.
+	NamespaceIsAssumed bool
 	// JSON is nil for the kinds that rules judge.
 	JSON jsontext.Value
 	// Encrypted is set if SOPS has encrypted its values.
@@ -43,6 +45,14 @@ type Resource struct {
 	workload *runner.Workload
 	document *document
 	within   string // the path within the document, such as "items[2]." for an item of a List
+}
+
+// GivenNamespace returns the namespace, or "" if it is only assumed.
+func (r *Resource) GivenNamespace() string {
+	if r.NamespaceIsAssumed {
+		return ""
+	}
+	return r.Namespace
 }
 
 // Decode fills in a struct with the fields that are needed.
@@ -70,6 +80,8 @@ func (r *Resource) Data() map[string]string {
 type Object struct {
 	*runner.Workload
 	Resource *Resource
+	// WithFiles is a runner that declares no scope, as read with its ConfigMaps and Secrets. It may be nil.
+	WithFiles *runner.Workload
 
 	index     *Index
 	positions map[string]Position
@@ -108,9 +120,31 @@ func (s *Set) Place(root *Root, namespace string) {
 }
 
 // DropUnrelated frees the workloads that no rule can find fault with, which are most of a large repository.
+// It keeps those that a ConfigMap or Secret may yet show to be runners.
 func (s *Set) DropUnrelated() {
-	s.Objects = slices.DeleteFunc(s.Objects, func(o *Object) bool { return isUnrelated(o.Workload) })
-	s.Resources = slices.DeleteFunc(s.Resources, func(r *Resource) bool { return isUnrelated(r.workload) })
+	drops := func(w *runner.Workload) bool { return isUnrelated(w) && !usesFiles(w) }
+	s.Objects = slices.DeleteFunc(s.Objects, func(o *Object) bool { return drops(o.Workload) })
+	s.Resources = slices.DeleteFunc(s.Resources, func(r *Resource) bool { return drops(r.workload) })
+}
+
+// ReadWithFiles sets each object's WithFiles, and drops the unrelated ones that are left. The index must be complete.
+func (s *Set) ReadWithFiles() {
+	s.Objects = slices.DeleteFunc(s.Objects, func(o *Object) bool {
+		if usesFiles(o.Workload) && !o.DeclaresScope() && !o.IsChild() {
+			if w := runner.ReadWith(o.Object, o); w.IsRunner() {
+				o.WithFiles = w
+			}
+		}
+		return o.WithFiles == nil && isUnrelated(o.Workload)
+	})
+}
+
+// usesFiles reports whether a workload has envFrom, or may start a script in a ConfigMap.
+func usesFiles(w *runner.Workload) bool {
+	mounts := slices.ContainsFunc(w.Pod.Volumes, func(v object.Volume) bool { return len(v.ConfigMaps()) > 0 })
+	return slices.ContainsFunc(w.Containers, func(c object.Placed) bool {
+		return len(c.EnvFrom) > 0 || mounts && len(c.Command)+len(c.Args) > 0
+	})
 }
 
 func isUnrelated(w *runner.Workload) bool {

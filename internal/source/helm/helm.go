@@ -133,12 +133,22 @@ func manifestsOf(output []byte, directory string) (manifests []Manifest) {
 	return manifests
 }
 
+// otherSoftware are charts that outweigh a release's name. Any other chart may be a generic or home-made one.
+var otherSoftware = regexp.MustCompile(`^(?:gitea|forgejo|` +
+	`(?:gitlab|drone|woodpecker|jenkins|buildkite|tekton|renovate|minio|seaweedfs|garage|harbor|nexus|docker-registry|` +
+	`postgres(?:ql)?|cloudnative-pg|mysql|mariadb|mongodb|redis|valkey|memcached|rabbitmq|kafka|buildkit|squid|` +
+	`verdaccio|athens|grafana|loki|prometheus|keda|karpenter|cert-manager|external-secrets|sealed-secrets)(?:-.*)?)$`)
+
 // LooksLikeRunner reports whether the names, the values or a local chart's files suggest a runner.
 func (r Release) LooksLikeRunner() bool {
 	values, _ := json.Marshal(r.Values) // they were decoded from JSON
 	isGiteas := r.Chart.Name == "actions" && strings.Contains(r.Chart.Repository+" "+r.Name, "gitea") ||
 		r.Chart.Name == "gitea" && r.Values.get("actions.enabled") == true
-	return isGiteas || files.NamedLikeRunner(r.Name, r.Chart.Name) || files.LooksLikeRunner(values) ||
+	if r.Chart.Name == "gitea" || r.Chart.Name == "forgejo" { // the server reads the token that it is to accept
+		values = bytes.ReplaceAll(values, []byte("_RUNNER_REGISTRATION_TOKEN"), nil)
+	}
+	isNamed := files.NamedLikeRunner(r.Name, r.Chart.Name) && !otherSoftware.MatchString(r.Chart.Name)
+	return isGiteas || isNamed || files.LooksLikeRunner(values) ||
 		r.Chart.Directory != "" && MentionsAny(r.Chart.Directory, files.LooksLikeRunner)
 }
 

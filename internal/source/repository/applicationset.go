@@ -12,6 +12,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/go-json-experiment/json/jsontext"
+	"sigs.k8s.io/yaml"
 
 	"runnergate.io/runnergate/internal/source/files"
 )
@@ -27,12 +28,15 @@ type generator struct {
 		Elements []jsontext.Value `json:"elements"`
 	} `json:"list"`
 	Git struct {
-		RepoURL     string `json:"repoURL"`
-		Directories []struct {
-			Path    string `json:"path"`
-			Exclude bool   `json:"exclude"`
-		} `json:"directories"`
+		RepoURL     string       `json:"repoURL"`
+		Directories []gitPattern `json:"directories"`
+		Files       []gitPattern `json:"files"`
 	} `json:"git"`
+}
+
+type gitPattern struct {
+	Path    string `json:"path"`
+	Exclude bool   `json:"exclude"`
 }
 
 // parameters are a generator's results for one Application, by their dotted names.
@@ -46,7 +50,7 @@ func (r *reader) applicationSet(resource *files.Resource, out *result) (tasks []
 	}
 	var all []parameters
 	for _, g := range spec.Generators {
-		if generated := slices.Concat(g.listed(), r.directoriesOf(resource, g)); len(generated) > 0 {
+		if generated := slices.Concat(g.listed(), r.inGit(resource, g)); len(generated) > 0 {
 			all = append(all, generated...)
 		} else {
 			all = append(all, nil) // the parameters are unknown, but the sources may not use them
@@ -54,6 +58,7 @@ func (r *reader) applicationSet(resource *files.Resource, out *result) (tasks []
 	}
 	for _, p := range all {
 		app, isWhole := p.application(resource, spec.Template)
+		isLocal := !isWhole && r.mayDeploy(resource, app)
 		switch {
 		case isWhole:
 			app.Path, app.Root, app.Origin = resource.Path, resource.Root, resource.Written().Moved(0, "spec.template")
@@ -61,6 +66,9 @@ func (r *reader) applicationSet(resource *files.Resource, out *result) (tasks []
 			tasks = append(tasks, r.application(app, out)...)
 		case files.NamedLikeRunner(resource.Name, p["path"]) || files.LooksLikeRunner(resource.JSON):
 			out.fail(resource, "", errors.New("it looks like a runner's, and check cannot work out its Applications"))
+		case isLocal:
+			out.Notes = append(out.Notes, describe(resource, "")+" was not expanded, as its parameters are not all known. "+
+				"What it may deploy is checked without its namespace and values.")
 		default:
 			out.others++
 		}
@@ -89,33 +97,83 @@ func (p parameters) add(name string, value []byte) {
 	}
 }
 
-func (r *reader) directoriesOf(from *files.Resource, g generator) (all []parameters) {
-	var found []string
-	for _, d := range g.Git.Directories {
-		base, pattern := doublestar.SplitPattern(path.Clean(d.Path))
-		if top := r.resolve(from, g.Git.RepoURL, base); top != "" && !d.Exclude {
+// matching returns the directories or files that patterns select, by their paths from the top of the repository.
+func (r *reader) matching(from *files.Resource, url string, patterns []gitPattern, directories bool) (found []string) {
+	for _, p := range patterns {
+		base, pattern := doublestar.SplitPattern(path.Clean(p.Path))
+		if top := r.resolve(from, url, base); top != "" && !p.Exclude {
 			_ = doublestar.GlobWalk(os.DirFS(top), pattern, func(match string, entry os.DirEntry) error {
-				if entry.IsDir() && entry.Name()[0] != '.' {
+				if directories && entry.IsDir() && entry.Name()[0] != '.' || !directories && entry.Type().IsRegular() {
 					found = append(found, path.Join(base, match))
 				}
 				return nil
 			}, doublestar.WithNoFollow()) // a bad pattern matches nothing
 		}
 	}
-	for _, d := range g.Git.Directories {
-		found = slices.DeleteFunc(found, func(directory string) bool {
-			return d.Exclude && doublestar.MatchUnvalidated(path.Clean(d.Path), directory)
+	for _, p := range patterns {
+		found = slices.DeleteFunc(found, func(match string) bool {
+			return p.Exclude && doublestar.MatchUnvalidated(path.Clean(p.Path), match)
 		})
 	}
-	for _, directory := range found {
-		name := path.Base(directory)
-		p := parameters{"path": directory, "path.path": directory, "path.basename": name, "path.basenameNormalized": name}
-		for i, segment := range strings.Split(directory, "/") {
-			p[fmt.Sprintf("path[%d]", i)], p[fmt.Sprintf("index .path.segments %d", i)] = segment, segment
+	return found
+}
+
+// inGit returns the results of a Git generator. A file has the parameters of one Application, or a list of them.
+func (r *reader) inGit(from *files.Resource, g generator) (all []parameters) {
+	for _, directory := range r.matching(from, g.Git.RepoURL, g.Git.Directories, true) {
+		all = append(all, parametersOf(directory))
+	}
+	for _, file := range r.matching(from, g.Git.RepoURL, g.Git.Files, false) {
+		for _, element := range elementsIn(r.resolve(from, "", file)) {
+			p := parametersOf(path.Dir(file))
+			p["path.filename"] = path.Base(file)
+			p.add("", element)
+			all = append(all, p)
 		}
-		all = append(all, p)
 	}
 	return all
+}
+
+// elementsIn returns one element with no parameters for a file that cannot be read.
+func elementsIn(file string) (elements []json.RawMessage) {
+	text, err := files.ReadFile(file)
+	if err != nil || len(files.ParseFound(file, text).Problems) > 0 { // which applies the limits on a document
+		text = nil
+	}
+	if text, _ = yaml.YAMLToJSON(text); json.Unmarshal(text, &elements) != nil || elements == nil {
+		return []json.RawMessage{text}
+	}
+	return elements
+}
+
+func parametersOf(directory string) parameters {
+	name := path.Base(directory)
+	p := parameters{"path": directory, "path.path": directory, "path.basename": name, "path.basenameNormalized": name}
+	for i, segment := range strings.Split(directory, "/") {
+		p[fmt.Sprintf("path[%d]", i)], p[fmt.Sprintf("index .path.segments %d", i)] = segment, segment
+	}
+	return p
+}
+
+// mayDeploy records the directories of this repository that an Application with unknown parameters may deploy from.
+func (r *reader) mayDeploy(set, app *files.Resource) (found bool) {
+	if app == nil {
+		return false
+	}
+	spec, _ := specOf[application](app, &result{})
+	for _, source := range spec.allSources() {
+		known, _, isPartial := strings.Cut(source.Path, unknownParameter)
+		if isPartial {
+			known, _ = path.Split(known)
+		}
+		if source.Path == "" || r.inputOf(set.Path).isOtherRepository(source.RepoURL, path.Clean(source.Path)) {
+			continue
+		}
+		if directory := r.resolve(set, "", known); directory != "" {
+			r.maybeDeployed[directory], found = true, true
+		}
+	}
+	return found
 }
 
 var templateAction = regexp.MustCompile(`\{\{-?\s*\.?(.*?)\s*-?\}\}`)
@@ -140,10 +198,7 @@ func (p parameters) application(set *files.Resource, template []byte) (app *file
 		return nil, false
 	}
 	spec, ok := specOf[application](resources[0], &result{})
-	sources := spec.Sources
-	if spec.Source != nil {
-		sources = append(sources, *spec.Source)
-	}
+	sources := spec.allSources()
 	for i := range sources {
 		if sources[i].Chart == "" {
 			sources[i].TargetRevision = "" // only the work tree is read

@@ -25,6 +25,13 @@ type application struct {
 	} `json:"destination"`
 }
 
+func (a application) allSources() []argoSource {
+	if a.Source == nil {
+		return a.Sources
+	}
+	return append(a.Sources, *a.Source)
+}
+
 type argoSource struct {
 	RepoURL        string        `json:"repoURL"`
 	Path           string        `json:"path"`
@@ -100,7 +107,7 @@ func (r *reader) argoSource(
 		return nil
 	case directory == "" || isChart(directory) && (!hasKustomization || source.Helm != nil):
 		d := deploymentOf(resource, field)
-		d.Name, d.Namespace, d.Chart = resource.Name, cmp.Or(spec.Destination.Namespace, r.Namespace), chart
+		d.Name, d.Namespace, d.Chart = resource.Name, spec.Destination.Namespace, chart
 		d.Chart.Directory = directory
 		return func(out *result) {
 			if source.Helm != nil {

@@ -1,15 +1,10 @@
 package repository
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"path/filepath"
-	"regexp"
-
-	"sigs.k8s.io/yaml"
 
 	"runnergate.io/runnergate/internal/object"
 	"runnergate.io/runnergate/internal/source/files"
@@ -32,8 +27,9 @@ type fluxKustomization struct {
 }
 
 type postBuild struct {
-	Substitute     map[string]string `json:"substitute"`
-	SubstituteFrom []reference       `json:"substituteFrom"`
+	Substitute         map[string]string `json:"substitute"`
+	SubstituteFrom     []reference       `json:"substituteFrom"`
+	SubstituteStrategy string            `json:"substituteStrategy"`
 }
 
 // specOf decodes an object's spec.
@@ -77,11 +73,7 @@ func (r *reader) fluxKustomization(resource *files.Resource, out *result) []task
 	return []task{{key: key, run: func(out *result) {
 		k := spec.kustomization()
 		k.Namespace = spec.TargetNamespace
-		documents := r.buildFor(resource, directory, k, out)
-		for i := range documents {
-			documents[i].Text = variables.substitute(documents[i].Text)
-		}
-		r.addBuilt(out, documents)
+		r.addSubstituted(resource, variables, r.buildFor(resource, directory, k, out), out)
 	}}}
 }
 
@@ -134,60 +126,4 @@ func (r *reader) fluxResources(top string) (resources []string) {
 		}
 	})
 	return resources
-}
-
-// variables are those of a Kustomization's postBuild.
-type variables struct {
-	Known map[string]string
-	// Complete is set if no source of variables is missing, so that a default value applies.
-	Complete bool
-}
-
-// variablesOf reads no Secret, whose values would then be printed. It returns nil if Flux substitutes nothing.
-func (r *reader) variablesOf(resource *files.Resource, p *postBuild) *variables {
-	if p == nil {
-		return nil
-	}
-	v := &variables{Known: map[string]string{}, Complete: true}
-	for _, ref := range p.SubstituteFrom {
-		found := r.index.Find(resource, ref.Kind, resource.Namespace, ref.Name)
-		if found != nil && ref.Kind == "ConfigMap" && !found.Encrypted {
-			maps.Copy(v.Known, found.Data())
-		} else {
-			v.Complete = false
-		}
-	}
-	maps.Copy(v.Known, p.Substitute)
-	return v
-}
-
-var variable = regexp.MustCompile(`\$\$|\$\{(\w+)(?::?[-=]([^${}]*))?\}`)
-
-// substitute fills in an object's variables. It works on YAML, as Flux does, so that a value can become a number.
-// A variable of unknown value stays as it is.
-func (v *variables) substitute(text []byte) []byte {
-	if v == nil || !bytes.Contains(text, []byte("$")) ||
-		bytes.Contains(text, []byte(`"kustomize.toolkit.fluxcd.io/substitute":"disabled"`)) {
-		return text
-	}
-	asYAML, err := yaml.JSONToYAML(text)
-	if err != nil {
-		return text
-	}
-	room := 16 << 20 // past the limit of a document, which refuses it
-	return variable.ReplaceAllFunc(asYAML, func(use []byte) []byte {
-		parts := variable.FindSubmatch(use)
-		value, known := v.Known[string(parts[1])]
-		switch room -= len(value); {
-		case parts[1] == nil:
-			return []byte("$")
-		case room < -len(value):
-			return nil
-		case value == "" && parts[2] != nil && (known || v.Complete):
-			return parts[2]
-		case known:
-			return []byte(value)
-		}
-		return use
-	})
 }

@@ -52,17 +52,17 @@ func (r *reader) helmRelease(resource *files.Resource, out *result) {
 	}
 	d := deploymentOf(resource, "")
 	d.Name = cmp.Or(spec.ReleaseName, strings.TrimPrefix(spec.TargetNamespace+"-"+resource.Name, "-"))
-	d.Namespace = cmp.Or(spec.TargetNamespace, resource.Namespace)
+	d.Namespace = cmp.Or(spec.TargetNamespace, resource.GivenNamespace())
 	r.findChart(&d, resource, spec, out)
 	for _, ref := range spec.ValuesFrom {
 		if ref.TargetPath == "" {
-			r.addValuesFrom(&d, resource, ref)
+			r.addValuesFrom(&d, resource, ref, out)
 		}
 	}
 	d.addValuesText(string(spec.Values), resource.Written().Moved(0, "spec.values"))
 	for _, ref := range spec.ValuesFrom {
 		if ref.TargetPath != "" { // these override the inline values
-			r.addValuesFrom(&d, resource, ref)
+			r.addValuesFrom(&d, resource, ref, out)
 		}
 	}
 	r.deploy(d, func(documents []kustomize.Document) []kustomize.Document {
@@ -106,12 +106,13 @@ func (r *reader) findChart(d *deployment, resource *files.Resource, spec helmRel
 	}
 }
 
-func (r *reader) addValuesFrom(d *deployment, resource *files.Resource, ref valuesReference) {
+func (r *reader) addValuesFrom(d *deployment, resource *files.Resource, ref valuesReference, out *result) {
 	var text string
 	var isKnown bool
 	found := r.index.Find(resource, ref.Kind, resource.Namespace, ref.Name)
 	if found != nil && !found.Encrypted {
 		text, isKnown = found.Data()[cmp.Or(ref.ValuesKey, "values.yaml")]
+		d.readsSecret = d.readsSecret || ref.Kind == "Secret" && strings.Contains(text+ref.TargetPath, "github_token")
 	}
 	switch {
 	case isKnown && ref.TargetPath == "":
@@ -121,6 +122,10 @@ func (r *reader) addValuesFrom(d *deployment, resource *files.Resource, ref valu
 	case ref.Optional && found == nil:
 	case ref.TargetPath != "":
 		d.Values = d.Values.Set(ref.TargetPath, "${"+cmp.Or(ref.ValuesKey, ref.Name)+"}")
+		if ref.TargetPath == "githubConfigUrl" {
+			out.Notes = append(out.Notes, d.subject()+": its githubConfigUrl was not read, as "+ref.Kind+" "+ref.Name+
+				" is encrypted, or does not have it in the input.")
+		}
 	default:
 		d.lack("the values in "+ref.Kind+" "+ref.Name, errors.New("they are encrypted, or not in the input"))
 	}
@@ -145,7 +150,7 @@ func (r *reader) k3sChart(resource *files.Resource) []task {
 		}
 		d := deploymentOf(resource, "")
 		repository, name := path.Split(spec.Chart)
-		d.Name, d.Namespace = resource.Name, cmp.Or(spec.TargetNamespace, resource.Namespace)
+		d.Name, d.Namespace = resource.Name, cmp.Or(spec.TargetNamespace, resource.GivenNamespace())
 		d.Chart = helm.Chart{Repository: cmp.Or(spec.Repo, repository), Name: name, Version: spec.Version}
 		d.addValuesText(spec.ValuesContent, resource.Written().Moved(0, "spec.valuesContent").Whole())
 		for _, key := range slices.Sorted(maps.Keys(spec.Set)) {

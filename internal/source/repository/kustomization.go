@@ -85,7 +85,7 @@ func (r *reader) kustomizeChart(k *kustomize.Kustomization, i int, out *result) 
 	entry := r.outlines.Object(k.File, "", "").Moved(0, fmt.Sprintf("helmCharts[%d]", i))
 	d := deployment{
 		Release: helm.Release{
-			Name: cmp.Or(chart.ReleaseName, helm.DefaultName), Namespace: cmp.Or(chart.Namespace, k.Namespace, r.Namespace),
+			Name: cmp.Or(chart.ReleaseName, helm.DefaultName), Namespace: cmp.Or(chart.Namespace, k.Namespace),
 			Chart: helm.Chart{
 				Directory: k.ChartDirectory(chart), Repository: chart.Repo, Name: chart.Name, Version: chart.Version,
 			},

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -25,6 +26,8 @@ type deployment struct {
 	valueOrigins []files.Origin
 	// incomplete says why it lacks some of its values.
 	incomplete error
+	// readsSecret is set if a Secret gives it a GitHub token.
+	readsSecret bool
 }
 
 func deploymentOf(resource *files.Resource, field string) deployment {
@@ -74,7 +77,7 @@ func (r *reader) topChart(directory string, out *result) {
 	}
 	file := filepath.Join(directory, chartFile)
 	d := deployment{
-		Release: helm.Release{Name: helm.DefaultName, Namespace: r.Namespace, Chart: helm.Chart{Directory: directory}},
+		Release: helm.Release{Name: helm.DefaultName, Chart: helm.Chart{Directory: directory}},
 		subject: func() string { return "chart " + r.name(directory) },
 		path:    file, origin: r.outlines.File(file),
 	}
@@ -96,11 +99,18 @@ func (r *reader) deploy(d deployment, change func([]kustomize.Document) []kustom
 		documents = change(documents)
 	}
 	r.addBuilt(out, documents)
+	if !d.readsSecret && githubToken.MatchString(d.Values.Section("githubConfigSecret").Text("github_token")) {
+		for _, o := range out.Objects {
+			o.MarkTokenInValues()
+		}
+	}
 	if len(out.Problems) == 0 && !slices.ContainsFunc(out.Objects, isRunner) && d.LooksLikeRunner() &&
 		!slices.ContainsFunc(out.Resources, deploysMore) {
 		out.Notes = append(out.Notes, d.subject()+" looks like a runner's, but with its values it renders no runner.")
 	}
 }
+
+var githubToken = regexp.MustCompile(`^(?:gh[pousr]|github_pat)_\w{30,}`)
 
 func deploysMore(resource *files.Resource) bool {
 	return slices.Contains([]string{"Application", "ApplicationSet", "HelmRelease"}, resource.Kind)
@@ -108,6 +118,9 @@ func deploysMore(resource *files.Resource) bool {
 
 // render returns the documents of a release, and reports what could not be rendered.
 func (r *reader) render(d deployment, out *result) []kustomize.Document {
+	if d.Namespace == "" {
+		d.Namespace, out.renderedInFallback = r.fallbackNamespace(out), true
+	}
 	if directory := d.Chart.Directory; directory != "" {
 		out.used = append(out.used, chartFiles(directory, 0)...)
 		if r.excludes(directory) {

@@ -28,6 +28,8 @@ type Options struct {
 	Stdin io.Reader
 	// Namespace is for objects that get none otherwise.
 	Namespace string
+	// NamespaceIsAssumed is set if the user did not choose Namespace.
+	NamespaceIsAssumed bool
 	// Exclude has glob patterns of paths that are not checked.
 	Exclude []string
 	// Values are files for the charts that no release deploys.
@@ -60,6 +62,8 @@ type result struct {
 	unreadable []error
 	// others counts what deploys other software from elsewhere.
 	others int
+	// renderedInFallback is set if a chart was rendered in the fallback namespace, which its objects may then name.
+	renderedInFallback bool
 }
 
 // reader has the state of one Read. Tasks run concurrently and only read it; it changes between batches of them.
@@ -72,14 +76,15 @@ type reader struct {
 	outlines *files.Outlines
 	values   helm.Values
 
-	index       *files.Index
-	results     []*result
-	used, keys  map[string]bool
-	directories map[string]*files.Root
-	releases    []task // wait until the sources and values that they refer to have been read
-	allowance   int    // of tasks that other objects may yet start
-	tookValues  bool
-	largeFile   sync.Mutex
+	index         *files.Index
+	results       []*result
+	used, keys    map[string]bool
+	directories   map[string]*files.Root
+	releases      []task // wait until the sources and values that they refer to have been read
+	allowance     int    // of tasks that other objects may yet start
+	tookValues    bool
+	maybeDeployed map[string]bool // the directories of ApplicationSets that could not be expanded
+	largeFile     sync.Mutex
 }
 
 // Read returns every object that the input would put in a cluster. Its error is for wrong options; what is wrong with
@@ -94,7 +99,8 @@ func Read(ctx context.Context, options Options) (*files.Set, error) {
 	r := &reader{
 		Options: options, ctx: ctx, index: files.NewIndex(),
 		used: map[string]bool{}, keys: map[string]bool{}, directories: map[string]*files.Root{},
-		renderer: &helm.Renderer{Pull: options.Pull, Scratch: scratch},
+		maybeDeployed: map[string]bool{},
+		renderer:      &helm.Renderer{Pull: options.Pull, Scratch: scratch},
 	}
 	r.outlines = &files.Outlines{Name: r.name}
 	r.builder = &kustomize.Builder{Worker: options.Worker, Pull: options.Pull, Scratch: scratch, Outlines: r.outlines}
@@ -132,7 +138,7 @@ func (r *reader) runAll(tasks []task) {
 			results[i] = &result{task: tasks[i]}
 			tasks[i].run(results[i])
 			results[i].DropUnrelated()
-			results[i].Place(tasks[i].root, cmp.Or(results[i].namespace, r.Namespace))
+			r.place(results[i])
 		})
 		for _, out := range results {
 			r.index.Add(&out.Set)
@@ -145,6 +151,27 @@ func (r *reader) runAll(tasks []task) {
 			tasks = append(tasks, r.follow(out)...)
 		}
 	}
+}
+
+// fallbackNamespace returns the namespace for those of a task's objects that get none otherwise.
+func (r *reader) fallbackNamespace(out *result) string {
+	for directory := range ancestors(out.unit) {
+		if r.NamespaceIsAssumed && r.maybeDeployed[directory] {
+			return unknownParameter
+		}
+	}
+	return r.Namespace
+}
+
+// place gives a result's objects their root and namespace.
+func (r *reader) place(out *result) {
+	fallback := r.fallbackNamespace(out)
+	for _, resource := range out.Resources {
+		given := cmp.Or(resource.Namespace, out.namespace)
+		resource.NamespaceIsAssumed = r.NamespaceIsAssumed && fallback == r.Namespace &&
+			(given == "" || given == fallback && out.renderedInFallback)
+	}
+	out.Place(out.root, cmp.Or(out.namespace, fallback))
 }
 
 const maxDepth = 16
@@ -253,6 +280,7 @@ func (r *reader) collect() *files.Set {
 			all.unreadable, all.others = append(all.unreadable, out.unreadable...), all.others+out.others
 		}
 	}
+	all.ReadWithFiles()
 	all.Problems, all.Notes = distinct(all.Problems, error.Error), distinct(all.Notes, func(s string) string { return s })
 	const shown = 20
 	unreadable := distinct(all.unreadable, error.Error)
