@@ -40,8 +40,6 @@ type Driver interface {
 	DeleteRecord(ctx context.Context, in scope.Info, id int64) error
 	// Jobs returns all of a scope's jobs that are queued or in progress, or an error.
 	Jobs(context.Context, scope.Info) ([]scope.Job, error)
-	// LookupRef returns the scope that a record refers to.
-	LookupRef(context.Context, scope.Ref) (scope.Info, error)
 	// Rights says what the credential needs to get tokens at one level.
 	Rights(scope.Level) string
 }

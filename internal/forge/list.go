@@ -58,13 +58,6 @@ func (s *Set) Jobs(ctx context.Context, forgeName string, info scope.Info) ([]sc
 	})
 }
 
-// LookupRef returns the scope that a Forgejo record refers to. The caller must check its grant before showing it.
-func (s *Set) LookupRef(ctx context.Context, forgeName string, ref scope.Ref) (scope.Info, error) {
-	return inBackground(ctx, s, forgeName, "scopes", func(ctx context.Context, d Driver) (scope.Info, error) {
-		return d.LookupRef(ctx, ref)
-	})
-}
-
 // Page is a part of the scopes that a pattern matches. It may be empty even though more follow.
 type Page struct {
 	Scopes []scope.Info

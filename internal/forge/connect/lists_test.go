@@ -160,9 +160,7 @@ func TestTheInstanceListsEveryScopesRecords(t *testing.T) {
 		set := f.connect(t)
 		for _, scopeName := range []string{f.repo, f.org, user, "@instance"} {
 			record := f.addRunner(t, set, scopeName, offline("in "+scopeName))
-			described, err := set.LookupRef(t.Context(), "home", record.Scope)
-			require.NoError(t, err)
-			assert.Equal(t, infoOf(t, set, scopeName), described)
+			assert.Equal(t, infoOf(t, set, scopeName).Ref(), record.Scope)
 
 			all, err := set.Records(t.Context(), "home", infoOf(t, set, "@instance"))
 			require.NoError(t, err)

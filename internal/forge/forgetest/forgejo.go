@@ -43,7 +43,6 @@ func NewForgejo(options Options) (*Forgejo, error) {
 		"/v1/user":                             f.self,
 		"/v1/orgs":                             f.listOrgs,
 		"/v1/repos/search":                     f.listRepos,
-		"/v1/repositories/{id}":                f.showByID,
 		"/v1/users/search":                     f.listUsers,
 		"/v1/users/{user}/tokens":              f.listTokens,
 		"/v1/users/{user}":                     f.show,
@@ -206,9 +205,7 @@ func (f *Forgejo) listOrgs(w http.ResponseWriter, r *http.Request, caller *entit
 }
 
 func (f *Forgejo) listUsers(w http.ResponseWriter, r *http.Request, _ *entity) {
-	reply(w, http.StatusOK, object{"ok": true, "data": f.page(w, r, user, func(t *entity) bool {
-		return r.FormValue("uid") == "" || r.FormValue("uid") == strconv.FormatInt(t.id, 10)
-	})})
+	reply(w, http.StatusOK, object{"ok": true, "data": f.page(w, r, user, func(*entity) bool { return true })})
 }
 
 func (f *Forgejo) listRepos(w http.ResponseWriter, r *http.Request, caller *entity) {
@@ -250,17 +247,6 @@ func (f *Forgejo) show(w http.ResponseWriter, r *http.Request, caller *entity) {
 	if t := f.find(w, r, caller); t != nil {
 		reply(w, http.StatusOK, forgejoObject(t))
 	}
-}
-
-func (f *Forgejo) showByID(w http.ResponseWriter, r *http.Request, caller *entity) {
-	found := f.list(repository, func(t *entity) bool {
-		return strconv.FormatInt(t.id, 10) == r.PathValue("id") && f.sees(r, caller, t)
-	}, forgejoObject)
-	if len(found) == 0 {
-		f.notFound(w)
-		return
-	}
-	reply(w, http.StatusOK, found[0])
 }
 
 func (f *Forgejo) scopeToken(w http.ResponseWriter, r *http.Request, caller *entity) {

@@ -1,11 +1,9 @@
 package gitea
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	sdk "code.gitea.io/sdk/gitea"
 
@@ -124,31 +122,4 @@ func (s session) search(ctx context.Context, query string) (found []scope.Info, 
 	}
 	complete = response.Header.Get("X-Total-Count") == fmt.Sprint(len(answer.Data))
 	return forge.Infos(answer.Data, s.repositoryInfo), complete, err
-}
-
-// LookupRef implements forge.Driver.
-func (c *Client) LookupRef(ctx context.Context, ref scope.Ref) (scope.Info, error) {
-	s := c.session()
-	switch ref.Level {
-	case scope.Instance:
-		return scope.Info{Canonical: scope.Scope{Level: scope.Instance}}, nil
-	case scope.Repository:
-		repo, _, err := withSDK(ctx, s, func(api *sdk.Client) (*sdk.Repository, *sdk.Response, error) {
-			return api.GetRepoByID(ref.ID)
-		})
-		if err != nil {
-			return scope.Info{}, err
-		}
-		return c.repositoryInfo(repo)
-	}
-	// The search for users takes an ID, but the list of organisations has to be read until the ID appears.
-	for page := 1; ; page++ {
-		owners, err := s.listOwners(ctx, fmt.Sprintf("page=%d&limit=%d&uid=%d", page, pageSize, ref.ID))
-		if i := slices.IndexFunc(owners, func(owner scope.Info) bool { return owner.Ref() == ref }); i >= 0 {
-			return owners[i], nil
-		}
-		if err != nil || len(owners) == 0 {
-			return scope.Info{}, cmp.Or(err, forge.ErrNotFound)
-		}
-	}
 }

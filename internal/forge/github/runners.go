@@ -43,8 +43,3 @@ func (a *API) DeleteRecord(ctx context.Context, in scope.Info, id int64) error {
 
 // Jobs implements forge.Driver. GitHub lists jobs only for one workflow run at a time.
 func (a *API) Jobs(context.Context, scope.Info) ([]scope.Job, error) { return nil, forge.ErrNoJobList }
-
-// LookupRef implements forge.Driver. GitHub lists only a scope's own records, so their scope is always known.
-func (a *API) LookupRef(context.Context, scope.Ref) (scope.Info, error) {
-	return scope.Info{}, forge.Errorf(forge.WrongType, "GitHub's runner records do not refer to other scopes")
-}
