@@ -14,16 +14,34 @@ import (
 // assertSilent expects scan to see a runner, and to report nothing but what the webhook would change.
 func (ns space) assertSilent() {
 	ns.t.Helper()
-	report := ns.scanJSON(ns.asTenant())
+	asTenant := ns.asTenant()
+	report := ns.scanJSON(asTenant)
+	findings := report.Findings
+	if strings.Contains(report.Stderr, "ARC's listener pods (not permitted)") { // they may be in any namespace
+		assert.Equal(ns.t, 2, report.ExitCode, report.Stderr)
+		report = ns.scanJSON(asTenant, ns.asPodLister())
+		findings = append(findings, report.Findings...)
+	}
 	assert.NotEmpty(ns.t, report.Runners)
 	assert.Zero(ns.t, report.ExitCode, report.Stderr)
 	// These pods never register, which the forge would rightly show. TestForgeRecords has the controls for that.
 	withForge := slices.DeleteFunc(ns.scanJSON("--config", ns.ConfigFile).Findings, func(f scanFinding) bool {
 		return f.Rule == "runner-offline" && strings.Contains(f.Message, "on forge gitea")
 	})
-	for _, f := range append(withForge, report.Findings...) {
+	for _, f := range append(withForge, findings...) {
 		assert.Equal(ns.t, "mutate", f.Action, "%s: %s", f.Rule, f.Message)
 	}
+}
+
+// asPodLister returns the flag for a group that may list the pods of every namespace.
+func (ns space) asPodLister() string {
+	require.NoError(ns.t, ns.kubectl("create", "clusterrole", ns.name, "--verb=list", "--resource=pods").Err)
+	require.NoError(ns.t, ns.kubectl("create", "clusterrolebinding", ns.name, "--clusterrole", ns.name,
+		"--group", ns.name).Err)
+	eventually(ns.t, func(c *assert.CollectT) {
+		assert.NoError(c, ns.kubectl("auth", "can-i", "list", "pods", "-A", "--as=tenant", "--as-group", ns.name).Err)
+	})
+	return "--as-group=" + ns.name
 }
 
 // idleRunner gives scan something to list where the rest is not a runner, or has finished.

@@ -110,6 +110,16 @@ func (r recordsStack) runnerOffline(t *testing.T) {
 	ns.awaitGauge("runner-offline", "unlisted", 0)
 }
 
+// Gitea lists every runner for the instance, so these two look alike there.
+func (r recordsStack) registeredBelowTheInstance(t *testing.T) {
+	ns, repository := r.namespace(t, "ci", unlabelled), r.repository(t)
+	ns.deploy(giteaRunner("lower", "@instance"), repository)
+	ns.deploy(giteaRunner("as-declared", "@instance"), "@instance")
+	found := ns.scanWithForge().about("scope-mismatch")
+	assert.Len(t, found, 1)
+	assert.Regexp(t, "names @instance.*"+repository, found["lower"].Message)
+}
+
 func (r recordsStack) registeredElsewhere(t *testing.T) {
 	ns, declared := r.namespace(t, "ci", unlabelled), r.repository(t)
 	pod, _ := ns.deploy(giteaRunner("elsewhere", declared), "@instance")

@@ -35,6 +35,7 @@ func TestForgeRecords(t *testing.T) {
 		"ungranted scope":            recordsStack.ungrantedScope,
 		"credential that can't list": recordsStack.credentialCannotList,
 		"scope-mismatch":             recordsStack.registeredElsewhere,
+		"below the instance":         recordsStack.registeredBelowTheInstance,
 		"runner-offline":             recordsStack.runnerOffline,
 		"stale-runner-records":       recordsStack.tenRollouts,
 		"stuck-runner-pods":          recordsStack.deletedRecord,
@@ -180,6 +181,9 @@ func (r recordsStack) credentialCannotList(t *testing.T) {
 	assert.Contains(t, report.about("scope-missing"), "orphan")
 	assert.Equal(t, 1, report.ExitCode, report.Stderr)
 	assert.Regexp(t, `Not fully checked .*read:repository.*declared`, report.Stderr)
+
+	require.NoError(t, ns.kubectl("delete", "deployment", "orphan").Err)
+	assert.Equal(t, 2, ns.scanJSON(flag).ExitCode, "nothing is broken, but the records could not be read")
 }
 
 func (r recordsStack) firstIncident(t *testing.T) {

@@ -5,8 +5,6 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"runnergate.io/runnergate/internal/forge"
-	"runnergate.io/runnergate/internal/policy"
 	"runnergate.io/runnergate/internal/source/cluster"
 	"runnergate.io/runnergate/internal/source/installed"
 )
@@ -21,7 +19,7 @@ type liveCluster struct {
 
 // connectWith reads the configuration from a file or, with no file, from the install.
 func (k kubeFlags) connectWith(ctx context.Context, configFile string) (*liveCluster, error) {
-	local, _, err := loadPolicy(configFile)
+	local, err := loadConfig(configFile)
 	if err != nil {
 		return nil, err
 	}
@@ -29,9 +27,7 @@ func (k kubeFlags) connectWith(ctx context.Context, configFile string) (*liveClu
 	if err != nil {
 		return nil, err
 	}
-	if local.Config != nil {
-		live.setup = installed.Local(local.Config)
-	} else {
+	if live.setup = installed.Local(local); local == nil {
 		live.setup = installed.Load(ctx, live.reader)
 	}
 	return live, nil
@@ -45,14 +41,4 @@ func (k kubeFlags) connectLive() (*liveCluster, error) {
 	cfg, _ := k.restConfig() // connect has reported any error
 	reader, err := client.New(cfg, client.Options{})
 	return &liveCluster{api: api, reader: reader, namespace: namespace}, err
-}
-
-// policy has no forges if there is no configuration.
-func (l *liveCluster) policy() (policy.Policy, *forge.Set, error) {
-	if l.setup.Config == nil {
-		return policy.Policy{}, nil, nil
-	}
-	forges, outOfReach, err := l.setup.Connect(l.setup.Config.Forges)
-	return policy.Policy{Config: l.setup.Config, Sources: policy.Sources{Forges: forges}, OutOfReach: outOfReach},
-		forges, err
 }

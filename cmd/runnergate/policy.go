@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 
 	"k8s.io/client-go/util/cert"
@@ -16,17 +15,29 @@ import (
 // maxCABytes keeps a CA well under what one environment variable can hold.
 const maxCABytes = 32 << 10
 
-// loadPolicy reads the configuration and its credentials, and dials nothing. With no file, the policy has no forges.
-func loadPolicy(file string) (policy.Policy, *forge.Set, error) {
+// loadConfig returns nil if no file is named.
+func loadConfig(file string) (*config.Config, error) {
 	if file == "" {
-		return policy.Policy{}, nil, nil
+		return nil, nil
 	}
 	cfg, err := config.Load(file)
 	if err != nil {
+		return nil, err
+	}
+	if err := policy.CheckOverrides(cfg); err != nil {
+		return nil, fmt.Errorf("config %s: %w", file, err)
+	}
+	return cfg, nil
+}
+
+// loadPolicy reads the configuration and its credentials, and dials nothing. With no file, the policy has no forges.
+func loadPolicy(file string) (policy.Policy, *forge.Set, error) {
+	cfg, err := loadConfig(file)
+	if cfg == nil {
 		return policy.Policy{}, nil, err
 	}
 	forges, err := connect.All(cfg.Forges)
-	if err = errors.Join(policy.CheckOverrides(cfg), err); err != nil {
+	if err != nil {
 		return policy.Policy{}, nil, fmt.Errorf("config %s: %w", file, err)
 	}
 	return policy.Policy{Config: cfg, Sources: policy.Sources{Forges: forges, ForgeCA: forgeCAs(cfg.Forges)}}, forges, nil

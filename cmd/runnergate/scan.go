@@ -24,7 +24,7 @@ your own kubeconfig, and needs no install, label or configuration. It asks the f
 configuration if you may read that and its credentials.
 
 Exit codes: 0 clean or only advice, 1 a runner is broken or would be refused, or a volume is stranded,
-2 could not check and found nothing broken.`,
+2 nothing is known to be broken, but something could not be read, such as logs or a forge's records.`,
 		Example: `  runnergate scan -A
   runnergate scan -n ci --config runnergate.yaml   # ask this file's forges
   runnergate scan -A -o json`,
@@ -42,27 +42,28 @@ Exit codes: 0 clean or only advice, 1 a runner is broken or would be refused, or
 		if err != nil {
 			return err
 		}
-		p, forges, err := live.policy()
-		if err != nil {
-			return err
-		}
-		api, usual := live.api, live.namespace
-		scanner, erase := scan.Scanner{API: api, Policy: p, SearchEverything: true, Cleanup: *cleanup}, func() {}
-		if forges != nil {
-			store := &records.Store{ConfigMaps: api.CoreV1().ConfigMaps(cmp.Or(live.setup.Namespace, *ownNamespace))}
+		setup, erase := &live.setup, func() {}
+		scanner := scan.Scanner{API: live.api, SearchEverything: true, Cleanup: *cleanup}
+		if setup.Config != nil {
+			forges, err := setup.Connect(setup.Config.Forges)
+			if err != nil {
+				return err
+			}
+			scanner.Policy.Config, scanner.Policy.Forges, scanner.Policy.OutOfReach = setup.Config, forges, setup.OutOfReach
+			store := &records.Store{ConfigMaps: live.api.CoreV1().ConfigMaps(cmp.Or(setup.Namespace, *ownNamespace))}
 			scanner.Records = &records.Source{Forges: forges, Store: store}
 		}
 		if isTerminal(cmd.ErrOrStderr()) {
 			scanner.Progress, erase = showProgress(cmd.ErrOrStderr())
 		}
-		selection := cluster.Selection{All: *all, Namespaces: []string{cmp.Or(*namespace, usual)}}
+		selection := cluster.Selection{All: *all, Namespaces: []string{cmp.Or(*namespace, live.namespace)}}
 		result, err := scanner.Take(cmd.Context(), selection)
 		erase()
 		if err != nil {
 			return err
 		}
 		out := result.Report(selection)
-		out.Notes = slices.Concat(live.setup.Problems, out.Notes)
+		out.Notes, out.Incomplete = slices.Concat(setup.Problems, out.Notes), out.Incomplete || setup.Failed
 		return output.print(cmd, out, true)
 	}
 	return cmd

@@ -11,6 +11,7 @@ import (
 	"runnergate.io/runnergate/internal/config"
 	"runnergate.io/runnergate/internal/facts"
 	"runnergate.io/runnergate/internal/forge"
+	"runnergate.io/runnergate/internal/memo"
 	"runnergate.io/runnergate/internal/policy"
 	"runnergate.io/runnergate/internal/report"
 	"runnergate.io/runnergate/internal/runner"
@@ -29,7 +30,8 @@ type Adopter struct {
 	// WritesGrants replaces the setup's grants with the least that the runners need. Otherwise they are the user's.
 	WritesGrants bool
 
-	forges *forge.Set // with every scope granted
+	forges    *forge.Set // with every scope granted
+	workloads memo.Map[*facts.Subject, *workload]
 }
 
 // Plan is what adopt found.
@@ -86,23 +88,22 @@ func (a *Adopter) Plan(ctx context.Context, selection cluster.Selection) (*Plan,
 	return plan, a.tryCredentials(ctx, plan)
 }
 
-// scan runs the pipeline with every scope granted, and every address that a runner uses taken for the forge's.
+// prepare has the scan grant every scope, and take every address that a runner uses for the forge's.
+func (a *Adopter) prepare(scanner *scan.Scanner, roots []*cluster.Root) (err error) {
+	if scanner.Policy.Config, err = widen(a.Setup.Config, roots); err != nil {
+		return err
+	}
+	a.forges, err = a.Setup.Connect(scanner.Policy.Config.Forges)
+	scanner.Policy.Forges = a.forges
+	scanner.Records = &records.Source{Forges: a.forges, Store: &records.Store{}, HoldsToken: a.slotHoldsToken}
+	return err
+}
+
 func (a *Adopter) scan(ctx context.Context, plan *Plan) error {
-	first, err := scan.Scanner{API: a.API, Policy: policy.Policy{Config: withoutRules}}.Take(ctx, plan.selection)
-	if err != nil {
-		return err
+	scanner := scan.Scanner{
+		API: a.API, Policy: policy.Policy{Config: a.Setup.Config, OutOfReach: a.Setup.OutOfReach},
+		SearchEverything: true, KeepScripts: true, Prepare: a.prepare,
 	}
-	wide, err := widen(a.Setup.Config, first.Evaluations)
-	if err != nil {
-		return err
-	}
-	p := policy.Policy{Config: wide}
-	if a.forges, p.OutOfReach, err = a.Setup.Connect(wide.Forges); err != nil {
-		return err
-	}
-	p.Forges = a.forges
-	source := &records.Source{Forges: a.forges, Store: &records.Store{}, HoldsToken: a.slotHoldsToken}
-	scanner := scan.Scanner{API: a.API, Policy: p, SearchEverything: true, KeepScripts: true, Records: source}
 	result, err := scanner.Take(ctx, plan.selection)
 	if err != nil {
 		return err
@@ -112,8 +113,8 @@ func (a *Adopter) scan(ctx context.Context, plan *Plan) error {
 	}
 	for _, e := range result.Evaluations {
 		if e.Subject.Volume == nil && !e.Subject.IsClaim() {
-			w := &workload{Subject: e.Subject, scanned: e, files: a.filesOf(ctx, e.Subject)}
-			w.detailed = runner.ReadWith(w.Object, w.files)
+			w := a.workloadOf(ctx, e.Subject)
+			w.scanned = e
 			plan.workloads = append(plan.workloads, w)
 		}
 	}

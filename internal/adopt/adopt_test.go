@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
 	"runnergate.io/runnergate/internal/facts"
@@ -45,7 +46,7 @@ func workloadOf(t *testing.T, manifest string, configMap map[string]string) *wor
 	require.NoError(t, err)
 	var o object.Object
 	require.NoError(t, json.Unmarshal(text, &o))
-	files := &namespaceFiles{configMap: func(string) map[string]string { return configMap }}
+	files := &namespaceFiles{configMap: func(string) *corev1.ConfigMap { return &corev1.ConfigMap{Data: configMap} }}
 	return &workload{
 		Subject: &facts.Subject{Workload: runner.Read(&o)}, detailed: runner.ReadWith(&o, files), files: files,
 		patch: patch{annotations: map[string]string{object.ScopeAnnotation: "acme"}},

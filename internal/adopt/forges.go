@@ -11,20 +11,10 @@ import (
 	"runnergate.io/runnergate/internal/facts"
 	"runnergate.io/runnergate/internal/forge"
 	"runnergate.io/runnergate/internal/forge/connect"
-	"runnergate.io/runnergate/internal/policy"
-	"runnergate.io/runnergate/internal/rule"
 	"runnergate.io/runnergate/internal/runner"
 	"runnergate.io/runnergate/internal/scope"
+	"runnergate.io/runnergate/internal/source/cluster"
 )
-
-// withoutRules makes a scan list the workloads and gather nothing about them.
-var withoutRules = func() *config.Config {
-	cfg := &config.Config{Rules: map[string]config.Override{}}
-	for _, r := range rule.All {
-		cfg.Rules[r.ID] = config.Off
-	}
-	return cfg
-}()
 
 // Discover returns a configuration for the forge at a URL, whose type it finds out.
 func Discover(ctx context.Context, url, tokenFile string) (*config.Config, error) {
@@ -74,19 +64,19 @@ func everything(t scope.ForgeType) []config.Grant {
 }
 
 // widen is for looking only: place decides which of the added addresses are proven.
-func widen(cfg *config.Config, scanned []policy.Evaluation) (*config.Config, error) {
+func widen(cfg *config.Config, roots []*cluster.Root) (*config.Config, error) {
 	forges := slices.Clone(cfg.Forges)
 	for i := range forges {
 		f := &forges[i]
 		f.Grants = slices.Concat(everything(f.Type), f.Grants)
-		for _, e := range scanned {
-			if !e.Subject.IsRunner() || !facts.FitsFlavor(e.Subject.Workload, cfg.Directory[i]) {
+		for _, root := range roots {
+			if !root.IsRunner() || !facts.FitsFlavor(root.Workload, cfg.Directory[i]) {
 				continue
 			}
-			if alias := unknownAddress(e.Subject.Workload, cfg); alias != "" {
+			if alias := unknownAddress(root.Workload, cfg); alias != "" {
 				f.Aliases = with(f.Aliases, alias)
 			}
-			if written := e.Subject.Binding.Scope; written.Level == scope.Enterprise && f.Type == scope.GitHub {
+			if written := facts.Bind(root.Workload, nil).Scope; written.Level == scope.Enterprise && f.Type == scope.GitHub {
 				f.Grants[0].Scopes = with(f.Grants[0].Scopes, written.String())
 			}
 		}

@@ -2,6 +2,7 @@ package adopt
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -17,11 +18,7 @@ import (
 
 // judge finds what enforcement would refuse: of each workload as it is now, and with its patch.
 func (a *Adopter) judge(ctx context.Context, plan *Plan) error {
-	p := policy.Policy{Config: plan.config, Sources: policy.Sources{Forges: a.forges}}
-	var err error
-	if _, p.OutOfReach, err = a.Setup.Connect(plan.config.Forges); err != nil {
-		return err
-	}
+	p := policy.Policy{Config: plan.config, Sources: policy.Sources{Forges: a.forges}, OutOfReach: a.Setup.OutOfReach}
 	var subjects []*facts.Subject
 	for _, w := range plan.workloads {
 		subjects = append(subjects, p.Resolve(w.Workload), p.Resolve(w.patched()))
@@ -58,8 +55,9 @@ func (p *Plan) judge(w *workload, now, patched policy.Evaluation) {
 	if missing, reason := patched.Subject.Unknown(facts.Forge); missing != 0 {
 		p.unchecked = append(p.unchecked, name+" could not be checked: "+reason+".")
 	}
-	if _, reason := w.Unknown(facts.Records); !w.placed() && reason != "" && reason != records.ErrAmbiguous.Error() {
-		p.unchecked = append(p.unchecked, name+" could not be looked for on the forge: "+reason+".")
+	// The search covers every scope, so few credentials may read them all. tryCredentials names the missing rights.
+	if err := w.WhyUnknown(facts.Records); !w.placed() && forge.CauseOf(err) != "" && !errors.Is(err, records.ErrSkipped) {
+		p.unchecked = append(p.unchecked, name+" could not be looked for on the forge: "+phrase.Line(err.Error())+".")
 	}
 	if w.IsRunner() && w.files.err != nil {
 		w.patch = patch{}
@@ -86,7 +84,7 @@ func denials(results []rule.Result) []rule.Finding {
 // tryCredentials asks for the token of every scope that a runner will be given one for.
 func (a *Adopter) tryCredentials(ctx context.Context, plan *Plan) error {
 	for _, f := range a.Setup.Config.Forges {
-		if a.Setup.Files[f.Name] == nil {
+		if slices.Contains(a.Setup.OutOfReach, f.Name) {
 			continue
 		}
 		var scopes []string
@@ -99,7 +97,7 @@ func (a *Adopter) tryCredentials(ctx context.Context, plan *Plan) error {
 			lost = lost || w.CanLearn() && len(w.PodsWhere((*facts.Pod).Running)) > 0 && w.PossibleForges().Named(f.Name) != nil
 		}
 		f.Grants = []config.Grant{{Scopes: scopes}}
-		set, _, err := a.Setup.Connect([]config.Forge{f})
+		set, err := a.Setup.Connect([]config.Forge{f})
 		if err != nil {
 			return err
 		}

@@ -69,5 +69,5 @@ func (w *workload) whyUnbound() string {
 	case len(w.PodsWhere((*facts.Pod).Running)) == 0:
 		return "it has no running pod, whose name would lead to its record on the forge"
 	}
-	return "no scope that the credential can list has a record with its name"
+	return "its record was not looked for on the forge"
 }

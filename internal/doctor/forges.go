@@ -60,14 +60,14 @@ func checkInstalledForge(ctx context.Context, s *installed.Server, f config.Forg
 	fromInside := fmt.Sprintf("check it from the server's pod: kubectl -n %s exec deployment/%s -- "+
 		"/runnergate doctor --forges-only --config '%s'",
 		s.Deployment.Namespace, s.Deployment.Name, strings.ReplaceAll(s.Flag("config"), "'", `'\''`))
-	readFile, err := s.Credentials(ctx, f)
+	files, err := s.Credentials(ctx, f)
 	if unread, ok := errors.AsType[*fs.PathError](err); ok {
 		return Report{forgeCheck(f).unreadable(unread.Path, unread.Err,
 			"create it, or correct the name or key that the forge is given", fromInside)}
 	} else if err != nil {
 		return Report{forgeCheck(f).result(Unchecked, "%v", err).fix("%s", fromInside)}
 	}
-	report := diagnose(ctx, f, readFile)
+	report := diagnose(ctx, f, files.Read)
 	if first := &report[0]; first.Status == Unchecked {
 		first.Fix = "the server may still reach it, so " + fromInside
 	}

@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"errors"
 	"regexp"
 
 	"runnergate.io/runnergate/internal/object"
@@ -28,7 +29,7 @@ func (s *Subject) MarkPlaceholders() {
 
 // MarkPlaceholder records one place that holds a placeholder.
 func (s *Subject) MarkPlaceholder(where string, decidesBinding bool) {
-	s.MarkUnknown(Values, "it holds a ${...} placeholder: "+where)
+	s.MarkUnknown(Values, errors.New("it holds a ${...} placeholder: "+where))
 	if b := s.Binding; decidesBinding {
 		s.Binding = Binding{Scope: b.Scope, Declared: b.Declared, Field: b.Field}
 	}

@@ -86,20 +86,30 @@ type Subject struct {
 
 // gap records that a source gave no answer.
 type gap struct {
-	kinds  Kinds
-	reason string
+	kinds Kinds
+	cause error
 }
 
-// MarkUnknown records that facts could not be had. The reason is a clause that is safe to print.
-func (s *Subject) MarkUnknown(kinds Kinds, reason string) {
-	s.gaps = append(s.gaps, gap{kinds, reason})
+// MarkUnknown records that facts could not be had. The cause's text is a clause that is safe to print.
+func (s *Subject) MarkUnknown(kinds Kinds, cause error) {
+	s.gaps = append(s.gaps, gap{kinds, cause})
+}
+
+// WhyUnknown joins the causes for which any of the kinds could not be had.
+func (s *Subject) WhyUnknown(among Kinds) (causes error) {
+	for _, g := range s.gaps {
+		if g.kinds&among != 0 {
+			causes = errors.Join(causes, g.cause)
+		}
+	}
+	return causes
 }
 
 // Unknown returns those of the kinds that could not be had, and the first reason.
 func (s *Subject) Unknown(among Kinds) (unknown Kinds, reason string) {
 	for _, g := range s.gaps {
 		if g.kinds&among != 0 {
-			unknown, reason = unknown|g.kinds&among, cmp.Or(reason, g.reason)
+			unknown, reason = unknown|g.kinds&among, cmp.Or(reason, g.cause.Error())
 		}
 	}
 	return unknown, reason

@@ -48,7 +48,7 @@ func (p *Policy) gather(ctx context.Context, s *facts.Subject, wanted facts.Kind
 			continue
 		}
 		if err := g.gather(p, ctx, s); err != nil {
-			s.MarkUnknown(g.kind, err.Error())
+			s.MarkUnknown(g.kind, err)
 		}
 	}
 }
@@ -58,7 +58,7 @@ func (p *Policy) gatherAnswer(ctx context.Context, s *facts.Subject) error {
 	case !s.CanLearn():
 	case p.Records != nil:
 		if err := p.Records.Place(ctx, s); err != nil {
-			s.MarkUnknown(facts.Records|facts.Queue, err.Error())
+			s.MarkUnknown(facts.Records|facts.Queue, err)
 		}
 	case p.Memory != nil: // admission makes no call for a learned scope
 		p.Memory.Recall(s)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"runnergate.io/runnergate/internal/facts"
+	"runnergate.io/runnergate/internal/forge"
 	"runnergate.io/runnergate/internal/phrase"
 	"runnergate.io/runnergate/internal/policy"
 	"runnergate.io/runnergate/internal/rule"
@@ -21,7 +22,7 @@ type Report struct {
 	// Exceptions is left out of the JSON if there are none.
 	Exceptions []Exception `json:"exceptions,omitempty"`
 
-	// Incomplete is set if some input could not be read, a forge gave no answer, or pods could not be listed.
+	// Incomplete is set if something could not be read from the input, the cluster or a forge.
 	Incomplete bool `json:"-"`
 	// Notes say what was not checked, a line each.
 	Notes []string `json:"-"`
@@ -103,6 +104,8 @@ func (r *Report) Add(e policy.Evaluation, source Source) {
 			unfilled = result.Reason
 		case result.Outcome == rule.Unknown && result.Missing&(facts.Forge|facts.Status) != 0:
 			r.Incomplete = true
+		case result.Outcome == rule.Unknown && source == nil && forge.CauseOf(e.Subject.WhyUnknown(result.Missing)) != "":
+			r.Incomplete = true // a call failed, whereas an ambiguous record has been read
 		}
 	}
 	if unfilled != "" {
@@ -137,6 +140,15 @@ func runnerOf(e policy.Evaluation) Runner {
 	}
 	r.broken = e.Has(rule.Deny) || e.Has(rule.Report)
 	return r
+}
+
+// EditRemedies replaces the text of each remedy, for every format.
+func (r *Report) EditRemedies(edit func(string) string) {
+	for i := range r.Findings {
+		f := &r.Findings[i]
+		f.Remedy = edit(f.Remedy)
+		f.source.Remedy = f.Remedy
+	}
 }
 
 // Fail notes something that could not be checked, and so makes the exit code 2.

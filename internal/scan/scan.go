@@ -4,6 +4,7 @@ package scan
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -33,6 +34,8 @@ type Scanner struct {
 	Records          *records.Source
 	// Cleanup adds the clean-up list to runners whose scope may be gone, but is not known.
 	Cleanup bool
+	// Prepare, if set, may change the policy and the records once the workloads are listed. The rules must stay the same.
+	Prepare func(*Scanner, []*cluster.Root) error
 	// Progress, if set, is called at each step.
 	Progress func(step string)
 }
@@ -65,6 +68,11 @@ func (s Scanner) Take(ctx context.Context, selection cluster.Selection) (*Result
 	storageErr := snapshot.ListStorage(ctx, s.Policy.Wanted())
 	if err := cmp.Or(lists.Wait(), storageErr); err != nil {
 		return nil, err
+	}
+	if s.Prepare != nil {
+		if err := s.Prepare(&s, roots); err != nil {
+			return nil, err
+		}
 	}
 	reader := &logs.Reader{Pods: s.API.CoreV1(), Note: snapshot.Note, Rotation: s.Rotation}
 	s.connect(snapshot, reader)
@@ -114,7 +122,7 @@ func (s *Scanner) subjects(ctx context.Context, snapshot *cluster.Snapshot, root
 		subject.WantsCleanup = s.Cleanup && !subject.Binding.Granted
 		if snapshot.Forbidden(object.KindPod) ||
 			root.Kind == object.KindScaleSet && snapshot.Forbidden(object.KindEphemeralRunner) {
-			subject.MarkUnknown(facts.Status, "its pods could not be listed")
+			subject.MarkUnknown(facts.Status, errors.New("its pods could not be listed"))
 		}
 		subjects = append(subjects, subject)
 	}
@@ -127,7 +135,7 @@ func (s *Scanner) subjects(ctx context.Context, snapshot *cluster.Snapshot, root
 		snapshot.EachStranded(ctx, func(v *facts.StrandedVolume, unknown error) {
 			subject := s.Policy.Resolve(nil)
 			if subject.Volume = v; unknown != nil {
-				subject.MarkUnknown(facts.Stranded, unknown.Error())
+				subject.MarkUnknown(facts.Stranded, unknown)
 			}
 			subjects = append(subjects, subject)
 		})
@@ -149,6 +157,9 @@ func (r *Result) Report(selection cluster.Selection) *report.Report {
 	if len(r.Unread) > 0 {
 		out.Notes = append(out.Notes, "Could not see: "+strings.Join(r.Unread, ", ")+".")
 	}
+	// Volumes are in no namespace, and no runner's health depends on them, so a tenant's scan can be clean without them.
+	onlyVolumes := len(r.Unread) == 1 && r.Forbidden(object.KindVolume)
+	out.Incomplete = out.Incomplete || len(r.Unread) > 0 && !onlyVolumes
 	if len(out.Runners) == 0 && !selection.All {
 		where := phrase.Line(strings.Join(selection.Namespaces, ", "))
 		out.Notes = append(out.Notes, "No runners in namespace "+where+". Use -A to scan all of them.")

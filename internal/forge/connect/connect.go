@@ -23,11 +23,11 @@ func AllFrom(forges []config.Forge, readFile func(path string) ([]byte, error)) 
 	var members []forge.Member
 	var problems []error
 	for i, cfg := range forges {
-		member, err := One(cfg, readFile)
+		driver, err := newDriver(cfg, readFile)
 		if err != nil {
 			problems = append(problems, fmt.Errorf("forges[%d].%w", i, err))
 		}
-		members = append(members, member)
+		members = append(members, forge.Member{Name: cfg.Name, Driver: driver, Grants: patterns(cfg.Grants)})
 	}
 	if len(problems) > 0 {
 		return nil, errors.Join(problems...)
@@ -35,18 +35,13 @@ func AllFrom(forges []config.Forge, readFile func(path string) ([]byte, error)) 
 	return forge.NewSet(time.Now, members...), nil
 }
 
-// One checks a forge's files, which readFile reads.
-func One(cfg config.Forge, readFile func(path string) ([]byte, error)) (forge.Member, error) {
-	driver, err := newDriver(cfg, func(path string) transport.File {
+func newDriver(cfg config.Forge, readFile func(path string) ([]byte, error)) (forge.Driver, error) {
+	file := func(path string) transport.File {
 		if path == "" {
 			return nil
 		}
 		return func() ([]byte, error) { return readFile(path) }
-	})
-	return forge.Member{Name: cfg.Name, Driver: driver, Grants: patterns(cfg.Grants)}, err
-}
-
-func newDriver(cfg config.Forge, file func(path string) transport.File) (forge.Driver, error) {
+	}
 	network, err := transport.ReloadingNetwork(file(cfg.CAFile))
 	if err != nil {
 		return nil, fmt.Errorf("caFile: %w", err)

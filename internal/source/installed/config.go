@@ -2,10 +2,11 @@ package installed
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"slices"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -25,11 +26,18 @@ func (s *Server) Config(ctx context.Context) (*config.Config, error) {
 	return config.Parse(text)
 }
 
-// Credentials reads a forge's files, and returns them as a function like os.ReadFile. The error is an fs.PathError
-// if one could not be read. Outside the cluster, a Service's address could lead to another machine, which must not
-// get the credential, so that is an error too.
-func (s *Server) Credentials(ctx context.Context, f config.Forge) (func(string) ([]byte, error), error) {
-	names, files := []string{f.TokenFile, f.CAFile}, map[string][]byte{}
+// Files are the contents of some of the server's files, by path.
+type Files map[string][]byte
+
+// Read is like os.ReadFile.
+func (f Files) Read(path string) ([]byte, error) { return f[path], nil }
+
+var errInside = errors.New("can be reached only from inside the cluster")
+
+// Credentials reads a forge's files. The error is an fs.PathError if one could not be read. Outside the cluster,
+// a Service's address could lead to another machine, which must not get the credential, so that is an error too.
+func (s *Server) Credentials(ctx context.Context, f config.Forge) (Files, error) {
+	names, files := []string{f.TokenFile, f.CAFile}, Files{}
 	if f.App != nil {
 		names = append(names, f.App.PrivateKeyFile)
 	}
@@ -43,9 +51,9 @@ func (s *Server) Credentials(ctx context.Context, f config.Forge) (func(string) 
 	if inside, err := IsService(ctx, s.reader, f.URL); err != nil {
 		return nil, fmt.Errorf("cannot find out whether %s is inside the cluster: %w", f.URL, err)
 	} else if inside {
-		return nil, fmt.Errorf("%s can be reached only from inside the cluster", f.URL)
+		return nil, fmt.Errorf("%s %w", f.URL, errInside)
 	}
-	return func(file string) ([]byte, error) { return files[file], nil }, nil
+	return files, nil
 }
 
 // Setup is a configuration with its credentials, from an install or from local files.
@@ -54,20 +62,18 @@ type Setup struct {
 	Namespace string         // of the install; empty for local files
 	// PrivateImage is set if the install needs a pull secret, which a runner may lack.
 	PrivateImage bool
-	// Files reads the credentials of each forge that can be asked from here, by the forge's name.
-	Files map[string]func(string) ([]byte, error)
+	// OutOfReach names the forges that cannot be asked from here.
+	OutOfReach []string
 	// Problems say what could not be used, a sentence each.
 	Problems []string
+	// Failed is set if one of them is a fault, and not due to the user's rights or to being outside the cluster.
+	Failed bool
+
+	readFile func(string) ([]byte, error)
 }
 
 // Local returns the setup of a configuration whose files are on this machine.
-func Local(cfg *config.Config) Setup {
-	setup := Setup{Config: cfg, Files: map[string]func(string) ([]byte, error){}}
-	for _, f := range cfg.Forges {
-		setup.Files[f.Name] = config.ReadFile
-	}
-	return setup
-}
+func Local(cfg *config.Config) Setup { return Setup{Config: cfg, readFile: config.ReadFile} }
 
 // Load returns as much of the installed setup as the user may read, and this machine can reach.
 func Load(ctx context.Context, reader client.Reader) (setup Setup) {
@@ -76,30 +82,35 @@ func Load(ctx context.Context, reader client.Reader) (setup Setup) {
 		setup.Config, err = s.Config(ctx)
 	}
 	if err != nil && (s != nil || !apierrors.IsForbidden(err)) { // most users may not look for an install
-		setup.Problems = append(setup.Problems, phrase.Line("The installed configuration is not used: "+err.Error()+"."))
+		setup.addProblem("The installed configuration is not used", err)
 	}
 	if setup.Config == nil {
 		return setup
 	}
-	setup.Namespace, setup.Files = s.Deployment.Namespace, map[string]func(string) ([]byte, error){}
+	all := Files{}
+	setup.Namespace, setup.readFile = s.Deployment.Namespace, all.Read
 	setup.PrivateImage = len(s.Deployment.Spec.Template.Spec.ImagePullSecrets) > 0
 	for _, f := range setup.Config.Forges {
-		readFile, err := s.Credentials(ctx, f)
+		files, err := s.Credentials(ctx, f)
 		if err == nil {
-			err = reach(ctx, f, readFile)
+			err = reach(ctx, f, files)
 		}
-		if err != nil {
-			setup.Problems = append(setup.Problems, phrase.Line("Forge "+f.Name+" is not asked: "+err.Error()+"."))
-			continue
+		if maps.Copy(all, files); err != nil {
+			setup.addProblem("Forge "+f.Name+" is not asked", err)
+			setup.OutOfReach = append(setup.OutOfReach, f.Name)
 		}
-		setup.Files[f.Name] = readFile
 	}
 	return setup
 }
 
+func (s *Setup) addProblem(effect string, err error) {
+	s.Problems = append(s.Problems, phrase.Line(effect+": "+err.Error()+"."))
+	s.Failed = s.Failed || !apierrors.IsForbidden(err) && !errors.Is(err, errInside)
+}
+
 // reach fails if this machine gets no answer from the forge. A refused credential is for the rules to report.
-func reach(ctx context.Context, f config.Forge, readFile func(string) ([]byte, error)) error {
-	set, err := connect.AllFrom([]config.Forge{f}, readFile)
+func reach(ctx context.Context, f config.Forge, files Files) error {
+	set, err := connect.AllFrom([]config.Forge{f}, files.Read)
 	if err != nil {
 		return err
 	}
@@ -110,20 +121,8 @@ func reach(ctx context.Context, f config.Forge, readFile func(string) ([]byte, e
 	return nil
 }
 
-// Connect joins those of the forges that can be asked, and names the others. They may differ from the setup's
-// own in their aliases and grants.
-func (s Setup) Connect(forges []config.Forge) (set *forge.Set, outOfReach []string, err error) {
-	var members []forge.Member
-	for _, f := range forges {
-		if s.Files[f.Name] == nil {
-			outOfReach = append(outOfReach, f.Name)
-			continue
-		}
-		member, err := connect.One(f, s.Files[f.Name])
-		if err != nil {
-			return nil, nil, fmt.Errorf("forge %s: %w", f.Name, err)
-		}
-		members = append(members, member)
-	}
-	return forge.NewSet(time.Now, members...), outOfReach, nil
+// Connect joins those of the forges that can be asked. They may differ from the setup's in their aliases and grants.
+func (s *Setup) Connect(forges []config.Forge) (*forge.Set, error) {
+	outOfReach := func(f config.Forge) bool { return slices.Contains(s.OutOfReach, f.Name) }
+	return connect.AllFrom(slices.DeleteFunc(slices.Clone(forges), outOfReach), s.readFile)
 }

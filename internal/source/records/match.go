@@ -69,12 +69,7 @@ func (p *Pass) AddRecords(ctx context.Context, s *facts.Subject) error {
 	}
 	p.remember(s, func(e *entry) { e.Records = track(s, e.Records, matched) })
 	p.addStale(ctx, s)
-	if !s.Binding.Learned && !s.Written.Polled && s.ForgeStatus() == facts.Unlisted {
-		if found, _ := p.find(ctx, s); found.isMove() && found.info.Canonical != s.Answer.Canonical {
-			s.Elsewhere = found.info.Canonical
-		}
-	}
-	return unknown
+	return cmp.Or(p.addElsewhere(ctx, s), unknown)
 }
 
 // nameIn returns a pod's name. If the scope has no such record, the log is asked whether the manifest is right.

@@ -1,6 +1,7 @@
 package records
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -9,10 +10,16 @@ import (
 	"runnergate.io/runnergate/internal/scope"
 )
 
-// ErrAmbiguous is the one reason for not placing a runner that is no failure to read.
-var ErrAmbiguous = errors.New("several runners have its name, so its scope is ambiguous")
+// ErrSkipped marks a search that went on without a scope. The forge's error is wrapped with it.
+var ErrSkipped = errors.New("a granted scope could not be searched")
 
-var errSearching = errors.New("the forge is still being searched for its scope")
+// The reasons for not placing a runner that are no failure to read.
+var (
+	errSearching = errors.New("the forge is still being searched for its scope")
+	errNotFound  = errors.New("its record was not found in the scopes that were searched")
+	errAmbiguous = errors.New("several runners have its name, so its scope is ambiguous")
+	errOffline   = errors.New("only an offline record has its name, and that may be another runner's")
+)
 
 // Place implements policy.Records. It binds a runner that names no scope to the one that it is registered in.
 func (p *Pass) Place(ctx context.Context, s *facts.Subject) error {
@@ -30,7 +37,7 @@ func (p *Pass) Place(ctx context.Context, s *facts.Subject) error {
 	gone := errors.Is(lookupErr, scope.ErrMissing)
 	if f == nil || gone || lookupErr == nil && p.hasLeft(ctx, s, f, info) {
 		found, err := p.find(ctx, s)
-		if f == nil && found.forge != nil || found.isMove() {
+		if found.forge != nil {
 			f, remembered, gone, lookupErr = found.forge, found.info.Canonical, false, nil
 		} else if f == nil {
 			return err
@@ -48,47 +55,66 @@ func (p *Pass) hasLeft(ctx context.Context, s *facts.Subject, f *scope.KnownForg
 		return false
 	}
 	all, err := p.recordsOf(ctx, f.Name, info)
-	return err == nil && !slices.ContainsFunc(pods, func(pod *facts.Pod) bool {
-		return lists(own(all, info), p.nameOf(pod).text)
-	})
+	if err != nil {
+		return false
+	}
+	if p.Watching && info.Canonical.Level == scope.Instance { // scan relies on what the watcher has stored
+		if below, _ := p.scopeBelow(ctx, s, f, own(all, info)); !below.IsZero() {
+			return true
+		}
+	}
+	return !slices.ContainsFunc(pods, func(pod *facts.Pod) bool { return lists(own(all, info), p.nameOf(pod).text) })
 }
 
 // find searches the scopes that the namespace is granted for the runner's pods.
-// The hit is zero unless exactly one scope fits.
+// The hit is zero unless exactly one scope fits beyond doubt. If a pod is running, the error then says why.
 func (p *Pass) find(ctx context.Context, s *facts.Subject) (hit, error) {
 	var names []name
 	for _, pod := range s.PodsWhere((*facts.Pod).Running) {
 		names = append(names, p.nameOf(pod))
 	}
-	if len(names) == 0 {
+	if len(names) == 0 || len(s.PossibleForges()) == 0 {
 		return hit{}, nil
 	}
 	var hits []hit
+	var skipped error
 	for _, f := range s.PossibleForges() {
 		found, err := p.hitsOn(ctx, f, s, names)
-		if err != nil {
+		if err != nil && !errors.Is(err, ErrSkipped) {
 			return hit{}, err
 		}
-		hits = append(hits, found...)
+		hits, skipped = append(hits, found...), cmp.Or(skipped, err)
+	}
+	found, err := p.choose(ctx, s, hits)
+	if err != nil {
+		return hit{}, cmp.Or(skipped, err)
+	}
+	return found, nil
+}
+
+// choose returns the hit that is the runner's own record, or says why none is known to be.
+func (p *Pass) choose(ctx context.Context, s *facts.Subject, hits []hit) (hit, error) {
+	if len(hits) == 0 {
+		return hit{}, errNotFound
 	}
 	if slices.ContainsFunc(hits, func(h hit) bool { return !h.offline }) {
 		hits = slices.DeleteFunc(hits, func(h hit) bool { return h.offline })
 	}
-	if len(hits) == 0 {
-		return hit{}, nil
-	}
-	unshared := slices.IndexFunc(hits, func(h hit) bool {
-		_, others := p.claimsOn(h.name.text, s, h.forge, h.info.Canonical)
-		return others == 0
-	})
-	if unshared >= 0 && inOneScope(hits) {
-		return hits[unshared], nil
+	doubt := errAmbiguous
+	for _, h := range hits {
+		switch _, others := p.claimsOn(h.name.text, s, h.forge, h.info.Canonical); {
+		case others > 0 || !inOneScope(hits):
+		case h.name.unique || !h.offline && !h.partial:
+			return h, nil
+		case h.offline: // a name such as runner-0 may be anyone's, or an earlier pod's
+			doubt = errOffline
+		}
 	}
 	hits = slices.DeleteFunc(hits, func(h hit) bool {
 		return p.HoldsToken == nil || !p.HoldsToken(ctx, s, scope.Target{Forge: h.forge.Name, Scope: h.info.Canonical})
 	})
 	if !inOneScope(hits) {
-		return hit{}, ErrAmbiguous
+		return hit{}, doubt
 	}
 	return hits[0], nil
 }

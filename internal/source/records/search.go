@@ -39,18 +39,25 @@ type hit struct {
 	info    scope.Info
 	name    name
 	offline bool
+	partial bool // as for the index that it is from
 }
 
-// isMove reports whether the hit outweighs a scope that is known already.
-// An offline record with a name such as runner-0 may be anyone's, or an earlier pod's.
-func (h hit) isMove() bool { return h.forge != nil && (!h.offline || h.name.unique) }
+// index is what a run has read.
+type index struct {
+	byName map[string][]location
+	// newest is the instance's highest ID before any scope was read. A later record may be of one that was read too early.
+	newest int64
+	// skipped says why a scope was not read. If that scope's list failed but is not refused, partial is set too.
+	skipped error
+	partial bool
+}
 
 // search reads the records of every scope that some patterns match. No forge can be asked for a runner by name.
 type search struct {
 	mu    sync.Mutex
-	index map[string][]location // by name, from the last complete run
-	asked map[types.UID]int     // the pass that began the first run for each workload
-	next  time.Time             // when a runner that has asked before may start another run
+	index index             // from the last finished run
+	asked map[types.UID]int // the pass that began the first run for each workload
+	next  time.Time         // when a runner that has asked before may start another run
 	delay time.Duration
 	run   *run // nil between runs
 	err   error
@@ -60,43 +67,48 @@ type search struct {
 
 // run is one reading of all the scopes.
 type run struct {
-	patterns []scope.Pattern // that are left: the instance last and, in a complete run, first
+	index
+	patterns []scope.Pattern // that are left: the instance first and last
 	cursor   forge.Cursor
 	scopes   []scope.Info
-	index    map[string][]location
 	failures int            // of the next scope
 	placed   map[int64]bool // the records that were found below the instance
 	// complete is set while every scope below the instance is being read. Gitea lists all records for the
 	// instance, and does not say whose they are, so a record is the instance's only if it is nobody else's.
 	complete bool
-	// newest is the highest ID before any scope was read. A later record may be of a scope that was read too early.
-	newest int64
+	// ordered is set if the instance is read before and after the other scopes.
+	ordered bool
 }
 
 // hitsOn returns the records of one forge that have the names. A search may be an hour old, so each is read again.
+// With ErrSkipped, it returns those of the other scopes.
 func (p *Pass) hitsOn(ctx context.Context, f *scope.KnownForge, s *facts.Subject, names []name) ([]hit, error) {
-	index, err := p.indexOf(ctx, f, s)
+	found, err := p.indexOf(ctx, f, s, 0)
 	var hits []hit
 	for _, n := range names {
-		for _, at := range index[n.text] {
+		for _, at := range found.byName[n.text] {
 			records, err := p.recordsOf(ctx, f.Name, at.info)
 			if err != nil && !errors.Is(err, forge.ErrNotFound) {
 				return nil, err
 			}
 			if i := slices.IndexFunc(records, func(r scope.Record) bool { return r.ID == at.id }); i >= 0 {
-				hits = append(hits, hit{forge: f, info: at.info, name: n, offline: records[i].Status == scope.Offline})
+				hits = append(hits, hit{f, at.info, n, records[i].Status == scope.Offline, found.partial})
 			}
 		}
 	}
-	return hits, err
+	return hits, cmp.Or(err, found.skipped)
 }
 
 // indexOf returns the records of the scopes that a runner's namespace is granted, and searches for them if that is due.
-func (p *Pass) indexOf(ctx context.Context, f *scope.KnownForge, s *facts.Subject) (map[string][]location, error) {
+// A record never changes its scope, so no search is due for a caller that wants one ID which the last one covered.
+func (p *Pass) indexOf(ctx context.Context, f *scope.KnownForge, s *facts.Subject, id int64) (index, error) {
 	patterns := f.PatternsFor(s.Metadata.Namespace)
 	se := p.searchFor(fmt.Sprint(f.Name, patterns))
 	se.mu.Lock()
 	defer se.mu.Unlock()
+	if id != 0 && id <= se.index.newest && se.index.skipped == nil {
+		return se.index, nil
+	}
 	isNew := se.asked[s.Metadata.UID] == 0
 	if se.run == nil && se.advanced != p.passes && (isNew || s.Now.After(se.next)) {
 		if se.delay = min(2*se.delay, maxDelay); isNew {
@@ -114,7 +126,7 @@ func (p *Pass) indexOf(ctx context.Context, f *scope.KnownForge, s *facts.Subjec
 		}
 	}
 	if asked := se.asked[s.Metadata.UID]; asked == 0 || asked > se.indexed {
-		return nil, cmp.Or(se.err, errSearching)
+		return index{}, cmp.Or(se.err, errSearching)
 	}
 	return se.index, nil // a finding stays while the search is repeated
 }
@@ -149,8 +161,9 @@ func newRun(patterns []scope.Pattern) *run {
 		return slices.ContainsFunc(patterns, func(p scope.Pattern) bool { return p.String() == glob })
 	}
 	slices.SortStableFunc(patterns, func(a, b scope.Pattern) int { return cmp.Compare(a.Level(), b.Level()) })
-	r := &run{patterns: patterns, index: map[string][]location{}, placed: map[int64]bool{}}
-	if r.complete = has("*") && has("*/*") && has("@instance"); r.complete {
+	r := &run{patterns: patterns, index: index{byName: map[string][]location{}}, placed: map[int64]bool{}}
+	r.complete = has("*") && has("*/*") && has("@instance")
+	if r.ordered = has("@instance") && len(patterns) > 1; r.ordered {
 		r.patterns = slices.Insert(patterns, 0, patterns[len(patterns)-1])
 	}
 	return r
@@ -175,10 +188,18 @@ func (p *Pass) advance(ctx context.Context, forgeName string, r *run) error {
 	return nil
 }
 
+// skip notes that the run goes on without some scopes. A lasting reason is one that a retry would not change.
+func (r *run) skip(reason error, lasting bool) {
+	if r.skipped == nil || !lasting {
+		r.skipped = fmt.Errorf("%w: %w", ErrSkipped, reason)
+	}
+	r.complete, r.partial = false, r.partial || !lasting
+}
+
 func (p *Pass) readPage(ctx context.Context, forgeName string, r *run) error {
 	page, err := p.Forges.Scopes(ctx, forgeName, r.patterns[0], r.cursor)
 	if forge.CauseOf(err) == forge.NotAllowed {
-		r.complete = false
+		r.skip(err, true)
 	} else if err != nil {
 		return err
 	}
@@ -190,7 +211,7 @@ func (p *Pass) readPage(ctx context.Context, forgeName string, r *run) error {
 
 func (p *Pass) readScope(ctx context.Context, forgeName string, r *run) error {
 	info, read := r.scopes[0], p.recordsOf
-	if r.complete { // the order matters, so a list from earlier in the pass will not do
+	if r.ordered { // a list from earlier in the pass will not do
 		read = p.Forges.Records
 	}
 	records, err := read(ctx, forgeName, info)
@@ -199,7 +220,9 @@ func (p *Pass) readScope(ctx context.Context, forgeName string, r *run) error {
 		if r.failures++; !lasting && r.failures < maxFailures {
 			return err
 		}
-		r.complete = r.complete && info.ActionsOff
+		if !info.ActionsOff { // otherwise no runner can work there
+			r.skip(err, lasting)
+		}
 	}
 	r.scopes, r.failures = r.scopes[1:], 0
 	isInstance := info.Canonical.Level == scope.Instance
@@ -209,7 +232,7 @@ func (p *Pass) readScope(ctx context.Context, forgeName string, r *run) error {
 			r.newest = max(r.newest, record.ID)
 		case !mayBeOthers || r.complete && !r.placed[record.ID] && record.ID <= r.newest:
 			r.placed[record.ID] = true
-			r.index[record.Name] = append(r.index[record.Name], location{info, record.ID})
+			r.byName[record.Name] = append(r.byName[record.Name], location{info, record.ID})
 		}
 	}
 	return nil
