@@ -259,7 +259,8 @@ func doctorReportsMisspeltLabels(p doctorInstall) {
 		kubectl label namespace value runnergate.io/mode=Enforced
 		kubectl label namespace key runnergate/mode=audit
 		kubectl annotate namespace annotation runnergate.io/mode=enforce`)
-	p.followFixes(p.expect(1, nil,
+	current := strings.TrimSpace(p.Kubectl(p.t.Context(), "", "config", "current-context").Stdout)
+	p.followFixes(p.expect(1, []string{"--context", current}, "fix: kubectl --context=\\S+ label namespace value",
 		`FAIL labels namespace value .*"Enforced"`, "FAIL labels namespace key .*runnergate/mode",
 		"FAIL labels namespace annotation .*not a label"))
 	p.expect(0, nil, "ok labels .*in enforce: 3, in audit: 2")

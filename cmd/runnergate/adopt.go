@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -51,7 +52,8 @@ Exit codes: 0 safe to enforce, 1 something blocks that, 2 could not check.`,
 		if err := plan.Write(*out); err != nil {
 			return err
 		}
-		return cmp.Or(forSameCluster(cmd, cmd.OutOrStdout(), plan.Print), exitWith(plan.ExitCode()))
+		_, err = fmt.Fprintln(cmd.OutOrStdout(), forSameCluster(cmd, plan.Text()))
+		return cmp.Or(err, exitWith(plan.ExitCode()))
 	}
 	return cmd
 }

@@ -32,6 +32,9 @@ Exit codes: 0 healthy or only advice, 1 a fault, 2 no fault found but something 
 		if err != nil {
 			return err
 		}
+		for i := range results {
+			results[i].Fix = forSameCluster(cmd, results[i].Fix)
+		}
 		return cmp.Or(results.Print(cmd.OutOrStdout()), exitWith(results.ExitCode()))
 	}
 	return cmd

@@ -39,6 +39,7 @@ func (o *outputFlag) Set(format string) error {
 
 // print puts the report on standard output and its notes on standard error, and returns its exit code.
 func (o *outputFlag) print(cmd *cobra.Command, r *report.Report, table bool) error {
+	r.EditRemedies(func(remedy string) string { return forSameCluster(cmd, remedy) })
 	var err error
 	switch out := cmd.OutOrStdout(); o.format {
 	case "json":
@@ -47,7 +48,7 @@ func (o *outputFlag) print(cmd *cobra.Command, r *report.Report, table bool) err
 		err = r.WriteSARIF(out, buildVersion())
 	default:
 		style := report.Style{Table: table, Colour: isTerminal(out) && os.Getenv("NO_COLOR") == ""}
-		err = forSameCluster(cmd, out, func(w io.Writer) error { return r.WriteText(w, style) })
+		err = r.WriteText(out, style)
 	}
 	if err != nil {
 		return err

@@ -1,40 +1,47 @@
 package main
 
 import (
-	"bytes"
-	"io"
+	"cmp"
+	"path/filepath"
 	"regexp"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"runnergate.io/runnergate/internal/phrase"
 )
 
-var commandStart = regexp.MustCompile(`(?m)^ +(kubectl|runnergate|helm) `)
+// commandStart matches a line as far as its first command, which starts the line or follows a colon, run or See.
+var commandStart = regexp.MustCompile(`(?m)^(?: *|.*?(?:: |\b[Rr]un |\bSee ))(?:` +
+	`(kubectl|helm) (?:-|[a-z]+ )|(runnergate) (?:scan|doctor|adopt)\b)`)
 
-// forSameCluster adds the flags that chose the cluster to each command in what write prints.
+// helmFlags are helm's names for kubectl's. It has none for --cluster and --user, and refuses the command with them.
+var helmFlags = map[string]string{"context": "kube-context", "server": "kube-apiserver"}
+
+// forSameCluster adds the flags that chose the cluster to each command in a text.
 // Pasted without them, the commands would act on the current context.
-func forSameCluster(cmd *cobra.Command, out io.Writer, write func(io.Writer) error) error {
-	flagsFor := func(program string) (flags string) {
-		for _, name := range []string{"kubeconfig", "context"} {
-			if flag := cmd.Flags().Lookup(name); flag != nil && flag.Changed {
-				if program == "helm" && name == "context" {
-					name = "kube-context"
-				}
-				flags += "--" + name + "=" + phrase.Exact(flag.Value.String()) + " "
-			}
+func forSameCluster(cmd *cobra.Command, text string) string {
+	return commandStart.ReplaceAllStringFunc(text, func(start string) string {
+		at := commandStart.FindStringSubmatchIndex(start)
+		from, to := max(at[2], at[4]), max(at[3], at[5])
+		return start[:to] + clusterFlags(cmd, start[from:to]) + start[to:]
+	})
+}
+
+func clusterFlags(cmd *cobra.Command, program string) string {
+	var flags strings.Builder
+	for _, name := range []string{"kubeconfig", "context", "cluster", "server", "user"} {
+		value, _ := cmd.Flags().GetString(name) // check's own --cluster is no string, and names no cluster
+		if value == "" {
+			continue
 		}
-		return flags
+		if path, err := filepath.Abs(value); name == "kubeconfig" && err == nil {
+			value = path // the command may be pasted in another directory
+		}
+		if program == "helm" {
+			name = cmp.Or(helmFlags[name], name)
+		}
+		flags.WriteString(" --" + name + "=" + phrase.Exact(value))
 	}
-	if flagsFor("kubectl") == "" {
-		return write(out)
-	}
-	var text bytes.Buffer
-	if err := write(&text); err != nil {
-		return err
-	}
-	_, err := io.WriteString(out, commandStart.ReplaceAllStringFunc(text.String(), func(start string) string {
-		return start + flagsFor(commandStart.FindStringSubmatch(start)[1])
-	}))
-	return err
+	return flags.String()
 }

@@ -2,8 +2,6 @@ package adopt
 
 import (
 	"cmp"
-	"fmt"
-	"io"
 	"strings"
 
 	"runnergate.io/runnergate/internal/config"
@@ -13,8 +11,8 @@ import (
 	"runnergate.io/runnergate/internal/report"
 )
 
-// Print describes the plan, once it has been written, and ends with the verdict.
-func (p *Plan) Print(out io.Writer) error {
+// Text describes the plan, once it has been written, and ends with the verdict.
+func (p *Plan) Text() string {
 	var parts []string
 	unplaced := 0
 	for _, w := range p.runners() {
@@ -44,8 +42,7 @@ func (p *Plan) Print(out io.Writer) error {
 	for _, text := range p.blockers {
 		parts = append(parts, "blocker: "+indent(text))
 	}
-	_, err := fmt.Fprintln(out, strings.Join(append(parts, verdict), "\n\n"))
-	return err
+	return strings.Join(append(parts, verdict), "\n\n")
 }
 
 func indent(text string) string { return strings.ReplaceAll(text, "\n", "\n  ") }
