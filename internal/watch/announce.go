@@ -33,7 +33,10 @@ func (l *ledger) announce(ctx context.Context, begun []*rule.Finding) {
 			return
 		}
 		l.Events.Warning(f.Object, f.Rule, report.EventNote(*f))
-		l.open[findingKey{f.Rule, keyOf(f.Object)}] = openFinding{about: f.Object, action: f.Action, announced: true}
+		key := findingKey{f.Rule, keyOf(f.Object)}
+		open := l.open[key]
+		open.announced = true
+		l.open[key] = open
 	}
 	for key, about := range l.ended {
 		if !maySend() {

@@ -4,6 +4,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
 
+	"runnergate.io/runnergate/internal/facts"
 	"runnergate.io/runnergate/internal/report"
 	"runnergate.io/runnergate/internal/rule"
 	"runnergate.io/runnergate/internal/scan"
@@ -25,6 +26,8 @@ type openFinding struct {
 	action rule.Action
 	// announced is set once its Warning Event has been sent.
 	announced bool
+	// withoutRecords is set if it was last found without the forge's records, so that it can end without them too.
+	withoutRecords bool
 }
 
 func (k findingKey) labels(f openFinding) []string {
@@ -66,11 +69,14 @@ func (l *ledger) update(scanned *scan.Result) (unannounced []*rule.Finding) {
 				if !isOpen || earlier.about.UID != about.UID || earlier.action != f.Action {
 					l.begin(key, f)
 				}
-				if !l.open[key].announced {
+				open := l.open[key]
+				open.withoutRecords = e.Subject.Lacks(facts.Records)
+				if l.open[key] = open; !open.announced {
 					unannounced = append(unannounced, f)
 				}
 			}
-			if result.Outcome == rule.Fail || result.Outcome == rule.Unknown && isOpen {
+			ended := earlier.withoutRecords && result.Missing == facts.Records
+			if result.Outcome == rule.Fail || result.Outcome == rule.Unknown && isOpen && !ended {
 				lasting[key] = true
 			}
 		}

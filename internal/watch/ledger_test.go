@@ -2,6 +2,7 @@ package watch
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strconv"
 	"testing"
@@ -102,4 +103,18 @@ func TestAWaitingEventIsDroppedOnceItIsNoLongerTrue(t *testing.T) {
 			require.Contains(t, text, "Warning", "a finding that is back is not said to have ended")
 		}
 	})
+}
+
+func TestAFindingThatWasMadeWithoutRecordsEndsWithoutThem(t *testing.T) {
+	for hadRecords, open := range map[bool]int{true: 1, false: 0} {
+		b, unlisted := newBench(t), errors.New("the records cannot be listed")
+		if !hadRecords {
+			b.runner.MarkUnknown(facts.Records, unlisted)
+		}
+		b.pass(b.finding(rule.RunnerOffline))
+		b.runner.MarkUnknown(facts.Records, unlisted)
+		b.unknown = []*rule.Rule{rule.RunnerOffline}
+		b.pass()
+		assert.Equal(t, open, b.gauges())
+	}
 }

@@ -79,6 +79,7 @@ func (b *bench) scan(context.Context, cluster.Selection) (*scan.Result, error) {
 		one.Findings = slices.DeleteFunc(slices.Clone(b.findings), func(f rule.Finding) bool { return f.Rule != r.ID })
 		if slices.Contains(b.unknown, r) {
 			one.Outcome = rule.Unknown
+			one.Missing, _ = b.runner.Unknown(r.Facts())
 		} else if len(one.Findings) > 0 {
 			one.Outcome = rule.Fail
 		}
