@@ -40,6 +40,11 @@ func TestDiscoverFindsTheForgesType(t *testing.T) {
 	}
 }
 
+func TestABadTokenFileIsNamedByItsFlag(t *testing.T) {
+	_, err := Discover(t.Context(), "http://127.0.0.1:1", os.DevNull)
+	assert.EqualError(t, err, "--token-file: the file is empty")
+}
+
 func workloadOf(t *testing.T, manifest string, configMap map[string]string) *workload {
 	t.Helper()
 	text, err := yaml.YAMLToJSON([]byte(manifest))

@@ -3,9 +3,11 @@ package adopt
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"runnergate.io/runnergate/internal/config"
 	"runnergate.io/runnergate/internal/facts"
@@ -35,8 +37,8 @@ func Discover(ctx context.Context, url, tokenFile string) (*config.Config, error
 			return nil, fmt.Errorf("--forge-url: %w", err)
 		}
 		set, err := connect.All(cfg.Forges)
-		if err != nil {
-			return nil, fmt.Errorf("--token-file: %w", err)
+		if err != nil { // the user wrote no configuration, so its key would mean nothing
+			return nil, errors.New("--token-file: " + strings.TrimPrefix(err.Error(), "forges[0].tokenFile: "))
 		}
 		switch _, err = set.Identify(ctx, f.Name); forge.CauseOf(err) {
 		case forge.Timeout, forge.Unreachable, forge.Untrusted, forge.Limited:

@@ -20,7 +20,9 @@ func (p *Plan) Text() string {
 			unplaced++
 		}
 	}
-	if len(parts) == 0 {
+	if len(parts) == 0 && p.selection.All {
+		parts = append(parts, "No runners were found.")
+	} else if len(parts) == 0 {
 		parts = append(parts, "No runners were found. Use -A to read every namespace.")
 	}
 	parts = append(parts, p.notes...)
