@@ -260,7 +260,7 @@ func doctorReportsMisspeltLabels(p doctorInstall) {
 		kubectl label namespace key runnergate/mode=audit
 		kubectl annotate namespace annotation runnergate.io/mode=enforce`)
 	current := strings.TrimSpace(p.Kubectl(p.t.Context(), "", "config", "current-context").Stdout)
-	p.followFixes(p.expect(1, []string{"--context", current}, "fix: kubectl --context=\\S+ label namespace value",
+	p.followFixes(p.expect(1, []string{"--context", current}, " fix: kubectl --context=\\S+ label namespace value",
 		`FAIL labels namespace value .*"Enforced"`, "FAIL labels namespace key .*runnergate/mode",
 		"FAIL labels namespace annotation .*not a label"))
 	p.expect(0, nil, "ok labels .*in enforce: 3, in audit: 2")
