@@ -70,10 +70,11 @@ sandbox: tools ## Leave the demo's cluster and forge up to play with
 
 # -short only cuts the simulated day of GitHub tokens, which then runs whole without the race detector.
 # GOFLAGS also reaches the build of the binary that the black-box tests run.
+# Their packages run one at a time, because a compiler beside a running server makes that server miss its timeouts.
 test: tools $(PROMTOOL_STAMP) ## Run the unit, envtest and black-box tests
 	go test $(RACE) -short -timeout 20m ./...
 	go test -run TwoHundredScopes ./internal/token
-	GOFLAGS="$$(go env GOFLAGS) $(RACE)" go test -C e2e -count 1 -timeout 60m -parallel 6 ./...
+	GOFLAGS="$$(go env GOFLAGS) $(RACE)" go test -C e2e -count 1 -timeout 60m -p 1 -parallel 4 ./...
 
 test-node: tools ## Install the image on a real kubelet and run real runners (needs root)
 	e2e/node/run.sh

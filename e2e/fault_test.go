@@ -7,8 +7,8 @@ import (
 )
 
 // TestFaults breaks one thing after another under traffic. No step helps runnergate to recover.
+// It runs alone, because a forge that is starved of CPU by other tests would be one more fault.
 func TestFaults(t *testing.T) {
-	t.Parallel()
 	elsewhere := startOtherHost(t)
 	contained := map[string]func(*faultCase){
 		"the forge hangs":                     forgeHangs,
