@@ -59,6 +59,11 @@ func TestEachLabelledNamespaceHasAReportThatIsWrittenOnlyOnChange(t *testing.T) 
 	assert.InDelta(t, 1, ns.metric(t, "runnergate_finding", sandbox.Labels{"rule": "scope-missing", "action": "deny"}), 0)
 	ns.awaitOneEvent(corev1.EventTypeWarning, "scope-missing: A new object like this would be refused")
 
+	stuck := s.namespace(t, "ci", audit) // its finalizer keeps it Terminating, so that it takes no Report
+	require.NoError(t, stuck.kubectl("patch", "namespace", stuck.name, "--type=merge",
+		"-p", `{"metadata": {"finalizers": ["example.com/held"]}}`).Err)
+	require.NoError(t, stuck.kubectl("delete", "namespace", stuck.name, "--wait=false").Err)
+
 	require.NoError(t, sandbox.InstallOpenReports(t.Context(), s.ControlPlane))
 	results := map[string]openreports.Result{
 		"orphan scope-missing": "fail", volume.Name + " volume-stranded": "fail",

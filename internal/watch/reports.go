@@ -62,6 +62,9 @@ func (r *reporter) sync(ctx context.Context, namespaces []string, scanned *scan.
 	}
 	evaluations, generations := byNamespace(scanned.Evaluations), map[string]int64{}
 	for _, namespace := range namespaces {
+		if r.isTerminating(ctx, namespace) {
+			continue
+		}
 		generations[namespace], err = r.write(ctx, namespace, stored[namespace], evaluations[namespace], scanned.Unread)
 		if !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
 			failures = append(failures, err)
@@ -69,6 +72,12 @@ func (r *reporter) sync(ctx context.Context, namespaces []string, scanned *scan.
 	}
 	r.generations = generations
 	return errors.Join(failures...)
+}
+
+// isTerminating reports whether a namespace is being deleted, so that a Report would be refused at every pass.
+func (r *reporter) isTerminating(ctx context.Context, name string) bool {
+	var namespace corev1.Namespace
+	return r.Namespaces.Get(ctx, client.ObjectKey{Name: name}, &namespace) == nil && namespace.DeletionTimestamp != nil
 }
 
 // write applies a namespace's Report unless the stored one says the same, and returns its generation.
