@@ -1,7 +1,6 @@
 package watch
 
 import (
-	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
 
 	"runnergate.io/runnergate/internal/facts"
@@ -30,17 +29,12 @@ type openFinding struct {
 	withoutRecords bool
 }
 
-func (k findingKey) labels(f openFinding) []string {
-	return []string{k.rule, k.namespace, k.kind, k.name, string(f.action)}
-}
-
 // ledger remembers the findings that have begun and not ended.
 type ledger struct {
 	Options
 	open map[findingKey]openFinding
 	// ended has the findings whose Normal Event is still to be sent.
 	ended map[findingKey]corev1.ObjectReference
-	gauge *prometheus.GaugeVec
 }
 
 func newLedger(options Options) *ledger {
@@ -48,10 +42,6 @@ func newLedger(options Options) *ledger {
 		Options: options,
 		open:    map[findingKey]openFinding{},
 		ended:   map[findingKey]corev1.ObjectReference{},
-		gauge: prometheus.NewGaugeVec(prometheus.GaugeOpts{
-			Name: "runnergate_finding",
-			Help: "1 for as long as a rule finds something wrong with a live object. Action deny: it would be refused.",
-		}, []string{"rule", "namespace", "kind", "name", "action"}),
 	}
 }
 
@@ -87,18 +77,13 @@ func (l *ledger) update(scanned *scan.Result) (unannounced []*rule.Finding) {
 
 func (l *ledger) endAllBut(lasting map[findingKey]bool, scanned *scan.Result) {
 	for key, f := range l.open {
-		if lasting[key] || scanned.Forbidden(key.kind) {
-			l.gauge.WithLabelValues(key.labels(f)...).Set(1)
-		} else {
+		if !lasting[key] && !scanned.Forbidden(key.kind) {
 			l.end(key, f)
 		}
 	}
 }
 
 func (l *ledger) begin(key findingKey, f *rule.Finding) {
-	if earlier, isOpen := l.open[key]; isOpen && earlier.action != f.Action {
-		l.gauge.DeleteLabelValues(key.labels(earlier)...)
-	}
 	delete(l.ended, key)
 	l.open[key] = openFinding{about: f.Object, action: f.Action}
 	l.Log.Info("finding", "rule", f.Rule, "kind", key.kind, "namespace", key.namespace, "name", key.name,
@@ -107,9 +92,17 @@ func (l *ledger) begin(key findingKey, f *rule.Finding) {
 
 func (l *ledger) end(key findingKey, f openFinding) {
 	delete(l.open, key)
-	l.gauge.DeleteLabelValues(key.labels(f)...)
 	if f.announced {
 		l.ended[key] = f.about
 	}
 	l.Log.Info("finding ended", "rule", key.rule, "kind", key.kind, "namespace", key.namespace, "name", key.name)
+}
+
+// series returns one for each open finding.
+func (l *ledger) series() []series {
+	all := make([]series, 0, len(l.open))
+	for key, f := range l.open {
+		all = append(all, series{[]string{key.rule, key.namespace, key.kind, key.name, string(f.action)}, 1})
+	}
+	return all
 }

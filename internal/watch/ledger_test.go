@@ -27,7 +27,8 @@ func TestAFindingWhoseActionChangesKeepsOneSeries(t *testing.T) {
 	warning.Action = rule.Warn
 	exported := func(action string) bool {
 		require.Equal(t, 1, b.gauges())
-		return b.ledger.gauge.DeleteLabelValues(denial.Rule, "ci", "Deployment", "runner", action)
+		return slices.Equal((*b.Watcher.findings.current.Load())[0].labels,
+			[]string{denial.Rule, "ci", "Deployment", "runner", action})
 	}
 
 	events := b.pass(warning)

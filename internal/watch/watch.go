@@ -47,29 +47,31 @@ type Options struct {
 // Watcher reports what breaks after admission. It runs on the leader only.
 type Watcher struct {
 	Options
-	ledger      *ledger
-	exceptions  *exceptionGauge
-	reporter    *reporter
-	repairer    *repairer
-	lastSuccess *prometheus.GaugeVec
-	unread      []string // in the last scan
+	ledger   *ledger
+	reporter *reporter
+	repairer *repairer
+	unread   []string // in the last scan
+
+	// A replica that does not lead exports none of these.
+	findings, exceptions, lastSuccess *gauge
 }
 
 // New returns a Watcher and registers its metrics.
 func New(options Options) *Watcher {
 	w := &Watcher{
-		Options:    options,
-		ledger:     newLedger(options),
-		exceptions: newExceptionGauge(),
-		reporter:   &reporter{Options: options},
-		repairer:   newRepairer(options),
-		// A vector, so that a replica which does not lead exports nothing.
-		lastSuccess: prometheus.NewGaugeVec(prometheus.GaugeOpts{
-			Name: "runnergate_watch_last_success_timestamp_seconds",
-			Help: "When the leader last finished a scan, in Unix time.",
-		}, nil),
+		Options:  options,
+		ledger:   newLedger(options),
+		reporter: &reporter{Options: options},
+		repairer: newRepairer(options),
+		findings: newGauge("runnergate_finding",
+			"1 for as long as a rule finds something wrong with a live object. Action deny: it would be refused.",
+			"rule", "namespace", "kind", "name", "action"),
+		exceptions: newGauge("runnergate_exceptions",
+			"How many runnergate.io/ignore annotations switch a rule off in a namespace.", "rule", "namespace"),
+		lastSuccess: newGauge("runnergate_watch_last_success_timestamp_seconds",
+			"When the leader last finished a scan, in Unix time."),
 	}
-	options.Registry.MustRegister(w.ledger.gauge, w.exceptions, w.lastSuccess)
+	options.Registry.MustRegister(w.findings, w.exceptions, w.lastSuccess)
 	return w
 }
 
@@ -84,9 +86,9 @@ func (w *Watcher) Start(ctx context.Context) error {
 		}
 	}, w.Config.Watch.Interval.Value())
 	// Another replica may lead next. What is open stays known, in case this one does.
-	w.ledger.gauge.Reset()
-	w.exceptions.Reset()
-	w.lastSuccess.Reset()
+	w.findings.set(nil)
+	w.exceptions.set(nil)
+	w.lastSuccess.set(nil)
 	return nil
 }
 
@@ -111,15 +113,17 @@ func (w *Watcher) Pass(ctx context.Context) (err error) {
 		w.Log.Info("the scan could not see everything", "unseen", result.Unread)
 	}
 	w.unread = result.Unread
-	w.ledger.announce(ctx, w.ledger.update(result))
-	w.exceptions.update(result.Evaluations)
+	unannounced := w.ledger.update(result)
+	w.findings.set(w.ledger.series())
+	w.exceptions.set(exceptionSeries(result.Evaluations))
+	w.ledger.announce(ctx, unannounced)
 	_, enforced, err := w.namespaces(ctx) // afresh: one may have been set to audit during the scan
 	if err != nil {
 		return err
 	}
 	w.repairer.repair(ctx, repairable(result), enforced, time.Now())
 	w.reporter.update(ctx, selection.Namespaces, result)
-	w.lastSuccess.WithLabelValues().SetToCurrentTime()
+	w.lastSuccess.set([]series{{value: float64(time.Now().UnixMilli()) / 1000}})
 	return nil
 }
 
