@@ -21,6 +21,9 @@ var helmFlags = map[string]string{"context": "kube-context", "server": "kube-api
 // forSameCluster adds the flags that chose the cluster to each command in a text.
 // Pasted without them, the commands would act on the current context.
 func forSameCluster(cmd *cobra.Command, text string) string {
+	if clusterFlags(cmd, "kubectl") == "" {
+		return text
+	}
 	return commandStart.ReplaceAllStringFunc(text, func(start string) string {
 		at := commandStart.FindStringSubmatchIndex(start)
 		from, to := max(at[2], at[4]), max(at[3], at[5])
