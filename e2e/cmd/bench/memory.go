@@ -36,7 +36,7 @@ func (s *site) memoryRow(ctx context.Context, scans int, target float64) (string
 }
 
 func (b *bench) memory(ctx context.Context) error {
-	const scans, requested = 3, 80
+	const scans, requested = 3, 96 // MiB, as in the chart
 	if b.profiles != "" {
 		return b.large.profileHeap(ctx, scans, filepath.Join(b.profiles, "heap-large.pprof"))
 	}
