@@ -100,8 +100,8 @@ fuzz: ## Run each fuzz target for FUZZTIME
 	  for target in $$targets; do go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) $$package; done; \
 	done
 
-docs: ## Write the rule reference from the rules
-	go test ./internal/rule -run TestReference -update
+docs: ## Write the rule reference, and the chart's list of rules
+	go test ./internal/rule -run 'TestReference|TestTheChartAccepts' -update
 
 RENDER         := $(BIN)/helm template runnergate manifests/chart --namespace runnergate-system
 RENDER_INSTALL := { echo '\# Rendered from manifests/chart by `make manifests`.'; $(RENDER) --set createNamespace=true; }

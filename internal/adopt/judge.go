@@ -70,7 +70,7 @@ func (w *workload) noteFindings() {
 	for _, f := range w.scanned.Findings() {
 		if f.Action == rule.Report {
 			w.notes = append(w.notes, "It is broken now ["+f.Rule+"]: "+f.Message+". See runnergate scan.")
-		} else if f.Rule == rule.StopKillsJobs.ID && !w.patch.gradual {
+		} else if rule.Named(f.Rule).AtAdoption && !w.patch.gradual {
 			w.notes = append(w.notes, report.Brief(f))
 		}
 	}

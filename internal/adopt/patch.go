@@ -51,7 +51,7 @@ func (a *Adopter) planPatch(ctx context.Context, cfg *config.Config, w *workload
 	}
 	w.patch = patch{
 		annotations: map[string]string{},
-		recreate:    w.hasFinding(rule.RecreateStrategy, rule.Mutate),
+		recreate:    w.Kind == object.KindDeployment && w.scanned.Has(rule.Mutate),
 		gradual:     w.Kind == "ScaledJob" && w.Spec.RolloutStrategy == "" && w.Spec.Rollout.Strategy == "",
 	}
 	if !w.placed() {
@@ -66,12 +66,6 @@ func (a *Adopter) planPatch(ctx context.Context, cfg *config.Config, w *workload
 	}
 	w.planStateFile(a.Setup.PrivateImage)
 	w.planFinish()
-}
-
-func (w *workload) hasFinding(r *rule.Rule, action rule.Action) bool {
-	return slices.ContainsFunc(w.scanned.Findings(), func(f rule.Finding) bool {
-		return f.Rule == r.ID && f.Action == action
-	})
 }
 
 // annotate leaves an annotation that the user has set as it is.

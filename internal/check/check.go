@@ -14,7 +14,6 @@ import (
 	"runnergate.io/runnergate/internal/phrase"
 	"runnergate.io/runnergate/internal/policy"
 	"runnergate.io/runnergate/internal/report"
-	"runnergate.io/runnergate/internal/rule"
 	"runnergate.io/runnergate/internal/runner"
 	"runnergate.io/runnergate/internal/source/cluster"
 	"runnergate.io/runnergate/internal/source/files"
@@ -44,7 +43,7 @@ func Run(ctx context.Context, set *files.Set, p policy.Policy, api *cluster.API)
 	addHidden(ctx, p, set, evaluations)
 	for _, e := range evaluations {
 		if e.Subject.Capacity() == 0 {
-			warnInstead(e, "; as it runs no pods, an update is admitted, but creating it or starting it is refused")
+			e.WarnInsteadOfDeny("; as it runs no pods, an update is admitted, but creating it or starting it is refused")
 		}
 	}
 	locate(set, evaluations)
@@ -60,17 +59,6 @@ func resolve(p *policy.Policy, o *files.Object, w *runner.Workload) *facts.Subje
 	s := p.Resolve(w)
 	s.Input, s.NamespaceIsAssumed = o, o.Resource.NamespaceIsAssumed
 	return s
-}
-
-// warnInstead turns denials that the webhook may not give into warnings, whose messages end with the reason.
-func warnInstead(e policy.Evaluation, reason string) {
-	for _, result := range e.Results {
-		for i := range result.Findings {
-			if f := &result.Findings[i]; f.Action == rule.Deny {
-				f.Action, f.Message = rule.Warn, f.Message+reason
-			}
-		}
-	}
 }
 
 // locate finds the line of each finding, which takes a second parse of its document.

@@ -10,8 +10,7 @@ import (
 	"runnergate.io/runnergate/internal/source/files"
 )
 
-// scopeRules judge a scope that the webhook cannot see.
-var scopeRules = []*rule.Rule{rule.ScopeMissing, rule.ScopeInactive, rule.ScopeRenamed, rule.ScopeUnverified}
+var fileRules = policy.RulesWhere(func(r *rule.Rule) bool { return r.SeesFiles })
 
 // addHidden adds warnings about the runners and scopes that only ConfigMaps and Secrets show.
 func addHidden(ctx context.Context, p policy.Policy, set *files.Set, evaluations []policy.Evaluation) {
@@ -22,18 +21,14 @@ func addHidden(ctx context.Context, p policy.Policy, set *files.Set, evaluations
 		if o.WithFiles == nil || o.Written.Text != "" {
 			return
 		}
-		// The fields that it found count variables that are not in the manifest.
+		// Its env includes the variables from envFrom, so a path into it would not match the manifest.
 		o.WithFiles.Written.Field, o.WithFiles.Forge.Field = o.PodField("containers"), o.PodField("containers")
 		s := resolve(&p, o, o.WithFiles)
-		var rules []*rule.Rule
-		if s.Unrecognised = !o.IsRunner(); s.Unrecognised {
-			e.Subject, rules = s, append(rules, rule.ScopeUndeclared)
+		if s.WithFiles, s.Unrecognised = true, !o.IsRunner(); s.Unrecognised {
+			e.Subject = s
 		}
-		if !s.Binding.Scope.IsZero() {
-			rules = append(rules, scopeRules...)
-		}
-		hidden := p.Evaluate(ctx, s, rules)
-		warnInstead(hidden, "; the webhook admits it, as it does not read the ConfigMap that has the scope")
+		hidden := p.Evaluate(ctx, s, fileRules)
+		hidden.WarnInsteadOfDeny("; the webhook admits it, as it does not read the ConfigMap that has the scope")
 		e.Results = append(e.Results, hidden.Results...)
 	})
 }

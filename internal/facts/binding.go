@@ -45,7 +45,9 @@ func (b *Binding) IsUnknownURL() bool {
 }
 
 // ScopeIsOverridable reports whether the scope is only read from a variable that envFrom may override.
-func (s *Subject) ScopeIsOverridable() bool { return !s.Binding.Declared && s.Written.Overridable }
+func (s *Subject) ScopeIsOverridable() bool {
+	return !s.Binding.Declared && s.Written.Overridable && !s.Written.OnlyCredential
+}
 
 // Bind resolves a runner's scope and forge, and checks the grants.
 func Bind(w *runner.Workload, forges scope.Directory) Binding {

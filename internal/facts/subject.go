@@ -48,6 +48,8 @@ type Subject struct {
 	Input Input // nil unless the object was read from a file
 	// NamespaceIsAssumed is set if neither the files nor the user gave its namespace.
 	NamespaceIsAssumed bool
+	// WithFiles is set if the workload was read together with its ConfigMaps and Secrets.
+	WithFiles bool
 	// Unrecognised is set for a runner that only its ConfigMaps and Secrets show to be one.
 	Unrecognised bool
 

@@ -37,6 +37,9 @@ func TestASecretThatMustHoldTheCredentialIsNotTakenToSelectTheScope(t *testing.T
 	container := `{name: runner, image: myoung34/github-runner, envFrom: [{secretRef: {name: s}}],
 		env: [{name: REPO_URL, value: "https://github.com/acme/gone"}]}`
 	assert.Equal(t, "deny scope-missing", outcome(judgeFile(t, deployment("", container, ""), nil, rule.ScopeMissing)))
+	ofTheOwner := deployment("runnergate.io/scope: acme", container, "")
+	assert.Equal(t, "warn scope-mismatch", outcome(judgeFile(t, ofTheOwner, nil, rule.ScopeMismatch)),
+		"unless the annotation suggests that it does")
 }
 
 // configMap is an input in which every ConfigMap has the same data.
@@ -72,6 +75,8 @@ func TestStateIsSharedUnlessSomethingMovesIt(t *testing.T) {
 		{volume: claim, container: after("cd /data/ci"), want: true},
 		{volume: claim, container: after("cd /data/$HOSTNAME")},
 		{volume: claim, container: after("cd /tmp")},
+		{volume: claim, container: after("cd /tmp; wget x; cd /data"), want: true},
+		{volume: claim, container: after("cd ci"), want: true},
 		{volume: claim, container: config, want: true}, // a file that cannot be read seldom moves it
 		{volume: claim, container: config, config: "runner:\n  file: /tmp/.runner"},
 		{volume: claim, container: config, config: "runner:\n  file: .runner", want: true},

@@ -19,11 +19,12 @@ import (
 const inFlight = 8
 
 var (
-	volumeRules   = rulesWhere(func(r *rule.Rule) bool { return r.Needs&facts.Stranded != 0 })
-	workloadRules = rulesWhere(func(r *rule.Rule) bool { return r.Needs&facts.Stranded == 0 })
+	volumeRules   = RulesWhere(func(r *rule.Rule) bool { return r.Needs&facts.Stranded != 0 })
+	workloadRules = RulesWhere(func(r *rule.Rule) bool { return r.Needs&facts.Stranded == 0 })
 )
 
-func rulesWhere(keep func(*rule.Rule) bool) []*rule.Rule {
+// RulesWhere returns the rules that pass a test, in their usual order.
+func RulesWhere(keep func(*rule.Rule) bool) []*rule.Rule {
 	return slices.DeleteFunc(slices.Clone(rule.All), func(r *rule.Rule) bool { return !keep(r) })
 }
 

@@ -126,6 +126,18 @@ func judge(s *facts.Subject, rules []*rule.Rule) Evaluation {
 	return e
 }
 
+// WarnInsteadOfDeny turns the denials into warnings, whose messages end with the reason.
+func (e Evaluation) WarnInsteadOfDeny(reason string) {
+	for _, result := range e.Results {
+		for i := range result.Findings {
+			if f := &result.Findings[i]; f.Action == rule.Deny {
+				f.Message += reason
+			}
+		}
+		warnInstead(result, rule.Deny)
+	}
+}
+
 // warnInstead turns a result's findings with those actions into warnings, which change and repair nothing.
 func warnInstead(result rule.Result, actions ...rule.Action) {
 	for i := range result.Findings {

@@ -105,7 +105,7 @@ func (r *Report) Add(e policy.Evaluation, source Source) {
 		case result.Outcome == rule.Unknown && result.Missing&(facts.Forge|facts.Status) != 0:
 			r.Incomplete = true
 		case result.Outcome == rule.Unknown && source == nil && forge.CauseOf(e.Subject.WhyUnknown(result.Missing)) != "":
-			r.Incomplete = true // a call failed, whereas an ambiguous record has been read
+			r.Incomplete = true // a call to the forge failed; an ambiguous match does not count
 		}
 	}
 	if unfilled != "" {

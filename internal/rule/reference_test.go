@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"flag"
 	"os"
+	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -41,8 +43,14 @@ func TestFindSuggestsWhatWasMeant(t *testing.T) {
 }
 
 func TestTheChartAcceptsExactlyTheseRules(t *testing.T) {
-	text, err := os.ReadFile("../../manifests/chart/values.schema.json")
+	const file = "../../manifests/chart/values.schema.json"
+	text, err := os.ReadFile(file)
 	require.NoError(t, err)
+	if *update {
+		list := "${1}\n        \"" + strings.Join(rule.IDs(), "\",\n        \"") + "\"\n      ]"
+		text = regexp.MustCompile(`("propertyNames": \{"enum": \[)[^]]*]`).ReplaceAll(text, []byte(list))
+		require.NoError(t, os.WriteFile(file, text, 0o644))
+	}
 	var schema struct {
 		Properties struct {
 			Rules struct{ PropertyNames struct{ Enum []string } }

@@ -53,6 +53,10 @@ type Rule struct {
 	Needs, Uses, RemedyUses facts.Kinds
 	// Requested marks a patch that the object asks for, so that it is not warned about.
 	Requested bool
+	// SeesFiles has check judge the runner again, as read with the ConfigMaps and Secrets in its input.
+	SeesFiles bool
+	// AtAdoption has adopt repeat the rule's warning, as it bears on the rollout that adopt's patch starts.
+	AtAdoption bool
 
 	Effect  string // what a mutating rule does to an object, as in "was switched to Recreate"
 	Summary string // one line

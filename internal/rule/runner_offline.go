@@ -35,7 +35,7 @@ var offlineCauses = map[facts.Cause]string{
 
 func checkOffline(s *facts.Subject) []Finding {
 	pods := s.PodsWhere(func(p *facts.Pod) bool { return p.Ready && offlineCauses[p.Cause] != "" && !s.IsDown(p) })
-	if s.ScopeMissing() {
+	if s.ScopeMissing() && !s.ScopeIsOverridable() {
 		return nil
 	} else if len(pods) == 0 {
 		return offlineOnForge(s)

@@ -4,11 +4,12 @@ import "runnergate.io/runnergate/internal/facts"
 
 // ScopeInactive warns about a runner that can never be given a job.
 var ScopeInactive = &Rule{
-	ID:      "scope-inactive",
-	Action:  Warn,
-	Needs:   facts.Config | facts.Values | facts.Forge,
-	Summary: "The repository is archived, or has Actions switched off.",
-	Why:     "The runner may register and look healthy, but it will get no jobs.",
+	ID:        "scope-inactive",
+	Action:    Warn,
+	Needs:     facts.Config | facts.Values | facts.Forge,
+	SeesFiles: true,
+	Summary:   "The repository is archived, or has Actions switched off.",
+	Why:       "The runner may register and look healthy, but it will get no jobs.",
 	Example: `# acme/legacy is archived
 annotations:
   runnergate.io/scope: acme/legacy`,

@@ -1,6 +1,8 @@
 package rule
 
 import (
+	"slices"
+
 	"runnergate.io/runnergate/internal/facts"
 	"runnergate.io/runnergate/internal/remedy"
 )
@@ -11,6 +13,7 @@ var ScopeMissing = &Rule{
 	Action:     Deny,
 	Needs:      facts.Config | facts.Values | facts.Forge,
 	RemedyUses: facts.Status | facts.Logs | facts.Belongings,
+	SeesFiles:  true,
 	Summary:    "The runner's repository, owner or enterprise does not exist.",
 	Why: `A runner of a deleted or misspelt repository crash-loops for good, and can hold a whole Flux Kustomization at
 not Ready. Only the forge's own answer counts, and it is never cached. A forge answers in the same way for a private
@@ -38,9 +41,13 @@ the runner.`,
 		default:
 			return found
 		}
-		if found[0].Action = Warn; s.Status != nil { // an uncertain scope never denies a request
+		if found[0].Action = Warn; s.Status != nil && (b.Learned || !allReady(s)) { // an uncertain scope never denies
 			found[0].Action = Report
 		}
 		return found
 	},
+}
+
+func allReady(s *facts.Subject) bool {
+	return len(s.Pods) > 0 && !slices.ContainsFunc(s.Pods, func(p *facts.Pod) bool { return !p.Ready || s.IsDown(p) })
 }

@@ -4,10 +4,11 @@ import "runnergate.io/runnergate/internal/facts"
 
 // ScopeRenamed warns about a scope that only works through a redirect.
 var ScopeRenamed = &Rule{
-	ID:      "scope-renamed",
-	Action:  Warn,
-	Needs:   facts.Config | facts.Values | facts.Forge,
-	Summary: "The scope was renamed or transferred.",
+	ID:        "scope-renamed",
+	Action:    Warn,
+	Needs:     facts.Config | facts.Values | facts.Forge,
+	SeesFiles: true,
+	Summary:   "The scope was renamed or transferred.",
 	Why: `The forge redirects the old name only until someone uses it again. The runner would then serve that person's
 repository.`,
 	Example: `# acme/widgets is now acme/gadgets

@@ -14,6 +14,7 @@ var ScopeUndeclared = &Rule{
 	ID:         "scope-undeclared",
 	Action:     Warn,
 	RemedyUses: facts.Forge,
+	SeesFiles:  true,
 	Summary:    "The runner registers with a token, but names no scope.",
 	Why: `A Gitea or Forgejo runner's scope is hidden in its token. runnergate may learn it from the forge's records,
 but it supplies a token, or refuses a runner, only for a declared scope. check also gives this warning for a runner that
@@ -32,6 +33,9 @@ func checkDeclared(s *facts.Subject) []Finding {
 			"the webhook will not recognise or check this runner, since only its ConfigMaps or Secrets show it to be one",
 			cmp.Or(remedy.DeclareRunner(s), "Once its scope exists and is granted on a configured forge, add "+
 				object.ScopeAnnotation+" and "+object.TokenEnvAnnotation+" to its pods."))
+	}
+	if s.WithFiles {
+		return nil // the runner as the webhook reads it has been judged
 	}
 	_, misplaced := s.Metadata.Annotations[object.ScopeAnnotation]
 	if job := s.Spec.JobTemplate; job != nil && !misplaced {

@@ -7,10 +7,11 @@ import (
 
 // ScopeUnverified says that a runner was admitted without its scope being checked.
 var ScopeUnverified = &Rule{
-	ID:      "scope-unverified",
-	Action:  Warn,
-	Needs:   facts.Config | facts.Values | facts.Forge,
-	Summary: "runnergate could not find out whether the scope exists.",
+	ID:        "scope-unverified",
+	Action:    Warn,
+	Needs:     facts.Config | facts.Values | facts.Forge,
+	SeesFiles: true,
+	Summary:   "runnergate could not find out whether the scope exists.",
 	Why: `A forge that is down, slow, rate-limiting or refusing the credential, and a proxy's 404, say nothing about a
 repository, so the runner is admitted. The same goes for a scope that is only read from the manifest and is malformed,
 on an unknown forge or outside the namespace's grants: the forge is then not asked.`,

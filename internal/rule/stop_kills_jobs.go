@@ -13,9 +13,10 @@ import (
 
 // StopKillsJobs warns about a runner whose jobs are killed by an ordinary change.
 var StopKillsJobs = &Rule{
-	ID:      "stop-kills-jobs",
-	Action:  Warn,
-	Summary: "Docker stops before the runner, or KEDA deletes running Jobs on an edit.",
+	ID:         "stop-kills-jobs",
+	Action:     Warn,
+	AtAdoption: true,
+	Summary:    "Docker stops before the runner, or KEDA deletes running Jobs on an edit.",
 	Why: `Kubernetes stops a pod's ordinary containers all at once, so a Docker daemon beside the runner takes the
 running job with it, however long the grace period is. A native sidecar is stopped last. A daemon with a preStop hook,
 and ARC's runners, draw no warning. By default KEDA deletes a ScaledJob's running Jobs whenever the ScaledJob changes.`,

@@ -34,7 +34,7 @@ type commands struct {
 	stateSources  []shell.Words // for each that writes a .runner file, the words that say what it reads
 	gatheredToken string        // what follows --token among flags that the script gathers first
 	scriptFiles   []string      // the script files that it starts
-	directories   []string      // those that it changes to
+	directory     string        // the last that it changes to
 	runsUnknown   bool          // it starts a program whose work the pod does not show
 
 	runsDocker, runsBuildKit, copiesRunner, changesFiles bool
@@ -66,7 +66,7 @@ func (c *container) visit(command shell.Command) {
 	case program == "set" && c.gatheredToken == "":
 		c.gatheredToken = command.Flag("--token")
 	case program == "cd":
-		c.directories = appendBounded(c.directories, command.Words[len(command.Words)-1])
+		c.directory = command.Words[len(command.Words)-1]
 	case program == "cp", program == "install":
 		c.copiesRunner = c.copiesRunner || c.image.flavor == GitHub || slices.ContainsFunc(command.Words, isActProgram)
 	case program != "" && !command.IsUtility():

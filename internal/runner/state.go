@@ -2,8 +2,8 @@ package runner
 
 import (
 	"cmp"
+	"path"
 	"regexp"
-	"slices"
 
 	"runnergate.io/runnergate/internal/object"
 )
@@ -20,10 +20,14 @@ func (a *analysis) mayMoveState(c *container) bool {
 		return false
 	}
 	isElsewhere := func(word string) bool {
-		place, _ := c.Expand(word)
-		return word != ".runner" && c.volumeOf(place) != c.volumeOf(a.StateFile(c.Container))
+		place, known := c.Expand(word)
+		usual := a.StateFile(c.Container)
+		if !path.IsAbs(place) {
+			place = path.Join(path.Dir(usual), place)
+		}
+		return !known || c.volumeOf(place) != c.volumeOf(usual)
 	}
-	if moves := slices.ContainsFunc(c.directories, isElsewhere); moves || c.open == nil {
+	if moves := c.directory != "" && isElsewhere(c.directory); moves || c.open == nil {
 		return moves
 	}
 	config, _ := c.Expand(cmp.Or(c.mainCall().Flag("--config", "-c"), c.Variable("CONFIG_FILE").Value))

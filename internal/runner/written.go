@@ -20,6 +20,8 @@ type WrittenScope struct {
 	Polled bool
 	// Overridable is set when envFrom could make the image read another variable, for a scope of another level.
 	Overridable bool
+	// OnlyCredential is set if all of envFrom is Secrets and env has no credential, so that they likely hold just that.
+	OnlyCredential bool
 }
 
 func (a *analysis) findScope() {
@@ -203,8 +205,10 @@ func (a *analysis) readScopeVariable(c *container, v scopeVariable) {
 	}
 	if known {
 		a.Written = named(v.level, text, a.EnvField(c.Placed, v.name))
-		a.Written.Overridable = slices.ContainsFunc(c.EnvFrom, c.maySetRunnerScope) &&
+		a.Written.Overridable = slices.ContainsFunc(c.EnvFrom, maySetRunnerScope) &&
 			!c.Sets("RUNNER_SCOPE", "ACTIONS_RUNNER_INPUT_URL") // env wins over envFrom
+		a.Written.OnlyCredential = a.Written.Overridable && !c.hasCredential() &&
+			!slices.ContainsFunc(c.EnvFrom, func(source object.EnvSource) bool { return source.SecretRef == nil })
 	}
 	switch host, known := c.Value(v.host); {
 	case v.host == "" || !known || strings.Contains(text, "://"):
@@ -216,7 +220,7 @@ func (a *analysis) readScopeVariable(c *container, v scopeVariable) {
 	}
 }
 
-// maySetRunnerScope takes a Secret to hold only the credential if env has none, as is usual.
-func (c *container) maySetRunnerScope(source object.EnvSource) bool {
-	return strings.HasPrefix("RUNNER_SCOPE", source.Prefix) && (source.SecretRef == nil || c.hasCredential())
+func maySetRunnerScope(source object.EnvSource) bool {
+	_, fitsPrefix := strings.CutPrefix("RUNNER_SCOPE", source.Prefix)
+	return fitsPrefix
 }

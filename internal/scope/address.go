@@ -44,7 +44,7 @@ func canonicalHost(host string) string {
 }
 
 // otherSpelling drops a host's final dot, or completes SERVICE.NAMESPACE as a pod's DNS search path does.
-// It only serves to find a forge, and must never decide where a credential is sent.
+// It only serves to find a forge, and must never decide where runnergate sends its own credential.
 func (a Address) otherSpelling() Address {
 	name, _, _ := strings.Cut(a.Host, ":")
 	if port := a.Host[len(name):]; strings.HasSuffix(name, ".") {

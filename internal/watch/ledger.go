@@ -1,6 +1,8 @@
 package watch
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"runnergate.io/runnergate/internal/facts"
@@ -50,23 +52,16 @@ func newLedger(options Options) *ledger {
 func (l *ledger) update(scanned *scan.Result) (unannounced []*rule.Finding) {
 	lasting := make(map[findingKey]bool, len(l.open))
 	for _, e := range scanned.Evaluations {
-		about := e.Subject.Reference()
+		about := keyOf(e.Subject.Reference())
 		for _, result := range e.Results {
-			key := findingKey{result.Rule.ID, keyOf(about)}
-			earlier, isOpen := l.open[key]
-			if result.Outcome == rule.Fail {
+			key := findingKey{result.Rule.ID, about}
+			switch earlier, isOpen := l.open[key]; {
+			case result.Outcome == rule.Fail:
 				f := report.Worst(result.Findings)
-				if !isOpen || earlier.about.UID != about.UID || earlier.action != f.Action {
-					l.begin(key, f)
-				}
-				open := l.open[key]
-				open.withoutRecords = e.Subject.Lacks(facts.Records)
-				if l.open[key] = open; !open.announced {
+				if lasting[key] = true; !l.record(key, f, e.Subject).announced {
 					unannounced = append(unannounced, f)
 				}
-			}
-			ended := earlier.withoutRecords && result.Missing == facts.Records
-			if result.Outcome == rule.Fail || result.Outcome == rule.Unknown && isOpen && !ended {
+			case result.Outcome == rule.Unknown && isOpen && (!earlier.withoutRecords || result.Missing != facts.Records):
 				lasting[key] = true
 			}
 		}
@@ -75,19 +70,28 @@ func (l *ledger) update(scanned *scan.Result) (unannounced []*rule.Finding) {
 	return unannounced
 }
 
+// record begins a finding, unless it is open for the same object with the same action.
+func (l *ledger) record(key findingKey, f *rule.Finding, s *facts.Subject) openFinding {
+	open, isOpen := l.open[key]
+	if !isOpen || open.about.UID != f.Object.UID || open.action != f.Action {
+		open = openFinding{about: f.Object, action: f.Action}
+		delete(l.ended, key)
+		l.Log.Info("finding", "rule", f.Rule, "kind", key.kind, "namespace", key.namespace, "name", key.name,
+			"action", f.Action, "message", f.Message, "remedy", f.Remedy)
+	}
+	// If some pod has a status on the forge, the records were read in part, and the finding may rest on them.
+	open.withoutRecords = s.Lacks(facts.Records) &&
+		!slices.ContainsFunc(s.Pods, func(p *facts.Pod) bool { return p.ForgeStatus != "" })
+	l.open[key] = open
+	return open
+}
+
 func (l *ledger) endAllBut(lasting map[findingKey]bool, scanned *scan.Result) {
 	for key, f := range l.open {
 		if !lasting[key] && !scanned.Forbidden(key.kind) {
 			l.end(key, f)
 		}
 	}
-}
-
-func (l *ledger) begin(key findingKey, f *rule.Finding) {
-	delete(l.ended, key)
-	l.open[key] = openFinding{about: f.Object, action: f.Action}
-	l.Log.Info("finding", "rule", f.Rule, "kind", key.kind, "namespace", key.namespace, "name", key.name,
-		"action", f.Action, "message", f.Message, "remedy", f.Remedy)
 }
 
 func (l *ledger) end(key findingKey, f openFinding) {

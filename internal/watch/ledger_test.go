@@ -119,3 +119,18 @@ func TestAFindingThatWasMadeWithoutRecordsEndsWithoutThem(t *testing.T) {
 		assert.Equal(t, open, b.gauges())
 	}
 }
+
+func TestAFindingFromPartlyReadRecordsLastsWhileTheyCannotBeRead(t *testing.T) {
+	b := newBench(t)
+	b.runner.Pods = []*facts.Pod{{ForgeStatus: facts.Unlisted}}
+	b.runner.MarkUnknown(facts.Records, assert.AnError)
+	b.pass(b.finding(rule.RunnerOffline))
+	b.runner.Pods[0].ForgeStatus = ""
+	b.Scan = func(context.Context, cluster.Selection) (*scan.Result, error) {
+		unknown := rule.Result{Rule: rule.RunnerOffline, Outcome: rule.Unknown, Missing: facts.Records}
+		e := policy.Evaluation{Subject: b.runner, Results: []rule.Result{unknown}}
+		return &scan.Result{Evaluations: []policy.Evaluation{e}, Forbidden: func(string) bool { return false }}, nil
+	}
+	assert.Empty(t, b.pass())
+	assert.Equal(t, 1, b.gauges())
+}

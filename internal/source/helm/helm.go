@@ -133,11 +133,14 @@ func manifestsOf(output []byte, directory string) (manifests []Manifest) {
 	return manifests
 }
 
-// otherSoftware are charts that outweigh a release's name. Any other chart may be a generic or home-made one.
+// otherSoftware matches charts that are no runner, whatever their release is called. Any other may be a generic one.
 var otherSoftware = regexp.MustCompile(`^(?:gitea|forgejo|` +
 	`(?:gitlab|drone|woodpecker|jenkins|buildkite|tekton|renovate|minio|seaweedfs|garage|harbor|nexus|docker-registry|` +
 	`postgres(?:ql)?|cloudnative-pg|mysql|mariadb|mongodb|redis|valkey|memcached|rabbitmq|kafka|buildkit|squid|` +
 	`verdaccio|athens|grafana|loki|prometheus|keda|karpenter|cert-manager|external-secrets|sealed-secrets)(?:-.*)?)$`)
+
+// forgesRunner matches a chart such as keda-github-runner, whose name only starts with other software.
+var forgesRunner = regexp.MustCompile(`(?:github|gitea|forgejo|actions?|act|gha?)-runner`)
 
 // LooksLikeRunner reports whether the names, the values or a local chart's files suggest a runner.
 func (r Release) LooksLikeRunner() bool {
@@ -147,7 +150,8 @@ func (r Release) LooksLikeRunner() bool {
 	if r.Chart.Name == "gitea" || r.Chart.Name == "forgejo" { // the server reads the token that it is to accept
 		values = bytes.ReplaceAll(values, []byte("_RUNNER_REGISTRATION_TOKEN"), nil)
 	}
-	isNamed := files.NamedLikeRunner(r.Name, r.Chart.Name) && !otherSoftware.MatchString(r.Chart.Name)
+	isOther := otherSoftware.MatchString(r.Chart.Name) && !forgesRunner.MatchString(r.Chart.Name)
+	isNamed := files.NamedLikeRunner(r.Name, r.Chart.Name) && !isOther
 	return isGiteas || isNamed || files.LooksLikeRunner(values) ||
 		r.Chart.Directory != "" && MentionsAny(r.Chart.Directory, files.LooksLikeRunner)
 }

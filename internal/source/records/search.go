@@ -39,7 +39,7 @@ type hit struct {
 	info    scope.Info
 	name    name
 	offline bool
-	partial bool // as for the index that it is from
+	partial bool // the search left out a scope whose list failed
 }
 
 // index is what a run has read.
@@ -220,7 +220,7 @@ func (p *Pass) readScope(ctx context.Context, forgeName string, r *run) error {
 		if r.failures++; !lasting && r.failures < maxFailures {
 			return err
 		}
-		if !info.ActionsOff { // otherwise no runner can work there
+		if !info.ActionsOff { // a scope with Actions switched off has no working runner to miss
 			r.skip(err, lasting)
 		}
 	}
