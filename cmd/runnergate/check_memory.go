@@ -12,10 +12,8 @@ import (
 
 // These keep the whole process, with its code and the collector's slack, under 512 MiB.
 const (
-	checkSoftLimit = 400 << 20
-	checkLiveLimit = 320 << 20
-	// maxReportBytes is lower, since writing a report as JSON takes several times its size.
-	maxReportBytes = 32 << 20
+	checkSoftLimit = 384 << 20
+	checkLiveLimit = 300 << 20
 )
 
 var errTooMuchInput = errors.New("the input is over the limit of 512 MiB of memory: check it in parts")
@@ -37,9 +35,6 @@ func withinMemory(ctx context.Context, check func(context.Context) (*report.Repo
 	for tick := time.Tick(5 * time.Millisecond); ; {
 		select {
 		case err := <-done:
-			if err == nil && reportBytes(r) > maxReportBytes {
-				return nil, errors.New("the findings are over the limit of 32 MiB: check the input in parts")
-			}
 			return r, err
 		case <-tick:
 			if metrics.Read(live); live[0].Value.Uint64() > checkLiveLimit {
@@ -49,15 +44,4 @@ func withinMemory(ctx context.Context, check func(context.Context) (*report.Repo
 			}
 		}
 	}
-}
-
-func reportBytes(r *report.Report) (size int) {
-	const fixedPart = 200
-	for _, f := range r.Findings {
-		size += fixedPart + len(f.Namespace) + len(f.Name) + len(f.Field) + len(f.Message) + len(f.Remedy) + len(f.File)
-	}
-	for _, runner := range r.Runners {
-		size += fixedPart + len(runner.Namespace) + len(runner.Name) + len(runner.Scope)
-	}
-	return size
 }

@@ -46,6 +46,9 @@ func Run(ctx context.Context, set *files.Set, p policy.Policy, api *cluster.API)
 			e.WarnInsteadOfDeny("; as it runs no pods, an update is admitted, but creating it or starting it is refused")
 		}
 	}
+	if reportBytes(set, evaluations) > maxReportBytes {
+		return nil, errors.New("the findings are over the limit of 32 MiB: check the input in parts")
+	}
 	locate(set, evaluations)
 	r := report.New()
 	for i, o := range set.Objects {
@@ -59,6 +62,24 @@ func resolve(p *policy.Policy, o *files.Object, w *runner.Workload) *facts.Subje
 	s := p.Resolve(w)
 	s.Input, s.NamespaceIsAssumed = o, o.Resource.NamespaceIsAssumed
 	return s
+}
+
+// maxReportBytes is far below check's limit on memory, since locating and writing a report takes many times its size.
+const maxReportBytes = 32 << 20
+
+func reportBytes(set *files.Set, evaluations []policy.Evaluation) (size int) {
+	const fixedPart = 200
+	for i, e := range evaluations {
+		about := e.Subject.Reference()
+		each := fixedPart + len(about.Namespace) + len(about.Name) + len(set.Objects[i].From())
+		size += each
+		for _, result := range e.Results {
+			for _, f := range result.Findings {
+				size += each + len(f.Field) + len(f.Message) + len(f.Remedy)
+			}
+		}
+	}
+	return size
 }
 
 // locate finds the line of each finding, which takes a second parse of its document.
