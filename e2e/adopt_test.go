@@ -99,6 +99,7 @@ func adoptWritesValuesAndPatches(t *testing.T, a adoption) {
 
 	result := a.adopt(0, a.withCredential(a.Gitea.Token)...)
 	assert.True(t, strings.HasSuffix(result.Stdout, "\nSafe to enforce.\n"), result.Stdout)
+	assert.Contains(t, result.Stdout, `"gitea-http.gitea.svc:3000" needs to be an alias`)
 	assert.NotContains(t, result.Stdout, "mode=audit", "runnergate is installed, and may be enforcing")
 	assert.Contains(t, result.Stdout, "managed by Flux HelmRelease runners")
 	assert.Equal(t, "1", a.get("deployment/first", ".metadata.generation"))

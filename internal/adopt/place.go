@@ -37,7 +37,10 @@ func (a *Adopter) place(ctx context.Context, w *workload) {
 		w.unplaced = "nothing proves that " + phrase.Quote(w.detailed.Forge.Address.String()) + " is forge " +
 			b.Forge.Name + "; if it is, add it to that forge's aliases"
 	default:
-		w.target, w.alias = b.Target(), alias
+		if w.target, w.alias = b.Target(), alias; alias != "" {
+			w.notes = append(w.notes, "Its address "+phrase.Quote(w.detailed.Forge.Address.String())+
+				" needs to be an alias of that forge. An alias matches both http and https.")
+		}
 	}
 }
 

@@ -26,6 +26,9 @@ func (p *Plan) Text() string {
 		parts = append(parts, "No runners were found. Use -A to read every namespace.")
 	}
 	parts = append(parts, p.notes...)
+	if strings.HasSuffix(p.valuesFile, newSuffix) {
+		parts = append(parts, "The values are in "+phrase.Line(p.valuesFile)+", as an earlier file was kept.")
+	}
 	verdict := "Safe to enforce."
 	switch p.ExitCode() {
 	case report.ExitClean:
@@ -77,7 +80,7 @@ func (p *Plan) nextSteps() []string {
 		return nil
 	case !p.installed && p.hasInstall: // the values may cover fewer namespaces than the installed ones
 		return []string{phrase.Lines("runnergate is installed already. Add what "+phrase.Line(p.valuesFile)+
-			" has to its values, upgrade it, and run:", p.again())}
+			" has to its values, create any Secret that it names, upgrade it, and run:", p.again())}
 	case !p.installed:
 		return []string{p.installStep(), phrase.Lines("Audit, and check the install:", label+string(config.Audit),
 			"  runnergate doctor", p.again())}

@@ -32,6 +32,8 @@ func (p *Plan) Write(dir string) (err error) {
 	return nil
 }
 
+const newSuffix = ".new"
+
 // write returns the file's name. It keeps a file with other content, which may have been edited or be in use.
 func write(file string, render func() ([]byte, error)) (string, error) {
 	content, err := render()
@@ -39,7 +41,7 @@ func write(file string, render func() ([]byte, error)) (string, error) {
 		return "", err
 	}
 	if old, err := os.ReadFile(file); err == nil && !bytes.Equal(old, content) {
-		file += ".new"
+		file += newSuffix
 	}
 	return file, os.WriteFile(file, content, 0o600)
 }
