@@ -107,10 +107,13 @@ func podsDown(s *facts.Subject) []Finding {
 	return finding("status", facts.DescribePods(pods)+" "+problem, advice)
 }
 
-// explained reports whether the pod has a cause that has a rule of its own.
+// explained reports whether another rule says why the pod is down.
 func explained(s *facts.Subject, p *facts.Pod) bool {
-	specific := []facts.Cause{facts.DeadIdentity, facts.RejectedToken, facts.OldVersion}
-	return slices.Contains(specific, p.Cause) || p.KeyProblem != "" || missedItsToken(s, p)
+	return hasOwnRule(p.Cause) || p.KeyProblem != "" || missedItsToken(s, p)
+}
+
+func hasOwnRule(c facts.Cause) bool {
+	return c == facts.DeadIdentity || c == facts.RejectedToken || c == facts.OldVersion
 }
 
 func jobsFail(s *facts.Subject) []Finding {

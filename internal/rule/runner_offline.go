@@ -50,7 +50,7 @@ func offlineOnForge(s *facts.Subject) []Finding {
 	const connectTime = 3 * time.Minute
 	pods := s.PodsWhere(func(p *facts.Pod) bool {
 		absent := p.ForgeStatus == scope.Offline || p.ForgeStatus == facts.Unlisted && s.Elsewhere.IsZero()
-		return absent && p.Ready && s.Now.Sub(p.Since) >= connectTime && !explained(s, p) && !olderThanScope(s, p)
+		return absent && p.Ready && s.Now.Sub(p.Since) >= connectTime && !hasOwnRule(p.Cause) && !olderThanScope(s, p)
 	})
 	if len(pods) == 0 {
 		return nil
