@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -76,14 +77,11 @@ func missingScopesFlood(l *faultCase) {
 	l.proxy.Set(answerNotFoundFor("/flood-"))
 	flood := func(from, to int) {
 		l.concurrently(to-from, 200, func(i int) error {
-			// On a busy machine, some of 200 TLS handshakes at once run into the server's timeout.
-			return sandbox.Await(l.t.Context(), "a verdict", func() error {
-				verdict, err := l.verdict(l.t.Context(), replica, fmt.Sprint("acme/flood-", from+i))
-				if err == nil && verdict != "denied" {
-					assert.Regexp(l.t, "^scope-unverified", verdict)
-				}
-				return err
-			})
+			verdict, err := l.verdict(l.t.Context(), replica, fmt.Sprint("acme/flood-", from+i))
+			if verdict != "denied" {
+				assert.Regexp(l.t, "^scope-unverified", verdict)
+			}
+			return err
 		})
 	}
 	began := time.Now()
@@ -103,16 +101,20 @@ func missingScopesFlood(l *faultCase) {
 	l.awaitToken(l.launch(spareScope), l.env.tokens[spareScope])
 }
 
-// footprintAtRest first lets the collector free what a burst allocated. Reading the metrics makes garbage enough to
-// start it.
+// footprintAtRest first lets the collector free what a burst allocated.
 func (l *faultCase) footprintAtRest(replica *sandbox.Replica) footprint {
 	l.env.reviewer.CloseIdleConnections()
-	collections := map[float64]bool{}
-	for deadline := time.Now().Add(2 * time.Minute); len(collections) <= 3; {
-		require.True(l.t, time.Now().Before(deadline), "no garbage is being collected")
-		collections[metricOf(l.t, replica, "go_memstats_last_gc_time_seconds", nil)] = true
-	}
+	awaitCollections(l.t, replica, 3)
 	return footprintOf(l.t, replica)
+}
+
+// awaitCollections reads the metrics, which makes garbage, until the collector has run so many times.
+func awaitCollections(t *testing.T, replica *sandbox.Replica, count int) {
+	collections := map[float64]bool{}
+	for deadline := time.Now().Add(2 * time.Minute); len(collections) <= count; {
+		require.True(t, time.Now().Before(deadline), "no garbage is being collected")
+		collections[metricOf(t, replica, "go_memstats_last_gc_time_seconds", nil)] = true
+	}
 }
 
 // answerNotFoundFor answers as Gitea would, and fast enough that only runnergate's own limit holds a flood back.

@@ -101,7 +101,7 @@ func forgeHangs(l *faultCase) {
 			for range reviews {
 				l.assertVerdict(l.t, replica, repeated, "^scope-unverified")
 			}
-			assert.LessOrEqual(l.t, l.proxy.Calls(repeated), reviews/2, "reviews wait for their calls to end")
+			assert.LessOrEqual(l.t, l.proxy.Calls(repeated), reviews/8, "reviews wait for their calls to end")
 		}
 		l.proxy.Set(faultproxy.None)
 	})

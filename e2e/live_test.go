@@ -43,6 +43,7 @@ var liveCases = map[string]diagnosis{
 		says: []string{`delete ephemeralrunner\S* .*pool-runner-a`, `delete ephemeralrunner\S* .*pool-runner-b`}},
 	"arc-sidecar-dead":                  {rule: "runner-down", says: []string{"dind", `code 3\b`, logsCommand + ".*dind"}},
 	"arc-unschedulable-blamed-on-token": {rule: "runner-down", says: []string{"legacy-a-b", "3 Insufficient cpu"}},
+	"crash-loop-forge-unreachable":      {rule: "runner-down", says: []string{"CrashLoopBackOff"}},
 	"crash-loop-other-cause": {rule: "runner-down", never: []string{"Unable to open log"},
 		says: []string{"runner-0", `container \W?runner`, `code 99\b`, "1,?700", logsCommand + "(pod/)?runner-0"}},
 	"evicted-mid-job": {rule: "runner-killed", also: "runner-down", advice: true,

@@ -173,7 +173,7 @@ func TestReapplyingChangesNothing(t *testing.T) {
 					"--timeout=2m").Err)
 				// The controller goes on writing the status, so the resourceVersion proves nothing.
 				const applied = `.items[0].metadata['uid','generation','labels','annotations']}{.items[0].spec}` +
-					`{.items[0].metadata.managedFields[?(@.manager!="kube-controller-manager")].fieldsV1`
+					`{.items[0].metadata.managedFields[?(@.manager!="kube-controller-manager")]`
 				before := ns.get("deployments", applied)
 				require.Contains(t, before, "Recreate")
 

@@ -42,8 +42,12 @@ func TestScanListsWhatAnOrphanLeavesBehind(t *testing.T) {
 		withEnv(secretVariable("own"), secretVariable("renamed"), secretVariable("shared"), secretVariable("registry"))
 	nightly := plainPod("nightly").mounting("artifacts").withEnv(secretVariable("shared")) // it has no pod just now
 	nightly.Spec.ImagePullSecrets = []corev1.LocalObjectReference{{Name: "registry"}}
-	ns.createAll(claim("cache"), claim("artifacts"), claim("state-runner-7"), claim("state-runner-up-0"),
-		orphan.statefulSet(), nightly.cronJob())
+	set, scaledAway := orphan.mounting("unmounted").statefulSet(), claim("state-runner-7")
+	runner := &set.Spec.Template.Spec.Containers[0]
+	runner.VolumeMounts = append(runner.VolumeMounts, orphan.Spec.Containers[0].VolumeMounts...)
+	scaledAway.Labels = set.Spec.Selector.MatchLabels // as the StatefulSet controller sets them
+	ns.createAll(claim("cache"), claim("artifacts"), claim("unmounted"), scaledAway, claim("state-runner-8"),
+		claim("state-runner-up-0"), set, nightly.cronJob())
 	ns.pod("runner")
 
 	remedy := ns.scanJSON("--config", ns.ConfigFile).about("scope-missing")["runner"].Remedy
@@ -52,20 +56,21 @@ func TestScanListsWhatAnOrphanLeavesBehind(t *testing.T) {
 		listed = append(listed, strings.Join(strings.Fields(command)[4:6], "/"))
 	}
 	assert.Equal(t, []string{
-		"statefulset/runner", "pvc/state-runner-0",
+		"statefulset/runner", "pvc/cache", "pvc/state-runner-0", "pvc/state-runner-7",
 		"externalsecret.external-secrets.io/own", "externalsecret.external-secrets.io/source", "secret/own", "secret/renamed",
 	}, listed, remedy)
-	for _, unproved := range []string{"cache", "state-runner-7"} { // one is not mounted, and one is past the replicas
+	for _, unproved := range []string{"unmounted", "state-runner-8"} { // the second lacks the set's labels
 		assert.Contains(t, remedy, "PersistentVolumeClaim "+unproved)
 	}
 
 	ns.watchedIn(audit)
 	assert.Contains(t, ns.awaitEvent("runner", "scope-missing"), "scope-missing: ")
 	ns.awaitServerLog(ns.name + " delete pvc state-runner-0")
+	assert.NotContains(t, ns.Replicas()[0].Log(), ns.name+" delete externalsecret", "it cannot see who else uses a Secret")
 
 	ns.paste(remedy, "To remove")
 	assert.ElementsMatch(t, []string{
-		"artifacts", "cache", "state-runner-7", "state-runner-up-0", "shared", "shared", "registry", "nightly",
+		"artifacts", "unmounted", "state-runner-8", "state-runner-up-0", "shared", "shared", "registry", "nightly",
 	},
 		strings.Fields(ns.get("statefulsets,pvc,secrets,externalsecrets,cronjobs", ".items[*].metadata.name")))
 }

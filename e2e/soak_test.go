@@ -44,21 +44,21 @@ func TestSoak(t *testing.T) {
 	}
 
 	samples := make([][]footprint, len(replicas))
-	for spell := range soakPeriods {
-		l.proxy.Set(faults[spell%len(faults)].fault)
+	for period := range soakPeriods {
+		l.proxy.Set(faults[period%len(faults)].fault)
 		time.Sleep(*soak / soakPeriods / 2)
 		l.proxy.Set(faultproxy.None)
 		l.editSecret(withoutKeyOf(waiting))
 		time.Sleep(*soak / soakPeriods / 2)
 		for i, replica := range replicas {
+			// The heap goal is only as fresh as the last collection, and this load seldom causes one.
+			if period == soakPeriods/4 || period == soakPeriods*3/4 {
+				awaitCollections(t, replica, 1)
+			}
 			samples[i] = append(samples[i], footprintOf(t, replica))
 		}
 	}
 
-	warmUp := 0
-	if *soak < 5*time.Minute { // a replica that does not scan may not have collected since it started
-		warmUp = 12 << 20
-	}
 	for i := range replicas {
 		reviews[i].stop()
 		early, late := lowest(samples[i][soakPeriods/4:soakPeriods/2]), lowest(samples[i][soakPeriods*3/4:])
@@ -67,9 +67,9 @@ func TestSoak(t *testing.T) {
 		assert.LessOrEqual(t, late.goroutines, early.goroutines+spareGoroutines)
 		assert.LessOrEqual(t, late.files, early.files+spareFiles)
 		assert.LessOrEqual(t, late.series, early.series+spareSeries)
-		assert.LessOrEqual(t, late.heap, early.heap+spareHeap+warmUp)
+		assert.LessOrEqual(t, late.heap, early.heap+spareHeap)
 		if !tools.RaceDetector() { // its own memory grows; make soak runs without it
-			assert.LessOrEqual(t, late.resident, early.resident+spareResident+warmUp)
+			assert.LessOrEqual(t, late.resident, early.resident+spareResident)
 		}
 	}
 	t.Logf("%d pods, %.0f reviews, %d calls to the forge", l.rounds.Load(),

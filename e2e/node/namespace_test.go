@@ -20,15 +20,20 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"runnergate.io/runnergate/e2e/sandbox"
+	"runnergate.io/runnergate/internal/source/cluster"
 	"runnergate.io/runnergate/internal/testbed/controlplane"
 )
 
-// awaitTimeout leaves room for the 5 minutes after which a pod that is not Ready counts as down.
-const awaitTimeout = 8 * time.Minute
+const awaitTimeout = 4 * time.Minute
 
 func eventually(t *testing.T, what string, check func(c *assert.CollectT)) {
 	t.Helper()
-	require.EventuallyWithT(t, check, awaitTimeout, 500*time.Millisecond, "waiting for %s", what)
+	within(t, awaitTimeout, what, check)
+}
+
+func within(t *testing.T, timeout time.Duration, what string, check func(c *assert.CollectT)) {
+	t.Helper()
+	require.EventuallyWithT(t, check, timeout, 500*time.Millisecond, "waiting for %s", what)
 	t.Log(time.Now().Format(time.TimeOnly), what)
 }
 

@@ -4,10 +4,13 @@ package node_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+
+	"runnergate.io/runnergate/internal/source/cluster"
 )
 
 func TestABrokenRunnerIsReportedUntilItIsFixed(t *testing.T) {
@@ -28,6 +31,10 @@ func TestABrokenRunnerIsReportedUntilItIsFixed(t *testing.T) {
 			n.awaitLog(registered)
 
 			n.must("patch", "deployment/runner", "-p", "spec: {template: {spec: {containers: [{name: runner, "+c.fault+"}]}}}")
+			// A pod that is not Ready counts as down after 5 minutes.
+			within(t, 8*time.Minute, "a finding", func(t *assert.CollectT) {
+				assert.NotEmpty(t, n.events(t, corev1.EventTypeWarning, c.rule))
+			})
 			event := n.awaitEvent(corev1.EventTypeWarning, c.rule)
 			assert.Regexp(t, c.says, event.Message)
 			assert.NotContains(t, event.Message, "s3cr3t")

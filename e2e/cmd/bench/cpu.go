@@ -28,11 +28,12 @@ const (
 var (
 	podReview       = review{body: recorded("pod.json"), has: tokenVariable}
 	claimlessReview = review{
-		body: recorded("deployment.json", `"persistentVolumeClaim":{"claimName":"widgets-work"}`, `"emptyDir":{}`),
+		body:         recorded("deployment.json", `"persistentVolumeClaim":{"claimName":"widgets-work"}`, `"emptyDir":{}`),
+		dockerBeside: true,
 	}
 	rollingReview  = review{body: recorded("deployment.json"), has: `"Recreate"`}
 	switchedReview = review{body: recorded("deployment.json",
-		`"RollingUpdate","rollingUpdate":{"maxUnavailable":"25%","maxSurge":"25%"}`, `"Recreate"`)}
+		`"RollingUpdate","rollingUpdate":{"maxUnavailable":"25%","maxSurge":"25%"}`, `"Recreate"`), dockerBeside: true}
 )
 
 //go:embed shapes.yaml

@@ -42,6 +42,8 @@ type review struct {
 	body   []byte
 	denied bool
 	has    string // in the patch, the denial or a warning; if empty, there must be none of these
+	// dockerBeside allows the warning that the recorded runner draws, except from the released binary.
+	dockerBeside bool
 	// says, if set, takes the place of has.
 	says func(text string) bool
 }
@@ -83,8 +85,9 @@ func (s *server) send(ctx context.Context, path string, r review) error {
 }
 
 func (r review) accepts(answer *admissionv1.AdmissionResponse) bool {
-	// The recorded runner has Docker beside it. The released binary, which is measured too, lacks that rule.
-	isDockerAdvice := func(warning string) bool { return strings.HasPrefix(warning, "stop-kills-jobs:") }
+	isDockerAdvice := func(warning string) bool {
+		return r.dockerBeside && strings.HasPrefix(warning, "stop-kills-jobs:")
+	}
 	said := string(answer.Patch) + strings.Join(slices.DeleteFunc(answer.Warnings, isDockerAdvice), "")
 	if !answer.Allowed && answer.Result != nil {
 		said += answer.Result.Message

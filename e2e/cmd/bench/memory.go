@@ -36,12 +36,12 @@ func (s *site) memoryRow(ctx context.Context, scans int, target float64) (string
 }
 
 func (b *bench) memory(ctx context.Context) error {
-	const scans, requested = 3, 96 // MiB, as in the chart
+	const scans, target = 3, 80 // MiB
 	if b.profiles != "" {
 		return b.large.profileHeap(ctx, scans, filepath.Join(b.profiles, "heap-large.pprof"))
 	}
-	usual, usualErr := b.usual.memoryRow(ctx, scans, requested)
-	large, largeErr := b.large.memoryRow(ctx, scans, requested)
+	usual, usualErr := b.usual.memoryRow(ctx, scans, target)
+	large, largeErr := b.large.memoryRow(ctx, scans, target)
 	table("Resident memory of the leader, in MiB", memoryHeading, usual, large)
 	return errors.Join(usualErr, largeErr)
 }
