@@ -94,6 +94,8 @@ func TestTheStateFileIsNamedUnlessAConfigFileMovesIt(t *testing.T) {
 		"runner:\n  file: '/data/.runner'\n":     "/data/.runner",
 		"runner:\n  file: /data/state/.runner\n": "",
 		"runner:\n  file: .runner-0\n":           "",
+		"runner: {file: .runner-0}\n":            "",
+		"":                                       "", // the ConfigMap lacks the file
 	} {
 		w := workloadOf(t, manifest, map[string]string{"config.yaml": config})
 		w.planStateFile(true)

@@ -32,15 +32,10 @@ func Run(ctx context.Context, set *files.Set, p policy.Policy, api *cluster.API)
 		}
 		p.Claims, p.Volumes = snapshot.Storage, snapshot.Storage
 	}
-	subjects := make([]*facts.Subject, len(set.Objects))
-	for i, o := range set.Objects {
-		subjects[i] = resolve(&p, o, o.Workload)
-	}
-	evaluations, err := p.Inspect(ctx, subjects, nil)
+	evaluations, err := evaluate(ctx, &p, set.Objects)
 	if err != nil {
 		return nil, err
 	}
-	addHidden(ctx, p, set, evaluations)
 	for _, e := range evaluations {
 		if e.Subject.Capacity() == 0 {
 			e.WarnInsteadOfDeny("; as it runs no pods, an update is admitted, but creating it or starting it is refused")
@@ -56,6 +51,34 @@ func Run(ctx context.Context, set *files.Set, p policy.Policy, api *cluster.API)
 	}
 	addNotes(r, set)
 	return r, ctx.Err()
+}
+
+// evaluate judges each object as the webhook reads it. A runner whose scope may be in a ConfigMap is also
+// judged as read with that, which can only add warnings.
+func evaluate(ctx context.Context, p *policy.Policy, objects []*files.Object) ([]policy.Evaluation, error) {
+	subjects := make([]*facts.Subject, len(objects))
+	var twice []int
+	for i, o := range objects {
+		if subjects[i] = resolve(p, o, o.Workload); o.WithFiles != nil && o.Written.Text == "" {
+			// Its env includes the variables from envFrom, so a path into it would not match the manifest.
+			o.WithFiles.Written.Field, o.WithFiles.Forge.Field = o.PodField("containers"), o.PodField("containers")
+			s := resolve(p, o, o.WithFiles)
+			s.WithFiles, s.Unrecognised = true, !o.IsRunner()
+			subjects, twice = append(subjects, s), append(twice, i)
+		}
+	}
+	evaluations, err := p.Inspect(ctx, subjects, nil)
+	if err != nil {
+		return nil, err
+	}
+	for n, i := range twice {
+		e, second := &evaluations[i], evaluations[len(objects)+n]
+		second.WarnInsteadOfDeny("; the webhook admits it, as it does not read the ConfigMap that has the scope")
+		if e.Results = append(e.Results, second.Results...); second.Subject.Unrecognised {
+			e.Subject = second.Subject
+		}
+	}
+	return evaluations[:len(objects)], nil
 }
 
 func resolve(p *policy.Policy, o *files.Object, w *runner.Workload) *facts.Subject {

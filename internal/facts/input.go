@@ -15,11 +15,6 @@ type Input interface {
 	Autoscaler() *object.Autoscaler
 }
 
-// MayHaveSeveralPods reports whether the workload asks for more than one pod, or leaves their number open.
-func (s *Subject) MayHaveSeveralPods() bool {
-	return s.Capacity() > 1 || s.Autoscaler != nil || s.Kind == object.KindDaemonSet
-}
-
 // SharedStateVolume describes the volume on which all of a runner's pods would have the same state file, or returns "".
 func (s *Subject) SharedStateVolume() string {
 	if s.Flavor.ForGitHub() || s.Registration.Need != runner.NeedsToken {

@@ -80,8 +80,8 @@ type Subject struct {
 	Autoscaler       *object.Autoscaler
 	// SuggestedTokenEnv is the value for the token-env annotation, if its scripts make that certain.
 	SuggestedTokenEnv string
-	// FilesMoveState is set if a script or config file in a ConfigMap may put its state file elsewhere.
-	FilesMoveState bool
+	// StateByFiles is Workload.State, as the scripts and config files in its ConfigMaps show it.
+	StateByFiles runner.StatePlace
 	Learned
 	Live // empty unless the object was read from a cluster
 }

@@ -39,9 +39,9 @@ type Request struct {
 }
 
 var (
-	admissionRules  = RulesWhere(func(r *rule.Rule) bool { return r.Needs&facts.Status == 0 })
-	podRules        = RulesWhere(func(r *rule.Rule) bool { return r.Stage == rule.PodCreation })
-	deploymentRules = RulesWhere(func(r *rule.Rule) bool { return r.Stage == rule.DeploymentMutation })
+	admissionRules  = rulesWhere(func(r *rule.Rule) bool { return r.Needs&facts.Status == 0 })
+	podRules        = rulesWhere(func(r *rule.Rule) bool { return r.Stage == rule.PodCreation })
+	deploymentRules = rulesWhere(func(r *rule.Rule) bool { return r.Stage == rule.DeploymentMutation })
 )
 
 // Admit judges a request. In audit mode, the findings say what would have been done.

@@ -128,11 +128,9 @@ func (p *Policy) gatherAutoscaler(ctx context.Context, s *facts.Subject) (err er
 }
 
 func (*Policy) gatherScripts(_ context.Context, s *facts.Subject) error {
-	if s.Input != nil && s.IsRunner() && s.Binding.Declared && s.Registration.Reason != "" {
-		s.SuggestedTokenEnv = runner.ReadWith(s.Object, s.Input).SuggestedTokenEnv()
-	}
-	if s.Input != nil && s.IsRunner() && s.MayHaveSeveralPods() && s.SharedStateVolume() != "" {
-		s.FilesMoveState = runner.ReadWith(s.Object, s.Input).StateMayMove()
+	if s.Input != nil && s.IsRunner() && (s.Registration.Reason != "" || s.SharedStateVolume() != "") {
+		detailed := runner.ReadWith(s.Object, s.Input)
+		s.SuggestedTokenEnv, s.StateByFiles = detailed.SuggestedTokenEnv(), detailed.State
 	}
 	return nil
 }

@@ -19,12 +19,13 @@ import (
 const inFlight = 8
 
 var (
-	volumeRules   = RulesWhere(func(r *rule.Rule) bool { return r.Needs&facts.Stranded != 0 })
-	workloadRules = RulesWhere(func(r *rule.Rule) bool { return r.Needs&facts.Stranded == 0 })
+	volumeRules   = rulesWhere(func(r *rule.Rule) bool { return r.Needs&facts.Stranded != 0 })
+	workloadRules = rulesWhere(func(r *rule.Rule) bool { return r.Needs&facts.Stranded == 0 })
+	fileRules     = rulesWhere(func(r *rule.Rule) bool { return r.SeesFiles })
 )
 
-// RulesWhere returns the rules that pass a test, in their usual order.
-func RulesWhere(keep func(*rule.Rule) bool) []*rule.Rule {
+// rulesWhere returns the rules that pass a test, in their usual order.
+func rulesWhere(keep func(*rule.Rule) bool) []*rule.Rule {
 	return slices.DeleteFunc(slices.Clone(rule.All), func(r *rule.Rule) bool { return !keep(r) })
 }
 
@@ -38,31 +39,29 @@ func (p Policy) Inspect(ctx context.Context, subjects []*facts.Subject, started 
 		if started != nil {
 			started(i)
 		}
-		workers.Go(Recovering(func() error {
+		workers.Go(func() (err error) {
+			defer Recover(&err)
 			switch {
 			case s.Volume != nil:
 				evaluations[i] = p.Evaluate(ctx, s, volumeRules)
 			case s.IsChild() && !s.Exists: // as in an export of a whole namespace; its parent is judged instead
 				evaluations[i] = Evaluation{Subject: s}
+			case s.WithFiles:
+				evaluations[i] = p.Evaluate(ctx, s, fileRules)
 			default:
 				evaluations[i] = p.Evaluate(ctx, s, workloadRules)
 			}
 			return nil
-		}))
+		})
 	}
 	err := workers.Wait()
 	return evaluations, cmp.Or(err, ctx.Err())
 }
 
-// Recovering turns a panic into an error. In a goroutine of its own, a panic would end the server.
-func Recovering(work func() error) func() error {
-	return func() (err error) {
-		defer func() {
-			if cause := recover(); cause != nil {
-				err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
-			}
-		}()
-		return work()
+// Recover, when deferred, turns a panic into an error. Outside a review, a panic would end the server.
+func Recover(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
 	}
 }
 

@@ -109,8 +109,7 @@ func FinishJobs(s *facts.Subject) string {
 	const grace = "Set terminationGracePeriodSeconds to the length of your longest job, and "
 	hasImage := func(name string) bool {
 		return slices.ContainsFunc(s.RunnerContainers(), func(c object.Placed) bool {
-			return strings.Contains(c.Image,
-				name)
+			return strings.Contains(c.Image, name)
 		})
 	}
 	switch {

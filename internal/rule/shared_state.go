@@ -8,6 +8,7 @@ import (
 	"runnergate.io/runnergate/internal/facts"
 	"runnergate.io/runnergate/internal/object"
 	"runnergate.io/runnergate/internal/phrase"
+	"runnergate.io/runnergate/internal/runner"
 )
 
 // SharedState warns about replicas that would all be the same runner.
@@ -48,7 +49,7 @@ func checkSharedState(s *facts.Subject) []Finding {
 		return nil
 	}
 	volume := s.SharedStateVolume()
-	if volume == "" || s.StateMayMove() || s.FilesMoveState {
+	if volume == "" || s.State == runner.StateOnOtherVolume || s.StateByFiles == runner.StateOnOtherVolume {
 		return nil
 	}
 	return finding(field, who+" one .runner file on "+volume+", so they share one identity", advice)

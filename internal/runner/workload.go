@@ -47,6 +47,7 @@ type Workload struct {
 	Registration Registration
 	Forge        Location // where the runner connects to, if the manifest shows it
 	Written      WrittenScope
+	State        StatePlace
 	// Name is what the runner registers as, if the manifest spells that out. Otherwise it may be the pod's name.
 	Name          string
 	NameIsCertain bool
@@ -58,7 +59,6 @@ type Workload struct {
 	literalToken     string
 	registers        bool
 	oneShotInit      string
-	stateMayMove     bool
 	never            Defect
 }
 
@@ -97,8 +97,7 @@ func read(o *object.Object, files Files) *Workload {
 	a.findScope()
 	a.findMistakes()
 	a.findName()
-	w.stateMayMove = w.Flavor.isAct() && a.runners.first(a.mayMoveState) != nil
-	w.never = a.findDefect()
+	w.State, w.never = a.findState(), a.findDefect()
 	return w
 }
 

@@ -61,10 +61,11 @@ func (s Scanner) Take(ctx context.Context, selection cluster.Selection) (*Result
 	}
 	var roots []*cluster.Root
 	var lists errgroup.Group
-	lists.Go(policy.Recovering(func() (err error) {
+	lists.Go(func() (err error) {
+		defer policy.Recover(&err)
 		roots, err = snapshot.ListWorkloads(ctx, s.Progress)
 		return err
-	}))
+	})
 	storageErr := snapshot.ListStorage(ctx, s.Policy.Wanted())
 	if err := cmp.Or(lists.Wait(), storageErr); err != nil {
 		return nil, err

@@ -9,7 +9,7 @@ import (
 )
 
 // gauge exports the series of the last scan. They are replaced all at once, so a scrape never sees half
-// of them. Between scrapes they take a fifth of the memory of a prometheus.GaugeVec.
+// of them, as it could with a prometheus.GaugeVec.
 type gauge struct {
 	description *prometheus.Desc
 	current     atomic.Pointer[[]series]

@@ -1,8 +1,6 @@
 package watch
 
 import (
-	"slices"
-
 	corev1 "k8s.io/api/core/v1"
 
 	"runnergate.io/runnergate/internal/facts"
@@ -66,7 +64,7 @@ func (l *ledger) update(scanned *scan.Result) (unannounced []*rule.Finding) {
 			}
 		}
 	}
-	l.endAllBut(lasting, scanned)
+	l.end(lasting, scanned)
 	return unannounced
 }
 
@@ -80,26 +78,22 @@ func (l *ledger) record(key findingKey, f *rule.Finding, s *facts.Subject) openF
 			"action", f.Action, "message", f.Message, "remedy", f.Remedy)
 	}
 	// If some pod has a status on the forge, the records were read in part, and the finding may rest on them.
-	open.withoutRecords = s.Lacks(facts.Records) &&
-		!slices.ContainsFunc(s.Pods, func(p *facts.Pod) bool { return p.ForgeStatus != "" })
+	open.withoutRecords = s.Lacks(facts.Records) && s.ForgeStatus() == ""
 	l.open[key] = open
 	return open
 }
 
-func (l *ledger) endAllBut(lasting map[findingKey]bool, scanned *scan.Result) {
+// end ends the findings that do not last, unless their kind could not be listed.
+func (l *ledger) end(lasting map[findingKey]bool, scanned *scan.Result) {
 	for key, f := range l.open {
-		if !lasting[key] && !scanned.Forbidden(key.kind) {
-			l.end(key, f)
+		if lasting[key] || scanned.Forbidden(key.kind) {
+			continue
 		}
+		if delete(l.open, key); f.announced {
+			l.ended[key] = f.about
+		}
+		l.Log.Info("finding ended", "rule", key.rule, "kind", key.kind, "namespace", key.namespace, "name", key.name)
 	}
-}
-
-func (l *ledger) end(key findingKey, f openFinding) {
-	delete(l.open, key)
-	if f.announced {
-		l.ended[key] = f.about
-	}
-	l.Log.Info("finding ended", "rule", key.rule, "kind", key.kind, "namespace", key.namespace, "name", key.name)
 }
 
 // series returns one for each open finding.

@@ -3,9 +3,7 @@ package watch
 
 import (
 	"context"
-	"fmt"
 	"maps"
-	"runtime/debug"
 	"slices"
 	"time"
 
@@ -94,11 +92,7 @@ func (w *Watcher) Start(ctx context.Context) error {
 
 // Pass scans once. It returns a panic as an error, since the same process answers reviews.
 func (w *Watcher) Pass(ctx context.Context) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
-		}
-	}()
+	defer policy.Recover(&err)
 	ctx, cancel := context.WithTimeout(ctx, passTimeout)
 	defer cancel()
 	selection, _, err := w.namespaces(ctx)
