@@ -12,7 +12,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"runnergate.io/runnergate/internal/object"
 	"runnergate.io/runnergate/internal/runner"
@@ -132,29 +132,32 @@ func (d *document) addItems(h header, at place) {
 	}
 }
 
-var (
-	kindName    = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9-]*$`)
-	claimKind   = object.Kind{GroupVersionKind: corev1.SchemeGroupVersion.WithKind(object.KindClaim)}
-	judgedKinds = append([]object.Kind{claimKind}, object.Kinds...)
-)
+var kindName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9-]*$`)
 
-// addOther adds an object that no rule judges, unless its type is a misspelling of one that they do.
+// addOther adds an object that no rule judges, unless its type is a misspelling of one that is read.
 func (d *document) addOther(value jsontext.Value, h header, at place) {
+	const maxConfigBytes = 256 << 10 // larger ones are dashboards and the like, in every overlay
 	if !kindName.MatchString(h.Kind) {
 		d.fail(d.lineOf(at.path+"kind"), errors.New("a kind is made of ASCII letters, digits and hyphens"))
 		return
 	}
-	group, _, _ := strings.Cut(h.APIVersion, "/")
-	for _, k := range judgedKinds {
-		sameGroup := strings.EqualFold(group, k.Group) || !strings.Contains(group+k.Group, ".")
-		if sameGroup && strings.EqualFold(h.Kind, k.Kind) {
+	group, version, _ := strings.Cut(h.APIVersion, "/")
+	i := slices.IndexFunc(knownKinds, func(k object.Kind) bool {
+		bothBuiltIn := !strings.Contains(group+k.Group, ".")
+		return strings.EqualFold(h.Kind, k.Kind) && (bothBuiltIn || strings.EqualFold(group, k.Group))
+	})
+	if i >= 0 {
+		k := knownKinds[i]
+		k.Version = cmp.Or(k.Version, version, "v1")
+		if h.Kind != k.Kind || h.APIVersion != k.GroupVersion().String() {
 			d.fail(d.lineOf(at.path+"kind"),
 				fmt.Errorf("no cluster serves this type: write apiVersion: %s and kind: %s", k.GroupVersion(), k.Kind))
 			return
 		}
 	}
 	d.Count++
-	if isNeeded(group, h.Kind, value) {
+	isConfig := h.Kind == "ConfigMap" || strings.HasSuffix(h.Kind, "Secret")
+	if i >= 0 && (!isConfig || len(value) < maxConfigBytes) {
 		d.keep(h, at).JSON = value.Clone()
 	} else if h.Kind != "CustomResourceDefinition" && holdsWorkload(value) && LooksLikeRunner(value) {
 		r := d.keep(h, at)
@@ -162,18 +165,26 @@ func (d *document) addOther(value jsontext.Value, h header, at place) {
 	}
 }
 
-// isNeeded reports whether an object may deploy a runner, or have a bearing on one.
-func isNeeded(group, kind string, value jsontext.Value) bool {
-	const maxConfigBytes = 256 << 10 // larger ones are dashboards and the like, in every overlay
-	switch group + "/" + kind {
-	case "v1/ConfigMap", "v1/Secret", "bitnami.com/SealedSecret", "external-secrets.io/ExternalSecret":
-		return len(value) < maxConfigBytes
-	case "autoscaling/HorizontalPodAutoscaler", "keda.sh/ScaledObject",
-		"argoproj.io/Application", "argoproj.io/ApplicationSet", "helm.cattle.io/HelmChart",
-		"kustomize.toolkit.fluxcd.io/Kustomization", "helm.toolkit.fluxcd.io/HelmRelease":
-		return true
+// knownKinds are the workloads, and the kinds that deploy one or have a bearing on one. An empty version means any.
+var knownKinds = slices.Concat(object.Kinds,
+	kindsIn("", "v1", object.KindClaim, "ConfigMap", object.KindSecret),
+	kindsIn("bitnami.com", "", "SealedSecret"),
+	kindsIn("external-secrets.io", "", "ExternalSecret"),
+	kindsIn("autoscaling", "", object.KindAutoscaler),
+	kindsIn("keda.sh", "", object.KindScaledObject),
+	kindsIn("argoproj.io", "", "Application", "ApplicationSet"),
+	kindsIn("helm.cattle.io", "", "HelmChart"),
+	kindsIn("kustomize.toolkit.fluxcd.io", "", "Kustomization"),
+	kindsIn("helm.toolkit.fluxcd.io", "", "HelmRelease"),
+	kindsIn("source.toolkit.fluxcd.io", "", "GitRepository", "HelmRepository", "OCIRepository", "HelmChart"),
+)
+
+func kindsIn(group, version string, names ...string) (kinds []object.Kind) {
+	for _, name := range names {
+		gvk := schema.GroupVersionKind{Group: group, Version: version, Kind: name}
+		kinds = append(kinds, object.Kind{GroupVersionKind: gvk})
 	}
-	return group == "source.toolkit.fluxcd.io"
+	return kinds
 }
 
 // holdsWorkload reports whether an object of some operator has a pod template or a Helm release in it.

@@ -166,6 +166,29 @@ func TestBrokenInputNamesItsLineAndTheRestIsRead(t *testing.T) {
 	}
 }
 
+func TestAMisspeltTypeIsAnError(t *testing.T) {
+	for written, want := range map[string]string{
+		"v1, kind: configmap":             "v1 and kind: ConfigMap",
+		"apps/v1, kind: ConfigMap":        "v1 and kind: ConfigMap",
+		"V1, kind: Secret":                "v1 and kind: Secret",
+		"v1, kind: secret":                "v1 and kind: Secret",
+		"v1, kind: persistentVolumeClaim": "v1 and kind: PersistentVolumeClaim",
+		"apps, kind: Deployment":          "apps/v1 and kind: Deployment",
+
+		"autoscaling/v2, kind: horizontalpodautoscaler":     "autoscaling/v2 and kind: HorizontalPodAutoscaler",
+		"keda.sh/v1alpha1, kind: Scaledobject":              "keda.sh/v1alpha1 and kind: ScaledObject",
+		"external-secrets.io/v1beta1, kind: externalsecret": "external-secrets.io/v1beta1 and kind: ExternalSecret",
+		"helm.toolkit.fluxcd.io/v2, kind: Helmrelease":      "helm.toolkit.fluxcd.io/v2 and kind: HelmRelease",
+		"source.toolkit.fluxcd.io/v1, kind: OciRepository":  "source.toolkit.fluxcd.io/v1 and kind: OCIRepository",
+	} {
+		require.EqualError(t, errors.Join(read("{apiVersion: "+written+"}").Problems...),
+			"stdin:1: no cluster serves this type: write apiVersion: "+want)
+	}
+	for _, written := range []string{"example.com/v1, kind: secret", "autoscaling/v1, kind: HorizontalPodAutoscaler"} {
+		assert.Empty(t, read("{apiVersion: "+written+"}").Problems, written)
+	}
+}
+
 func TestAClaimCountsOnlyInItsNamespace(t *testing.T) {
 	set := read(strings.Replace(both, "name: ci", "name: ci\n  namespace: other", 1))
 	assert.Nil(t, set.Objects[1].Claim("state"))
