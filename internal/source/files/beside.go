@@ -34,30 +34,27 @@ func (r *Resource) autoscaler() *object.Autoscaler {
 		return nil
 	}
 	a := &object.Autoscaler{}
-	_ = r.Decode(a) // the API server would refuse it, and it then scales nothing
+	_ = r.decode(a) // the API server would refuse it, and it then scales nothing
 	return a
 }
 
 // madeSecret returns the Secret of a SealedSecret or an ExternalSecret, with no keys unless all of them are known.
 func (r *Resource) madeSecret() (name string, keys []string) {
-	var maker struct {
-		Spec struct {
-			EncryptedData map[string]string `json:"encryptedData"`
-			Data          []struct {
-				SecretKey string `json:"secretKey"`
-			} `json:"data"`
-			DataFrom []jsontext.Value `json:"dataFrom"`
-			Target   struct {
-				Name     string `json:"name"`
-				Template struct {
-					Data        map[string]string `json:"data"`
-					MergePolicy string            `json:"mergePolicy"`
-				} `json:"template"`
-			} `json:"target"`
-		} `json:"spec"`
-	}
-	err := r.Decode(&maker)
-	spec, template := maker.Spec, maker.Spec.Target.Template
+	spec, err := SpecOf[struct {
+		EncryptedData map[string]string `json:"encryptedData"`
+		Data          []struct {
+			SecretKey string `json:"secretKey"`
+		} `json:"data"`
+		DataFrom []jsontext.Value `json:"dataFrom"`
+		Target   struct {
+			Name     string `json:"name"`
+			Template struct {
+				Data        map[string]string `json:"data"`
+				MergePolicy string            `json:"mergePolicy"`
+			} `json:"template"`
+		} `json:"target"`
+	}](r)
+	template := spec.Target.Template
 	name = cmp.Or(spec.Target.Name, r.Name)
 	if len(template.Data) > 0 && template.MergePolicy != "Merge" {
 		return name, slices.Sorted(maps.Keys(template.Data))

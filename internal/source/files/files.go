@@ -3,6 +3,7 @@ package files
 
 import (
 	"cmp"
+	"context"
 	"encoding/base64"
 	"fmt"
 	"io"
@@ -13,9 +14,9 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"golang.org/x/sync/errgroup"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	"k8s.io/client-go/util/workqueue"
 
 	"runnergate.io/runnergate/internal/facts"
 	"runnergate.io/runnergate/internal/object"
@@ -55,8 +56,16 @@ func (r *Resource) GivenNamespace() string {
 	return r.Namespace
 }
 
-// Decode fills in a struct with the fields that are needed.
-func (r *Resource) Decode(into any) error { return json.Unmarshal(r.JSON, into, decoding, lenient) }
+func (r *Resource) decode(into any) error { return json.Unmarshal(r.JSON, into, decoding, lenient) }
+
+// SpecOf decodes the fields of a resource's spec that T has. On an error, it returns those that came before it.
+func SpecOf[T any](r *Resource) (T, error) {
+	var whole struct {
+		Spec T `json:"spec"`
+	}
+	err := r.decode(&whole)
+	return whole.Spec, err
+}
 
 // Data returns the entries of a ConfigMap or a Secret.
 func (r *Resource) Data() map[string]string {
@@ -64,7 +73,7 @@ func (r *Resource) Data() map[string]string {
 		Data       map[string]string `json:"data"`
 		StringData map[string]string `json:"stringData"`
 	}
-	_ = r.Decode(&content) // what has the wrong type is left out
+	_ = r.decode(&content) // what has the wrong type is left out
 	data := map[string]string{}
 	for key, value := range content.Data {
 		if decoded, err := base64.StdEncoding.DecodeString(value); r.Kind == "Secret" && err == nil {
@@ -194,15 +203,9 @@ func parse(from source, text []byte) *Set {
 		return &Set{Problems: []error{err}}
 	}
 	documents := split(from, text)
-	var decoders errgroup.Group
-	decoders.SetLimit(runtime.GOMAXPROCS(0))
-	for _, d := range documents {
-		decoders.Go(func() error {
-			d.decode()
-			return nil
-		})
-	}
-	_ = decoders.Wait() // each document keeps its own problems
+	workqueue.ParallelizeUntil(context.Background(), runtime.GOMAXPROCS(0), len(documents), func(i int) {
+		documents[i].decode()
+	})
 	for _, d := range documents {
 		set.Add(&d.Set)
 		d.Set = Set{}

@@ -92,13 +92,10 @@ func (x *Index) FindSource(from *Resource, kind, namespace, name string) *Resour
 }
 
 func (r *Resource) url() string {
-	var source struct {
-		Spec struct {
-			URL string `json:"url"`
-		} `json:"spec"`
-	}
-	_ = r.Decode(&source) // whoever uses the source reports it
-	return source.Spec.URL
+	spec, _ := SpecOf[struct { // whoever uses the source reports an error
+		URL string `json:"url"`
+	}](r)
+	return spec.URL
 }
 
 func agreed(candidates []*Resource, same func(a, b *Resource) bool) *Resource {

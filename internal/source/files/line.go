@@ -36,9 +36,12 @@ func (r *Resource) locate(fields []string) map[string]Position {
 	for i, field := range fields {
 		paths[i] = stepsOf(field)
 	}
-	matches := r.asWritten(paths) // this also names the list items in the paths
+	matches := r.asWritten(paths)
 	if r.Origin != nil {
-		matches = r.Origin(paths)
+		for i, m := range matches {
+			paths[i] = m.named
+		}
+		matches = r.Origin(r, paths)
 	}
 	positions := make(map[string]Position, len(fields))
 	for i, field := range fields {
@@ -74,6 +77,7 @@ type match struct {
 	Position
 	missing  int // steps
 	isScalar bool
+	named    []step // the path, with the names of the list items in it
 }
 
 // lastList keeps one tree, so that a List is parsed once for all of its items. largeDocument guards it.
@@ -98,7 +102,7 @@ func (r *Resource) asWritten(paths [][]step) []match {
 	for i, path := range paths {
 		whole := slices.Concat(within, path)
 		matches[i] = t.follow(whole)
-		copy(path, whole[len(within):])
+		matches[i].named = whole[len(within):]
 	}
 	return matches
 }

@@ -2,6 +2,7 @@ package files
 
 import (
 	"bytes"
+	"cmp"
 	"math"
 	"regexp"
 	"slices"
@@ -14,11 +15,11 @@ import (
 
 // Origin finds the fields of a built object in a file that it was built from. It does nothing until it is called,
 // since few objects have findings. It returns a match for each path, or nil if the file has no such object.
-type Origin func(paths [][]step) []match
+type Origin func(built *Resource, paths [][]step) []match
 
-// Position returns where the object starts.
+// Position returns where the object starts. The origin must not be one that searches by kind and name.
 func (o Origin) Position() Position {
-	if matches := o([][]step{nil}); matches != nil {
+	if matches := o(nil, [][]step{nil}); matches != nil {
 		return matches[0].Position
 	}
 	return Position{}
@@ -28,7 +29,7 @@ func (o Origin) Position() Position {
 func (o Origin) Whole() Origin { return at(o.Position) }
 
 func at(position func() Position) Origin {
-	return func(paths [][]step) []match {
+	return func(_ *Resource, paths [][]step) []match {
 		matches, p := make([]match, len(paths)), position()
 		for i := range matches {
 			matches[i] = match{Position: p, missing: math.MaxInt}
@@ -39,9 +40,9 @@ func at(position func() Position) Origin {
 
 // Layered takes each field from the layer that has most of its path. A later layer overrides a value.
 func Layered(layers ...Origin) Origin {
-	return func(paths [][]step) (best []match) {
+	return func(built *Resource, paths [][]step) (best []match) {
 		for _, layer := range layers {
-			matches := layer(clonePaths(paths))
+			matches := layer(built, paths)
 			if best == nil {
 				best = matches
 			}
@@ -55,31 +56,25 @@ func Layered(layers ...Origin) Origin {
 	}
 }
 
-func clonePaths(paths [][]step) [][]step {
-	clones := make([][]step, len(paths))
-	for i, path := range paths {
-		clones[i] = slices.Clone(path)
-	}
-	return clones
-}
-
 // Moved is the origin of an object whose first few keys are written as another field, as spec is spec.values.
 func (o Origin) Moved(keys int, field string) Origin {
-	return func(paths [][]step) []match {
+	return func(built *Resource, paths [][]step) []match {
 		moved := make([][]step, len(paths))
 		for i, path := range paths {
 			moved[i] = append(stepsOf(field), path[min(keys, len(path)):]...)
 		}
-		return o(moved)
+		return o(built, moved)
 	}
 }
 
 // Written returns where the resource's own fields are written.
 func (r *Resource) Written() Origin {
-	if r.Origin != nil {
-		return r.Origin
+	return func(_ *Resource, paths [][]step) []match {
+		if r.Origin != nil {
+			return r.Origin(r, paths)
+		}
+		return r.asWritten(paths)
 	}
-	return r.asWritten
 }
 
 // Outlines reads source files for their positions, each at most once.
@@ -89,36 +84,49 @@ type Outlines struct {
 	files memo.Map[string, []*Resource]
 }
 
-// Object is the origin in a manifest, or in the patches of a file or a kustomization. A build may
-// add to a name, so the longest name that is a part of the given one counts. With no kind, it is the first document.
-func (o *Outlines) Object(path, kind, name string) Origin {
-	return func(paths [][]step) []match {
-		var best *Resource
-		for _, r := range o.read(path) {
-			written, _, _ := strings.Cut(r.Name, "${")
-			fits := kind == "" || r.Kind == kind && containsAll(name, strings.Split(written, templated))
-			if fits && (best == nil || kind != "" && len(r.Name) > len(best.Name)) {
-				best = r
-			}
-		}
-		if best == nil {
-			return nil
-		}
-		return best.asWritten(paths)
-	}
-}
-
-// Template is the origin in a chart's template, where the name may be computed in any way.
-func (o *Outlines) Template(path, kind, name string) Origin {
-	return func(paths [][]step) []match {
-		if matches := o.Object(path, kind, name)(paths); matches != nil {
-			return matches
-		}
-		if i := slices.IndexFunc(o.read(path), func(r *Resource) bool { return r.Kind == kind }); i >= 0 {
-			return o.read(path)[i].asWritten(paths)
+// origin is the origin in the document that choose picks from a file, if it picks one.
+func (o *Outlines) origin(path string, choose func(documents []*Resource, built *Resource) *Resource) Origin {
+	return func(built *Resource, paths [][]step) []match {
+		if r := choose(o.read(path), built); r != nil {
+			return r.asWritten(paths)
 		}
 		return nil
 	}
+}
+
+// FirstDocument is the origin in a file such as values, which has no kind or name.
+func (o *Outlines) FirstDocument(path string) Origin {
+	return o.origin(path, func(documents []*Resource, _ *Resource) *Resource {
+		if len(documents) == 0 {
+			return nil
+		}
+		return documents[0]
+	})
+}
+
+// Object is the origin in a manifest, or in the patches of a file or a kustomization.
+func (o *Outlines) Object(path string) Origin { return o.origin(path, byName) }
+
+// byName returns the document with the longest name that is a part of the object's, since a build may add to a name.
+func byName(documents []*Resource, built *Resource) (best *Resource) {
+	for _, r := range documents {
+		written, _, _ := strings.Cut(r.Name, "${")
+		fits := r.Kind == built.Kind && containsAll(built.Name, strings.Split(written, templated))
+		if fits && (best == nil || len(r.Name) > len(best.Name)) {
+			best = r
+		}
+	}
+	return best
+}
+
+// Template is the origin in a chart's template, where the name may be computed in any way.
+func (o *Outlines) Template(path string) Origin {
+	return o.origin(path, func(documents []*Resource, built *Resource) *Resource {
+		if i := slices.IndexFunc(documents, func(r *Resource) bool { return r.Kind == built.Kind }); i >= 0 {
+			return cmp.Or(byName(documents, built), documents[i])
+		}
+		return nil
+	})
 }
 
 // File is the origin at a file's first line.
@@ -183,9 +191,4 @@ func withoutActions(text []byte) []byte {
 		}
 		return append([]byte(templated), lines...)
 	}), nil)
-}
-
-// Lazy puts off making an origin until it is called.
-func Lazy(origin func() Origin) Origin {
-	return func(paths [][]step) []match { return origin()(paths) }
 }

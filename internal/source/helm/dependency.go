@@ -66,7 +66,7 @@ func (d Dependency) isVendored(entry os.DirEntry) bool {
 const maxDependencyDepth = 4
 
 // withDependencies returns a chart that has all of its dependencies. Few people commit those, and check never writes
-// to a repository, so it makes a directory of links. An empty chart takes the place of one that cannot be had.
+// to a repository, so it makes a directory of links. An empty chart takes the place of an unavailable one.
 func (h *Renderer) withDependencies(ctx context.Context, r Release, result *Rendered, depth int) (string, error) {
 	directory := r.Chart.Directory
 	vendored, _ := os.ReadDir(filepath.Join(directory, "charts")) // most charts have none
@@ -82,30 +82,19 @@ func (h *Renderer) withDependencies(ctx context.Context, r Release, result *Rend
 	if err != nil {
 		return "", err
 	}
-	text, _ := files.ReadFile(filepath.Join(directory, "values.yaml")) // Helm reports a broken file
-	defaults, _ := ParseValues(text)
+	defaults, _ := ReadValues(filepath.Join(directory, "values.yaml")) // Helm reports a broken file
 	values, added := defaults.Merge(r.Values), map[string]bool{}
 	for i, d := range missing {
 		chart, err := h.dependency(ctx, r, d, values, result, depth)
-		if err != nil {
-			return "", err
-		}
-		if !added[chart] { // aliases share a chart
+		if err == nil && !added[chart] { // aliases share a chart
 			added[chart] = true
-			err = os.Symlink(chart, filepath.Join(linked, "charts", "added-"+strconv.Itoa(i)+archiveSuffix(chart)))
+			err = os.Symlink(chart, filepath.Join(linked, "charts", "added-"+strconv.Itoa(i)+filepath.Ext(chart)))
 		}
 		if err != nil {
 			return "", err
 		}
 	}
 	return linked, nil
-}
-
-func archiveSuffix(chart string) string {
-	if strings.HasSuffix(chart, ".tgz") {
-		return ".tgz"
-	}
-	return ""
 }
 
 // dependency returns the path of a subchart.

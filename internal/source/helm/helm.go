@@ -5,9 +5,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -45,7 +43,7 @@ type Manifest struct {
 // Rendered is the result of a release.
 type Rendered struct {
 	Manifests []Manifest
-	// Omitted are the dependencies that could not be had. The chart was rendered without them.
+	// Omitted are the dependencies that were unavailable. The chart was rendered without them.
 	Omitted []Omission
 }
 
@@ -123,10 +121,9 @@ func manifestsOf(output []byte, directory string) (manifests []Manifest) {
 	for _, part := range bytes.Split(append([]byte("\n"), output...), []byte("\n---\n# Source: "))[1:] {
 		source, text, _ := bytes.Cut(part, []byte("\n"))
 		m := Manifest{Text: append(bytes.Clone(text), '\n')}
-		if _, inChart, _ := strings.Cut(string(source), "/"); directory != "" && filepath.IsLocal(inChart) {
-			if _, err := os.Stat(filepath.Join(directory, inChart)); err == nil {
-				m.Template = filepath.Join(directory, inChart)
-			}
+		_, inChart, _ := strings.Cut(string(source), "/")
+		if path := filepath.Join(directory, inChart); directory != "" && filepath.IsLocal(inChart) && files.Exists(path) {
+			m.Template = path
 		}
 		manifests = append(manifests, m)
 	}
@@ -157,16 +154,13 @@ func (r Release) LooksLikeRunner() bool {
 }
 
 // MentionsAny reports whether a test holds for the values or any template of a local chart.
-func MentionsAny(directory string, test func(text []byte) bool) bool {
-	errFound := errors.New("found")
-	return errors.Is(filepath.WalkDir(directory, func(path string, entry fs.DirEntry, err error) error {
-		extension := filepath.Ext(path)
-		if err != nil || !entry.Type().IsRegular() || extension != ".yaml" && extension != ".yml" && extension != ".tpl" {
-			return nil //nolint:nilerr // what cannot be read mentions nothing
-		}
-		if text, _ := files.ReadFile(path); !strings.Contains(path[len(directory):], "crds") && test(text) {
-			return errFound
+func MentionsAny(directory string, test func(text []byte) bool) (found bool) {
+	_ = filepath.WalkDir(directory, func(path string, entry fs.DirEntry, err error) error { // errors are passed over
+		if !found && err == nil && entry.Type().IsRegular() && files.HasExtension(path, ".yaml", ".yml", ".tpl") {
+			text, _ := files.ReadFile(path)
+			found = !strings.Contains(path[len(directory):], "crds") && test(text)
 		}
 		return nil
-	}), errFound)
+	})
+	return found
 }

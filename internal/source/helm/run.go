@@ -51,7 +51,7 @@ func (h *Renderer) run(ctx context.Context, c command) ([]byte, error) {
 		return nil, killed
 	case stdout.full:
 		return nil, fmt.Errorf("%w of %d MiB of output", subprocess.ErrLimit, maxOutputBytes>>20)
-	case endless.Match(stderr.text):
+	case recursionOrSize.Match(stderr.text):
 		return nil, fmt.Errorf("%w of Helm or Go on recursion and size", subprocess.ErrLimit)
 	case err != nil:
 		return nil, failure(c.args[0], stderr.text)
@@ -59,7 +59,7 @@ func (h *Renderer) run(ctx context.Context, c command) ([]byte, error) {
 	return stdout.text, nil
 }
 
-var endless = regexp.MustCompile(`nested reference name|exceeded maximum template depth|fatal error: |out of memory`)
+var recursionOrSize = regexp.MustCompile(`nested reference name|exceeded maximum template depth|fatal error: |out of memory`)
 
 // quotable are the parts of Helm's errors that hold no value. The rest may quote a secret.
 var quotable = regexp.MustCompile(`[\w.-]+/templates/[\w./-]+(?::\d+)?|unknown flag: [\w-]+|` +

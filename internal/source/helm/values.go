@@ -9,13 +9,27 @@ import (
 	"strings"
 
 	"sigs.k8s.io/yaml"
+
+	"runnergate.io/runnergate/internal/source/files"
 )
 
 // Values are a chart's settings, which have no schema. No method changes the maps that it is given.
 type Values map[string]any
 
-// ParseValues reads YAML or JSON. Its error does not quote the text, which may hold a secret.
+// ReadValues reads a values file.
+func ReadValues(path string) (Values, error) {
+	text, err := files.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return ParseValues(text)
+}
+
+// ParseValues reads YAML or JSON, within the limits on a document. No error quotes the text, which may hold a secret.
 func ParseValues(text []byte) (Values, error) {
+	if problems := files.ParseFound("values", text).Problems; len(problems) > 0 {
+		return nil, problems[0]
+	}
 	var values Values
 	if yaml.Unmarshal(text, &values) != nil {
 		return nil, errors.New("the values are not a YAML mapping")

@@ -1,6 +1,7 @@
 package kustomize
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -30,8 +31,16 @@ func (b *Builder) IsKustomization(path string) bool {
 	return slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(path)) && !b.Load(path).isManifest
 }
 
-// FileIn returns the kustomization file of a directory, or "".
-func FileIn(directory string) string {
+// In returns the kustomization of a directory, or nil.
+func (b *Builder) In(directory string) *Kustomization {
+	if file := fileIn(directory); b.IsKustomization(file) {
+		return b.Load(file)
+	}
+	return nil
+}
+
+// fileIn returns the kustomization file of a directory, or "".
+func fileIn(directory string) string {
 	for _, name := range konfig.RecognizedKustomizationFileNames() {
 		if info, err := os.Stat(filepath.Join(directory, name)); err == nil && info.Mode().IsRegular() {
 			return filepath.Join(directory, name)
@@ -42,31 +51,31 @@ func FileIn(directory string) string {
 
 // Load reads a kustomization file, once.
 func (b *Builder) Load(file string) *Kustomization {
-	k, _ := b.loaded.Get(file, func() (*Kustomization, error) { return b.read(file), nil })
+	k, _ := b.loaded.Get(file, func() (*Kustomization, error) {
+		k := &Kustomization{File: file}
+		k.Err = k.read(b.Outlines.Name(file))
+		k.FixKustomization()
+		return k, nil
+	})
 	return k
 }
 
-func (b *Builder) read(file string) *Kustomization {
-	k := &Kustomization{File: file}
-	var text []byte
-	err := Readable(file, nil)
-	if err == nil {
-		text, err = files.ReadFile(file)
+func (k *Kustomization) read(name string) error {
+	if err := files.CheckReadable(k.File, ""); err != nil {
+		return err
 	}
-	if err == nil { // this also applies the limits, which kustomize's own parser lacks
-		set := files.ParseFound(b.Outlines.Name(file), text)
-		if k.isManifest = set.Count > 0; len(set.Problems) > 0 {
-			err = set.Problems[0]
-		}
+	text, err := files.ReadFile(k.File)
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		if err = withoutValues(k.Unmarshal(text)); err != nil {
-			err = fmt.Errorf("%s: %w", b.Outlines.Name(file), err)
-		}
+	set := files.ParseFound(name, text) // this also applies the limits, which kustomize's own parser lacks
+	if k.isManifest = set.Count > 0; len(set.Problems) > 0 {
+		return set.Problems[0]
 	}
-	k.Err = err
-	k.FixKustomization()
-	return k
+	if err := k.Unmarshal(text); err != nil {
+		return fmt.Errorf("%s: %w", name, withoutValues(err))
+	}
+	return nil
 }
 
 // IsComponent reports whether the kustomization is only meant to be a part of others.
@@ -78,7 +87,7 @@ func (k *Kustomization) path(entry string) string {
 		return entry
 	}
 	path := filepath.Join(filepath.Dir(k.File), entry)
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
+	if files.IsDirectory(path) {
 		path, _ = filepath.EvalSymlinks(path) // it has just been followed
 	}
 	return path
@@ -138,7 +147,7 @@ func (k *Kustomization) ChartDirectory(chart types.HelmChart) string {
 		home = filepath.Join(home, chart.Name+"-"+chart.Version)
 	}
 	directory := k.path(filepath.Join(home, chart.Name))
-	if _, err := os.Stat(filepath.Join(directory, "Chart.yaml")); err != nil {
+	if !files.Exists(filepath.Join(directory, "Chart.yaml")) {
 		return ""
 	}
 	return directory
@@ -161,14 +170,10 @@ func (k *Kustomization) Inputs() []string {
 
 func (k *Kustomization) local(entries []string) (paths []string) {
 	for _, entry := range entries {
-		if entry == "" || isInline(entry) || remoteEntry.MatchString(entry) {
-			continue
+		if entry != "" && !isInline(entry) && !remoteEntry.MatchString(entry) {
+			path := k.path(entry)
+			paths = append(paths, cmp.Or(fileIn(path), path))
 		}
-		path := k.path(entry)
-		if info, err := os.Stat(path); err == nil && info.IsDir() && FileIn(path) != "" {
-			path = FileIn(path)
-		}
-		paths = append(paths, path)
 	}
 	return paths
 }
@@ -188,9 +193,6 @@ var quotable = regexp.MustCompile(`already registered id: \S+|no matches for Id 
 	`does not exist; cannot merge or replace|apiVersion for \w+ should be \S+|kind should be Kustomization`)
 
 func withoutValues(err error) error {
-	if err == nil {
-		return nil
-	}
 	if strings.Contains(err.Error(), ErrNeedsPull.Error()) { // kustomize does not always wrap errors
 		return ErrNeedsPull
 	}

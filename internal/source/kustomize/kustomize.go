@@ -54,7 +54,7 @@ type Document struct {
 	Text []byte
 	// Path is the file that it came from, or "".
 	Path   string
-	Origin func(kind, name string) files.Origin
+	Origin files.Origin
 }
 
 // Result is what a build made and what it read. A build that fails still has its Inputs and Omitted.
@@ -121,7 +121,8 @@ type plan struct {
 	Result
 	replaced map[string][]byte
 	extra    map[string]Document
-	patches  []string // innermost first
+	added    []*Kustomization
+	patches  []files.Origin // innermost first
 	problems []error
 }
 
@@ -133,21 +134,24 @@ func (b *Builder) Build(ctx context.Context, r Request) (Result, error) {
 		return p.Result, p.problems[0]
 	}
 	directory := filepath.Dir(r.File)
-	objects, err := b.run(ctx, job{Directory: directory, Replaced: p.replaced, Within: p.within(), Pull: b.Pull})
+	j := job{Directory: directory, Replaced: p.replaced, Repository: r.Repository, Scratch: b.Scratch, Pull: b.Pull}
+	objects, err := b.run(ctx, j)
 	if err != nil {
 		return p.Result, p.explain(err)
 	}
+	patches := files.Layered(p.patches...)
 	for _, o := range objects {
-		p.Documents = append(p.Documents, p.document(o, directory))
+		d := Document{Origin: r.Origin}
+		path := filepath.Join(directory, o.Path)
+		if extra, isExtra := p.extra[path]; isExtra {
+			d = Document{Path: extra.Path, Origin: files.Layered(r.Origin, extra.Origin)}
+		} else if o.Path != "" && !remoteEntry.MatchString(o.Path) {
+			d = Document{Path: path, Origin: files.Layered(b.Outlines.File(path), b.Outlines.Object(path))}
+		}
+		d.Text, d.Origin = o.JSON, files.Layered(d.Origin, patches)
+		p.Documents = append(p.Documents, d)
 	}
 	return p.Result, nil
-}
-
-func (p *plan) within() []string {
-	if p.Repository == "" {
-		return nil
-	}
-	return []string{p.Repository, p.Scratch}
 }
 
 // add plans a kustomization and its bases.
@@ -169,7 +173,7 @@ func (p *plan) add(original *Kustomization) {
 		})
 	}
 	for _, input := range k.Inputs() {
-		if err := Readable(input, p.within()); err != nil {
+		if err := files.CheckReadable(input, p.Repository); err != nil {
 			p.problems = append(p.problems, fmt.Errorf("it needs %s, and %w", p.Outlines.Name(input), err))
 		} else if p.IsKustomization(input) {
 			p.add(p.Load(input))
@@ -177,7 +181,10 @@ func (p *plan) add(original *Kustomization) {
 			p.Inputs = append(p.Inputs, input)
 		}
 	}
-	p.patches = append(append(p.patches, k.local(k.patchFiles())...), k.File)
+	for _, path := range append(k.local(k.patchFiles()), k.File) {
+		p.patches = append(p.patches, p.Outlines.Object(path))
+	}
+	p.added = append(p.added, original)
 	p.rewrite(&k)
 }
 
@@ -204,6 +211,7 @@ func (p *plan) rewrite(k *Kustomization) {
 var (
 	builtinPlugin = regexp.MustCompile(`apiVersion"?:\s*["']?builtin\b`)
 	secretsPlugin = regexp.MustCompile(`(?i)kind"?:\s*["']?(?:ksops|sops\w*)`)
+	chartPlugin   = regexp.MustCompile(`HelmChartInflationGenerator`)
 	// gitOption is a ref that git would take for an option.
 	gitOption = regexp.MustCompile(`(?i)=(?:-|%2d)`)
 )
@@ -222,7 +230,7 @@ func (p *plan) omits(k *Kustomization, entry string, isPlugin bool, omission Omi
 		text := []byte(entry)
 		if isInline(entry) {
 			omission.Entry = "an inline plugin"
-		} else if path := k.path(entry); Readable(path, p.within()) != nil {
+		} else if path := k.path(entry); files.CheckReadable(path, p.Repository) != nil {
 			return false // it is a directory, or add will report it
 		} else {
 			text, _ = files.ReadFile(path)
@@ -237,18 +245,9 @@ func (p *plan) omits(k *Kustomization, entry string, isPlugin bool, omission Omi
 	return true
 }
 
-var chartPlugin = regexp.MustCompile(`HelmChartInflationGenerator`)
-
 // explain prefers the file and line of broken YAML, which kustomize does not give, to its error.
 func (p *plan) explain(err error) error {
-	for file := range p.replaced {
-		if _, isExtra := p.extra[file]; isExtra {
-			continue
-		}
-		k := p.Kustomization
-		if file != k.File {
-			k = p.Load(file)
-		}
+	for _, k := range p.added {
 		for _, path := range k.local(slices.Concat(k.Resources, k.patchFiles())) {
 			text, _ := files.ReadFile(path) // add has checked it
 			p.problems = append(p.problems, files.ParseFound(p.Outlines.Name(path), text).Problems...)
@@ -258,26 +257,4 @@ func (p *plan) explain(err error) error {
 		return err
 	}
 	return slices.MinFunc(p.problems, func(a, b error) int { return strings.Compare(a.Error(), b.Error()) })
-}
-
-func (p *plan) document(o builtObject, directory string) Document {
-	path := filepath.Join(directory, o.Path)
-	from, isExtra := p.extra[path]
-	outlines, fallback, patches := p.Outlines, p.Origin, p.patches
-	if !isExtra && o.Path != "" && !remoteEntry.MatchString(o.Path) {
-		from.Path, fallback = path, outlines.File(path)
-		from.Origin = func(kind, name string) files.Origin { return outlines.Object(path, kind, name) }
-	}
-	return Document{Text: o.JSON, Path: from.Path, Origin: func(kind, name string) files.Origin {
-		return files.Lazy(func() files.Origin {
-			layers := []files.Origin{fallback}
-			if from.Origin != nil {
-				layers = append(layers, from.Origin(kind, name))
-			}
-			for _, patch := range patches {
-				layers = append(layers, outlines.Object(patch, kind, name))
-			}
-			return files.Layered(layers...)
-		})
-	}}
 }

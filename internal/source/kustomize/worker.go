@@ -1,6 +1,7 @@
 package kustomize
 
 import (
+	"cmp"
 	"context"
 	"encoding/gob"
 	"errors"
@@ -9,9 +10,6 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
-	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
 	"sigs.k8s.io/kustomize/api/krusty"
@@ -27,9 +25,9 @@ type job struct {
 	Directory string
 	// Replaced has the contents of files that are not read from disk.
 	Replaced map[string][]byte
-	// Within limits the files that may be read. If it is empty, all may.
-	Within []string
-	Pull   bool
+	// Only files in these two directories are read, unless Repository is "".
+	Repository, Scratch string
+	Pull                bool
 }
 
 type answer struct {
@@ -115,30 +113,13 @@ func (f fileSystem) ReadFile(path string) ([]byte, error) {
 	if text, replaced := f.Replaced[path]; replaced {
 		return text, nil
 	}
-	if err := Readable(path, f.Within); err != nil {
+	if err := files.CheckReadable(path, f.Repository); err != nil && files.CheckReadable(path, f.Scratch) != nil {
 		return nil, err
 	}
-	if slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(path)) {
+	if files.IsManifest(path) {
 		return files.ReadFile(path)
 	}
 	return os.ReadFile(path)
-}
-
-// Readable returns an error unless a path leads to a regular file in one of some directories, or none is given.
-func Readable(path string, within []string) error {
-	target, err := filepath.EvalSymlinks(path)
-	if err != nil {
-		return errors.New("it does not exist")
-	}
-	if info, err := os.Stat(target); err != nil || !info.Mode().IsRegular() {
-		return errors.New("it is neither a file nor a directory with a kustomization")
-	}
-	if len(within) > 0 && !slices.ContainsFunc(within, func(directory string) bool {
-		return strings.HasPrefix(target, directory+string(filepath.Separator))
-	}) {
-		return errors.New("it is outside the repository")
-	}
-	return nil
 }
 
 var buildLimits = subprocess.Limits{CPU: 30 * time.Second, Elapsed: 3 * time.Minute, MemoryMiB: 400}
@@ -183,12 +164,9 @@ func (b *Builder) run(ctx context.Context, j job) ([]builtObject, error) {
 	if err = w.jobs.Encode(j); err == nil {
 		err = w.answers.Decode(&a)
 	}
-	if killed := stop(); killed != nil {
+	if killed := stop(); killed != nil || err != nil {
 		w.stop()
-		return nil, killed
-	} else if err != nil {
-		w.stop()
-		return nil, errors.New("kustomize crashed; run it for the message")
+		return nil, cmp.Or(killed, errors.New("kustomize crashed; run it for the message"))
 	}
 	b.mutex.Lock()
 	defer b.mutex.Unlock()

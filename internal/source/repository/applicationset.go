@@ -57,14 +57,15 @@ func (r *reader) applicationSet(resource *files.Resource, out *result) (tasks []
 		}
 	}
 	for _, p := range all {
-		app, isWhole := p.application(resource, spec.Template)
-		isLocal := !isWhole && r.mayDeploy(resource, app)
+		app, sources := p.application(resource, spec.Template)
+		isKnown := len(sources) > 0 && !strings.Contains(keyOf(sources), unknownParameter)
+		isLocal := !isKnown && r.mayDeploy(resource, sources)
 		switch {
-		case isWhole:
+		case isKnown:
 			app.Path, app.Root, app.Origin = resource.Path, resource.Root, resource.Written().Moved(0, "spec.template")
 			app.Namespace = resource.Namespace
 			tasks = append(tasks, r.application(app, out)...)
-		case files.NamedLikeRunner(resource.Name, p["path"]) || files.LooksLikeRunner(resource.JSON):
+		case suggestsRunner(resource, p["path"]):
 			out.fail(resource, "", errors.New("it looks like a runner's, and check cannot work out its Applications"))
 		case isLocal:
 			out.Notes = append(out.Notes, describe(resource, "")+" was not expanded, as its parameters are not all known. "+
@@ -156,12 +157,8 @@ func parametersOf(directory string) parameters {
 }
 
 // mayDeploy records the directories of this repository that an Application with unknown parameters may deploy from.
-func (r *reader) mayDeploy(set, app *files.Resource) (found bool) {
-	if app == nil {
-		return false
-	}
-	spec, _ := specOf[application](app, &result{})
-	for _, source := range spec.allSources() {
+func (r *reader) mayDeploy(set *files.Resource, sources []argoSource) (found bool) {
+	for _, source := range sources {
 		known, _, isPartial := strings.Cut(source.Path, unknownParameter)
 		if isPartial {
 			known, _ = path.Split(known)
@@ -181,8 +178,8 @@ var templateAction = regexp.MustCompile(`\{\{-?\s*\.?(.*?)\s*-?\}\}`)
 // unknownParameter is a placeholder, so that a name or a namespace with it counts as unknown.
 const unknownParameter = "${generated}"
 
-// application fills in the template. It is whole unless a source depends on an unknown parameter.
-func (p parameters) application(set *files.Resource, template []byte) (app *files.Resource, isWhole bool) {
+// application fills in the template. It returns no sources if the result is not a valid Application.
+func (p parameters) application(set *files.Resource, template []byte) (*files.Resource, []argoSource) {
 	room := 4 << 20 // a value may be used many times
 	text := templateAction.ReplaceAllFunc(template, func(action []byte) []byte {
 		value, known := p[string(templateAction.FindSubmatch(action)[1])]
@@ -195,14 +192,17 @@ func (p parameters) application(set *files.Resource, template []byte) (app *file
 	head := fmt.Sprintf(`{"apiVersion": %q, "kind": "Application", `, set.APIVersion)
 	resources := files.Parse(set.Name, append([]byte(head), text[1:]...)).Resources
 	if len(resources) != 1 {
-		return nil, false
+		return nil, nil
 	}
-	spec, ok := specOf[application](resources[0], &result{})
+	spec, err := files.SpecOf[application](resources[0])
+	if err != nil {
+		return nil, nil
+	}
 	sources := spec.allSources()
 	for i := range sources {
 		if sources[i].Chart == "" {
 			sources[i].TargetRevision = "" // only the work tree is read
 		}
 	}
-	return resources[0], ok && len(sources) > 0 && !strings.Contains(keyOf(sources), unknownParameter)
+	return resources[0], sources
 }

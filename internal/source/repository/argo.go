@@ -11,6 +11,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/go-json-experiment/json/jsontext"
+	"sigs.k8s.io/kustomize/api/pkg/util"
 	"sigs.k8s.io/kustomize/api/types"
 
 	"runnergate.io/runnergate/internal/source/files"
@@ -25,11 +26,12 @@ type application struct {
 	} `json:"destination"`
 }
 
+// allSources ignores source if there are sources, as Argo CD does.
 func (a application) allSources() []argoSource {
-	if a.Source == nil {
-		return a.Sources
+	if len(a.Sources) == 0 && a.Source != nil {
+		return []argoSource{*a.Source}
 	}
-	return append(a.Sources, *a.Source)
+	return a.Sources
 }
 
 type argoSource struct {
@@ -74,15 +76,15 @@ func (r *reader) application(resource *files.Resource, out *result) (tasks []tas
 	if !ok {
 		return nil
 	}
-	sources, field := spec.Sources, func(i int) string { return fmt.Sprintf("spec.sources[%d]", i) }
-	if len(sources) == 0 && spec.Source != nil {
-		sources, field = []argoSource{*spec.Source}, func(int) string { return "spec.source" }
-	}
-	for i, source := range sources {
+	for i, source := range spec.allSources() {
+		field := "spec.source"
+		if len(spec.Sources) > 0 {
+			field = fmt.Sprintf("spec.sources[%d]", i)
+		}
 		if source.Path == "" && source.Chart == "" && (source.Ref != "" || source.RepoURL == "") {
 			continue
 		}
-		if run := r.argoSource(resource, field(i), source, spec, out); run != nil {
+		if run := r.argoSource(resource, field, source, spec, out); run != nil {
 			key := keyOf(resource.Name, spec.Destination, source)
 			tasks = append(tasks, task{key: key, namespace: spec.Destination.Namespace, run: run})
 		}
@@ -95,13 +97,13 @@ func (r *reader) argoSource(
 ) func(*result) {
 	chart, directory := source.remoteChart(), ""
 	if chart.Name == "" {
-		if directory = r.resolve(resource, source.RepoURL, source.Path); !isDirectory(directory) {
+		if directory = r.resolve(resource, source.RepoURL, source.Path); !files.IsDirectory(directory) {
 			chart.Name, directory = path.Base(source.Path), ""
 		} else if r.excludes(directory) {
 			return nil
 		}
 	}
-	switch hasKustomization := directory != "" && r.hasKustomization(directory); {
+	switch hasKustomization := directory != "" && r.builder.In(directory) != nil; {
 	case directory == "" && chart.Repository == "" && source.Helm == nil:
 		out.elsewhere(resource, field, source.Path, source.RepoURL)
 		return nil
@@ -113,7 +115,7 @@ func (r *reader) argoSource(
 			if source.Helm != nil {
 				r.addArgoValues(&d, resource, *source.Helm, spec.Sources, out)
 			}
-			r.deploy(d, nil, out)
+			r.addRelease(d, r.render(d, out), out)
 		}
 	case hasKustomization:
 		return func(out *result) {
@@ -144,7 +146,7 @@ func (r *reader) addArgoValues(d *deployment, from *files.Resource, h argoHelm, 
 	d.Name = cmp.Or(h.ReleaseName, d.Name)
 	for _, file := range h.ValueFiles {
 		switch found := r.valueFile(from, file, d.Chart.Directory, sources); {
-		case exists(found):
+		case files.Exists(found):
 			r.addValuesFile(d, found, out)
 		case !h.IgnoreMissing && path.Clean(file) != "values.yaml":
 			d.lack(withoutLogin(file), errors.New("it is not in this repository"))
@@ -156,11 +158,11 @@ func (r *reader) addArgoValues(d *deployment, from *files.Resource, h argoHelm, 
 		d.addValuesText(h.Values, d.origin.Moved(0, "helm.values").Whole())
 	}
 	for _, p := range h.Parameters {
+		value := helm.Typed(p.Value)
 		if p.ForceString {
-			d.Values = d.Values.Set(p.Name, p.Value)
-		} else {
-			d.Values = d.Values.Set(p.Name, helm.Typed(p.Value))
+			value = p.Value
 		}
+		d.Values = d.Values.Set(p.Name, value)
 	}
 }
 
@@ -188,10 +190,7 @@ func (a argoKustomize) changes() types.Kustomization {
 		if !renames {
 			replacement = old
 		}
-		image.NewName, image.Digest, _ = strings.Cut(replacement, "@")
-		if colon := strings.LastIndex(image.NewName, ":"); colon > strings.LastIndex(image.NewName, "/") {
-			image.NewName, image.NewTag = image.NewName[:colon], image.NewName[colon+1:]
-		}
+		image.NewName, image.NewTag, image.Digest = util.SplitImageName(replacement)
 		if image.Name = image.NewName; renames {
 			image.Name = old
 		}
@@ -208,9 +207,9 @@ func (r *reader) argoDirectory(directory string, source argoSource, out *result)
 	}
 	options := source.Directory
 	r.walk(directory, func(below string) bool {
-		return options.Recurse && !isChart(below) && !r.hasKustomization(below)
+		return options.Recurse && !isChart(below) && r.builder.In(below) == nil
 	}, func(file string) {
-		if isManifest(file) && matches(cmp.Or(options.Include, "*"), file) && !matches(options.Exclude, file) {
+		if files.IsManifest(file) && matches(cmp.Or(options.Include, "*"), file) && !matches(options.Exclude, file) {
 			out.used = append(out.used, file)
 			r.foundFile(file, out)
 		}

@@ -8,7 +8,6 @@ import (
 
 	"runnergate.io/runnergate/internal/object"
 	"runnergate.io/runnergate/internal/source/files"
-	"runnergate.io/runnergate/internal/source/kustomize"
 )
 
 // reference names another object, by default in the same namespace.
@@ -32,21 +31,20 @@ type postBuild struct {
 	SubstituteStrategy string            `json:"substituteStrategy"`
 }
 
-// specOf decodes an object's spec.
+// specOf decodes an object's spec, and reports it if that fails.
 func specOf[T any](resource *files.Resource, out *result) (spec T, ok bool) {
-	var whole struct {
-		Spec T `json:"spec"`
+	spec, err := files.SpecOf[T](resource)
+	if err != nil && suggestsRunner(resource) {
+		out.fail(resource, object.FieldOf(err), object.DecodeError(err))
+	} else if err != nil {
+		out.unreadable = append(out.unreadable, fmt.Errorf("%s: %w", describe(resource, ""), object.DecodeError(err)))
 	}
-	if err := resource.Decode(&whole); err != nil {
-		if files.NamedLikeRunner(resource.Name) || files.LooksLikeRunner(resource.JSON) {
-			out.fail(resource, object.FieldOf(err), object.DecodeError(err))
-		} else {
-			err = fmt.Errorf("%s: %w", describe(resource, ""), object.DecodeError(err))
-			out.unreadable = append(out.unreadable, err)
-		}
-		return spec, false
-	}
-	return whole.Spec, true
+	return spec, err == nil
+}
+
+// suggestsRunner reports whether an object that deploys others, or any of the names that it uses, suggests a runner.
+func suggestsRunner(resource *files.Resource, names ...string) bool {
+	return files.NamedLikeRunner(append(names, resource.Name)...) || files.LooksLikeRunner(resource.JSON)
 }
 
 // keyOf returns a task's key.
@@ -62,7 +60,7 @@ func (r *reader) fluxKustomization(resource *files.Resource, out *result) []task
 	}
 	source := r.fluxSource(resource, spec.SourceRef)
 	directory := r.resolveFlux(resource, spec.SourceRef, source, spec.Path)
-	if !isDirectory(directory) {
+	if !files.IsDirectory(directory) {
 		out.elsewhere(resource, "spec.path", spec.Path, source.URL)
 		return nil
 	} else if r.excludes(directory) {
@@ -90,14 +88,11 @@ type fluxSource struct {
 }
 
 // fluxSource returns a zero value if the source is not in the input.
-func (r *reader) fluxSource(from *files.Resource, ref reference) fluxSource {
-	var source struct {
-		Spec fluxSource `json:"spec"`
-	}
+func (r *reader) fluxSource(from *files.Resource, ref reference) (source fluxSource) {
 	if found := r.index.FindSource(from, ref.Kind, cmp.Or(ref.Namespace, from.Namespace), ref.Name); found != nil {
-		_ = found.Decode(&source) // whatever it lacks is reported as missing
+		source, _ = files.SpecOf[fluxSource](found) // whatever it lacks is reported as missing
 	}
-	return source.Spec
+	return source
 }
 
 // resolveFlux returns where a path of a source is on disk, or "".
@@ -113,12 +108,13 @@ func (r *reader) resolveFlux(from *files.Resource, ref reference, source fluxSou
 // below it.
 func (r *reader) fluxResources(top string) (resources []string) {
 	r.walk(top, func(directory string) bool {
-		if r.hasKustomization(directory) && !r.builder.Load(kustomize.FileIn(directory)).IsComponent() {
+		k := r.builder.In(directory)
+		if k != nil && !k.IsComponent() {
 			resources = append(resources, directory)
 		}
-		return !r.hasKustomization(directory) && !isChart(directory)
+		return k == nil && !isChart(directory)
 	}, func(path string) {
-		if !hasExtension(path, ".yaml", ".yml") {
+		if !files.HasExtension(path, ".yaml", ".yml") {
 			return
 		}
 		if text, _ := files.ReadFile(path); objectStart.Match(text) {

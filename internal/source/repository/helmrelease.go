@@ -65,14 +65,15 @@ func (r *reader) helmRelease(resource *files.Resource, out *result) {
 			r.addValuesFrom(&d, resource, ref, out)
 		}
 	}
-	r.deploy(d, func(documents []kustomize.Document) []kustomize.Document {
-		for _, renderer := range spec.PostRenderers {
+	documents := r.render(d, out)
+	for _, renderer := range spec.PostRenderers {
+		if len(documents) > 0 {
 			k := kustomize.Overlay(cmp.Or(resource.Path, r.inputs[0].directory), renderer.Kustomize.kustomization())
 			request := kustomize.Request{Kustomization: k, Origin: d.origin.Whole(), Extra: documents}
 			documents = r.build(request, "the post-renderer of HelmRelease "+resource.Name, out)
 		}
-		return documents
-	}, out)
+	}
+	r.addRelease(d, documents, out)
 }
 
 func (r *reader) findChart(d *deployment, resource *files.Resource, spec helmRelease, out *result) {
@@ -131,31 +132,26 @@ func (r *reader) addValuesFrom(d *deployment, resource *files.Resource, ref valu
 	}
 }
 
-// k3sChart returns the task for a HelmChart of k3s and RKE2.
-func (r *reader) k3sChart(resource *files.Resource) []task {
-	if !strings.HasPrefix(resource.APIVersion, "helm.cattle.io/") {
-		return nil
+// k3sChart renders a HelmChart of k3s and RKE2.
+func (r *reader) k3sChart(resource *files.Resource, out *result) {
+	spec, ok := specOf[struct {
+		Chart           string            `json:"chart"`
+		Repo            string            `json:"repo"`
+		Version         string            `json:"version"`
+		TargetNamespace string            `json:"targetNamespace"`
+		ValuesContent   string            `json:"valuesContent"`
+		Set             map[string]string `json:"set"`
+	}](resource, out)
+	if !ok {
+		return
 	}
-	return []task{{run: func(out *result) {
-		spec, ok := specOf[struct {
-			Chart           string            `json:"chart"`
-			Repo            string            `json:"repo"`
-			Version         string            `json:"version"`
-			TargetNamespace string            `json:"targetNamespace"`
-			ValuesContent   string            `json:"valuesContent"`
-			Set             map[string]string `json:"set"`
-		}](resource, out)
-		if !ok {
-			return
-		}
-		d := deploymentOf(resource, "")
-		repository, name := path.Split(spec.Chart)
-		d.Name, d.Namespace = resource.Name, cmp.Or(spec.TargetNamespace, resource.GivenNamespace())
-		d.Chart = helm.Chart{Repository: cmp.Or(spec.Repo, repository), Name: name, Version: spec.Version}
-		d.addValuesText(spec.ValuesContent, resource.Written().Moved(0, "spec.valuesContent").Whole())
-		for _, key := range slices.Sorted(maps.Keys(spec.Set)) {
-			d.Values = d.Values.Set(key, helm.Typed(spec.Set[key]))
-		}
-		r.deploy(d, nil, out)
-	}}}
+	d := deploymentOf(resource, "")
+	repository, name := path.Split(spec.Chart)
+	d.Name, d.Namespace = resource.Name, cmp.Or(spec.TargetNamespace, resource.GivenNamespace())
+	d.Chart = helm.Chart{Repository: cmp.Or(spec.Repo, repository), Name: name, Version: spec.Version}
+	d.addValuesText(spec.ValuesContent, resource.Written().Moved(0, "spec.valuesContent").Whole())
+	for _, key := range slices.Sorted(maps.Keys(spec.Set)) {
+		d.Values = d.Values.Set(key, helm.Typed(spec.Set[key]))
+	}
+	r.addRelease(d, r.render(d, out), out)
 }

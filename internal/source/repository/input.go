@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io/fs"
+	"iter"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -37,7 +38,7 @@ func (r *reader) readOptions() error {
 		}
 	}
 	for _, path := range r.Values {
-		values, err := readValues(path)
+		values, err := helm.ReadValues(path)
 		if err != nil {
 			return fmt.Errorf("--values: %s: %w", path, err)
 		}
@@ -46,25 +47,9 @@ func (r *reader) readOptions() error {
 	return nil
 }
 
-func readValues(path string) (helm.Values, error) {
-	text, err := files.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	return parseValues(text)
-}
-
-// parseValues applies the limits on a document first.
-func parseValues(text []byte) (helm.Values, error) {
-	if problems := files.ParseFound("values", text).Problems; len(problems) > 0 {
-		return nil, problems[0]
-	}
-	return helm.ParseValues(text)
-}
-
 func newInput(path string) input {
 	in := input{given: filepath.Clean(path)}
-	if path == "-" || !isDirectory(path) {
+	if path == "-" || !files.IsDirectory(path) {
 		in.given, in.file = filepath.Dir(in.given), filepath.Base(path)
 	}
 	in.directory = realPath(in.given)
@@ -72,7 +57,7 @@ func newInput(path string) input {
 		in.file = filepath.Join(in.directory, in.file)
 	}
 	for directory := range ancestors(in.directory) {
-		if exists(filepath.Join(directory, ".git")) {
+		if files.Exists(filepath.Join(directory, ".git")) {
 			in.repository = directory
 			break
 		}
@@ -89,7 +74,7 @@ func realPath(path string) string {
 }
 
 // ancestors yields a directory and those above it, short of the file system's root.
-func ancestors(directory string) func(yield func(string) bool) {
+func ancestors(directory string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for directory != filepath.Dir(directory) && yield(directory) {
 			directory = filepath.Dir(directory)
@@ -97,30 +82,17 @@ func ancestors(directory string) func(yield func(string) bool) {
 	}
 }
 
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
-func isDirectory(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}
-
-func isChart(directory string) bool { return exists(filepath.Join(directory, chartFile)) }
+func isChart(directory string) bool { return files.Exists(filepath.Join(directory, chartFile)) }
 
 const chartFile = "Chart.yaml"
 
-func isWithin(directory, path string) bool {
-	rest, found := strings.CutPrefix(path, strings.TrimSuffix(directory, string(filepath.Separator)))
-	return found && (rest == "" || rest[0] == filepath.Separator)
-}
-
 // inputOf returns the input that holds a path or, failing that, one in the same repository.
 func (r *reader) inputOf(path string) input {
-	i := slices.IndexFunc(r.inputs, func(in input) bool { return isWithin(in.directory, path) })
+	i := slices.IndexFunc(r.inputs, func(in input) bool { return files.IsWithin(in.directory, path) })
 	if i < 0 {
-		i = slices.IndexFunc(r.inputs, func(in input) bool { return in.repository != "" && isWithin(in.repository, path) })
+		i = slices.IndexFunc(r.inputs, func(in input) bool {
+			return in.repository != "" && files.IsWithin(in.repository, path)
+		})
 	}
 	return r.inputs[max(i, 0)]
 }
@@ -192,12 +164,6 @@ func holdsNoManifests(directory string) bool {
 	}
 }
 
-func hasExtension(path string, extensions ...string) bool {
-	return slices.Contains(extensions, strings.ToLower(filepath.Ext(path)))
-}
-
-func isManifest(path string) bool { return hasExtension(path, ".yaml", ".yml", ".json") }
-
 // resolve returns where a path from the top of a Git repository is on disk, or "" if it is in another repository.
 // The input may be a part of a work tree or a copy of one, so the top is looked for above the file that names it.
 func (r *reader) resolve(from *files.Resource, url, path string) string {
@@ -211,15 +177,12 @@ func (r *reader) resolve(from *files.Resource, url, path string) string {
 		tops = slices.AppendSeq(tops, ancestors(filepath.Dir(cmp.Or(from.Path, in.directory))))
 	}
 	for _, top := range tops {
-		if found := filepath.Join(top, path); top != "" && exists(found) && in.mayRead(realPath(found)) {
-			return realPath(found)
+		found := realPath(filepath.Join(top, path))
+		if top != "" && files.Exists(found) && files.IsWithin(in.repository, found) {
+			return found
 		}
 	}
 	return ""
-}
-
-func (in input) mayRead(path string) bool {
-	return in.repository == "" || isWithin(in.repository, path)
 }
 
 var remoteURL = regexp.MustCompile(`(?m)^\s*url\s*=\s*(\S+)`)

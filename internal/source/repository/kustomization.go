@@ -37,29 +37,21 @@ func (r *reader) build(request kustomize.Request, subject string, out *result) [
 	built, err := r.builder.Build(r.ctx, request)
 	out.used = append(out.used, built.Inputs...)
 	for _, o := range built.Omitted {
-		left := fmt.Errorf("%s: %s was left out: %w", r.name(o.File), withoutLogin(o.Entry), o.Reason)
+		if o.OnlySecrets {
+			continue
+		}
 		near := built.Inputs
 		if !o.IsPatch {
 			near = append(r.builder.Load(o.File).Inputs(), o.File)
 		}
-		switch {
-		case o.OnlySecrets:
-		case files.NamedLikeRunner(o.Entry) || r.anyLooksLikeRunner(near):
-			out.Problems = append(out.Problems, left)
-		default:
-			out.unreadable = append(out.unreadable, left)
-		}
+		left := fmt.Errorf("%s: %s was left out: %w", r.name(o.File), withoutLogin(o.Entry), o.Reason)
+		out.report(files.NamedLikeRunner(o.Entry) || anyLooksLikeRunner(near), left)
 	}
 	if err != nil {
-		err = fmt.Errorf("%s was not built: %w", subject, err)
 		// These cannot be expected to build, as their patches may have nothing to apply to.
 		isPartial := request.IsComponent() || lacksChart || len(built.Omitted) > 0 ||
 			errors.Is(err, kustomize.ErrNeedsPull)
-		if isPartial && !r.anyLooksLikeRunner(built.Inputs) {
-			out.unreadable = append(out.unreadable, err)
-		} else {
-			out.Problems = append(out.Problems, err)
-		}
+		out.report(!isPartial || anyLooksLikeRunner(built.Inputs), fmt.Errorf("%s was not built: %w", subject, err))
 	}
 	return built.Documents
 }
@@ -69,9 +61,9 @@ var login = regexp.MustCompile(`(://)[^/]*@|\?.*`)
 // withoutLogin removes the parts of a URL that may hold a token.
 func withoutLogin(url string) string { return login.ReplaceAllString(url, "$1") }
 
-func (r *reader) anyLooksLikeRunner(paths []string) bool {
+func anyLooksLikeRunner(paths []string) bool {
 	return slices.ContainsFunc(paths, func(path string) bool {
-		if kustomize.Readable(path, nil) != nil {
+		if files.CheckReadable(path, "") != nil {
 			return false
 		}
 		text, _ := files.ReadFile(path) // the start of a long file will do
@@ -82,7 +74,7 @@ func (r *reader) anyLooksLikeRunner(paths []string) bool {
 // kustomizeChart renders an entry of helmCharts. Kustomize's own generator would download into the repository.
 func (r *reader) kustomizeChart(k *kustomize.Kustomization, i int, out *result) []kustomize.Document {
 	chart, directory := k.HelmCharts[i], filepath.Dir(k.File)
-	entry := r.outlines.Object(k.File, "", "").Moved(0, fmt.Sprintf("helmCharts[%d]", i))
+	entry := r.outlines.FirstDocument(k.File).Moved(0, fmt.Sprintf("helmCharts[%d]", i))
 	d := deployment{
 		Release: helm.Release{
 			Name: cmp.Or(chart.ReleaseName, helm.DefaultName), Namespace: cmp.Or(chart.Namespace, k.Namespace),
@@ -137,8 +129,9 @@ func (r *reader) buildFor(
 	deployer *files.Resource, directory string, spec types.Kustomization, out *result,
 ) []kustomize.Document {
 	request := kustomize.Request{Origin: deployer.Written().Whole()}
-	if out.root.Name = r.name(directory); r.hasKustomization(directory) {
-		request.Kustomization = r.builder.Load(kustomize.FileIn(directory)).With(spec)
+	out.root.Name = r.name(directory)
+	if k := r.builder.In(directory); k != nil {
+		request.Kustomization = k.With(spec)
 	} else {
 		spec.Resources = r.fluxResources(directory)
 		request.Kustomization = kustomize.Overlay(directory, spec)
@@ -146,16 +139,10 @@ func (r *reader) buildFor(
 	return r.build(request, fmt.Sprintf("%s (%s %s)", r.name(directory), deployer.Kind, deployer.Name), out)
 }
 
-func (r *reader) hasKustomization(directory string) bool {
-	return r.builder.IsKustomization(kustomize.FileIn(directory))
-}
-
-var errElsewhere = errors.New("its path is not in this repository; check the repository that has it")
-
 // elsewhere reports an object that deploys from another repository.
 func (out *result) elsewhere(resource *files.Resource, field string, names ...string) {
-	if files.NamedLikeRunner(append(names, resource.Name)...) || files.LooksLikeRunner(resource.JSON) {
-		out.fail(resource, field, errElsewhere)
+	if suggestsRunner(resource, names...) {
+		out.fail(resource, field, errors.New("its path is not in this repository; check the repository that has it"))
 	} else {
 		out.others++
 	}

@@ -10,8 +10,8 @@ import (
 	"runnergate.io/runnergate/internal/source/helm"
 )
 
-// unit is something that can be read on its own: a file, a kustomization or a chart. It is, unless it is used by
-// another. So a base is judged only through its overlays, and a directory only as Flux or Argo CD deploys it.
+// unit is a file, a kustomization or a chart. It is read on its own only if no other unit uses it, so a base is judged
+// only through its overlays, and a directory only as Flux or Argo CD deploys it.
 type unit struct {
 	path  string // of the file, the kustomization file or Chart.yaml
 	named bool
@@ -38,7 +38,7 @@ func (r *reader) findUnits() []*unit {
 			isSubchart := filepath.Base(filepath.Dir(directory)) == "charts" && isChart(filepath.Join(directory, "../.."))
 			return !isSubchart || !isChart(directory)
 		}, func(path string) {
-			if isManifest(path) || isTemplate(path) || r.builder.IsKustomization(path) || isDirectory(path) {
+			if files.IsManifest(path) || isTemplate(path) || r.builder.IsKustomization(path) || files.IsDirectory(path) {
 				units = append(units, &unit{path: path})
 			}
 		})
@@ -94,21 +94,16 @@ func (r *reader) pathsUsedBy(u *unit) (paths []string) {
 		return nil
 	}
 	for _, resource := range files.ParseFound(u.path, text).Resources {
-		var deployer struct {
-			Spec struct {
-				Path      string       `json:"path"`
-				SourceRef reference    `json:"sourceRef"`
-				Source    argoSource   `json:"source"`
-				Sources   []argoSource `json:"sources"`
-			} `json:"spec"`
-		}
 		resource.Path = u.path
-		_ = resource.Decode(&deployer) // following it reports an error
-		spec := deployer.Spec
+		spec, _ := files.SpecOf[struct { // following it reports an error
+			application
+			Path      string    `json:"path"`
+			SourceRef reference `json:"sourceRef"`
+		}](resource)
 		if spec.SourceRef.Name != "" {
 			paths = append(paths, r.resolveFlux(resource, spec.SourceRef, fluxSource{}, spec.Path))
 		}
-		for _, source := range append(spec.Sources, spec.Source) {
+		for _, source := range spec.allSources() {
 			if source.Path != "" {
 				paths = append(paths, r.resolve(resource, source.RepoURL, source.Path))
 			}
@@ -144,7 +139,7 @@ func (r *reader) readUnits(units []*unit) {
 		pending = slices.DeleteFunc(pending, func(u *unit) bool { return u.done || r.used[u.path] })
 		next := nextUnits(pending)
 		if len(r.releases) > 0 && (len(next) == 0 || next[0].isChart() && !next[0].deploys) {
-			releases := r.releases
+			releases := slices.DeleteFunc(r.releases, func(t task) bool { return r.used[t.parentUnit] })
 			r.releases = nil
 			r.runAll(releases) // they may use the charts that are left
 			continue
@@ -201,7 +196,8 @@ func (r *reader) taskOf(u *unit) task {
 		}
 		t.root = r.directories[directory]
 		t.root.Named = t.root.Named || u.named
-		if t.run = func(out *result) { r.unusedFile(u.path, out) }; u.named {
+		t.run = func(out *result) { r.unusedFile(u.path, out) }
+		if u.named {
 			t.run = func(out *result) { r.namedFile(u.path, out) }
 		}
 	}

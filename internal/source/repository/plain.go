@@ -58,10 +58,9 @@ func (r *reader) foundFile(path string, out *result) {
 	name := r.name(path)
 	text, err := files.ReadFile(path)
 	switch {
-	case err != nil && (files.NamedLikeRunner(filepath.Base(path)) || isDirectory(path)):
-		out.Problems = append(out.Problems, readError(name, err))
 	case err != nil:
-		out.addRead(&files.Set{Problems: []error{readError(name, err)}}, text)
+		mayBeRunner := files.NamedLikeRunner(filepath.Base(path)) || files.IsDirectory(path) || files.LooksLikeRunner(text)
+		out.report(mayBeRunner, readError(name, err))
 	case isTemplate(path):
 		if makesObjects.Match(text) && files.LooksLikeRunner(text) {
 			out.notRendered(name, "check cannot render it")
@@ -82,7 +81,7 @@ func isRunner(o *files.Object) bool { return o.IsRunner() }
 
 // isTemplate reports whether a file is in a language that makes manifests, and that check does not run.
 func isTemplate(path string) bool {
-	return hasExtension(path, ".j2", ".jinja", ".jinja2", ".tmpl", ".tpl", ".template", ".gotmpl", ".tftpl", ".tf",
+	return files.HasExtension(path, ".j2", ".jinja", ".jinja2", ".tmpl", ".tpl", ".template", ".gotmpl", ".tftpl", ".tf",
 		".jsonnet", ".libsonnet", ".cue")
 }
 
@@ -126,7 +125,7 @@ var (
 // unless it is what deploys the kustomization.
 func (r *reader) unusedFile(path string, out *result) {
 	r.foundFile(path, out)
-	if !r.hasKustomization(filepath.Dir(path)) {
+	if r.builder.In(filepath.Dir(path)) == nil {
 		return
 	}
 	before := len(out.Resources)

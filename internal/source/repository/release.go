@@ -42,7 +42,7 @@ func (d *deployment) addValues(values helm.Values, origin files.Origin) {
 }
 
 func (d *deployment) addValuesText(text string, origin files.Origin) {
-	values, err := parseValues([]byte(text))
+	values, err := helm.ParseValues([]byte(text))
 	if d.addValues(values, origin); err != nil {
 		d.lack("some of its values", err)
 		d.Values = d.Values.Merge(helm.Values{"unreadable": text}) // which may show it to be a runner's
@@ -54,20 +54,17 @@ func (d *deployment) lack(what string, why error) {
 }
 
 func (r *reader) addValuesFile(d *deployment, path string, out *result) {
-	var within []string
-	if repository := r.inputOf(path).repository; repository != "" {
-		within = []string{repository}
-	}
-	err := kustomize.Readable(path, within)
+	var values helm.Values
+	err := files.CheckReadable(path, r.inputOf(path).repository)
 	if err == nil {
-		var values helm.Values
-		if values, err = readValues(path); err == nil {
-			d.addValues(values, r.outlines.Object(path, "", ""))
-			out.used = append(out.used, path)
-			return
-		}
+		values, err = helm.ReadValues(path)
 	}
-	d.lack(r.name(path), err)
+	if err != nil {
+		d.lack(r.name(path), err)
+		return
+	}
+	d.addValues(values, r.outlines.FirstDocument(path))
+	out.used = append(out.used, path)
 }
 
 // topChart renders a chart that no release deploys, as helm template does.
@@ -77,26 +74,21 @@ func (r *reader) topChart(directory string, out *result) {
 	}
 	file := filepath.Join(directory, chartFile)
 	d := deployment{
-		Release: helm.Release{Name: helm.DefaultName, Chart: helm.Chart{Directory: directory}},
+		Release: helm.Release{Name: helm.DefaultName, Chart: helm.Chart{Directory: directory}, Values: r.values},
 		subject: func() string { return "chart " + r.name(directory) },
 		path:    file, origin: r.outlines.File(file),
 	}
-	d.Values = r.values
 	for _, path := range r.Values {
-		d.valueOrigins = append(d.valueOrigins, r.outlines.Object(realPath(path), "", ""))
+		d.valueOrigins = append(d.valueOrigins, r.outlines.FirstDocument(realPath(path)))
 	}
-	r.deploy(d, nil, out)
+	r.addRelease(d, r.render(d, out), out)
 }
 
-// deploy adds the objects of a release, after a change to them, if one is given.
-func (r *reader) deploy(d deployment, change func([]kustomize.Document) []kustomize.Document, out *result) {
+// addRelease adds the documents that a release was rendered to.
+func (r *reader) addRelease(d deployment, documents []kustomize.Document, out *result) {
 	out.namespace, out.root.Name = d.Namespace, files.Stdin
 	if d.path != "" {
 		out.root.Name = r.name(strings.TrimSuffix(d.path, string(filepath.Separator)+chartFile))
-	}
-	documents := r.render(d, out)
-	if change != nil && len(documents) > 0 {
-		documents = change(documents)
 	}
 	r.addBuilt(out, documents)
 	if !d.readsSecret && githubToken.MatchString(d.Values.Section("githubConfigSecret").Text("github_token")) {
@@ -126,7 +118,7 @@ func (r *reader) render(d deployment, out *result) []kustomize.Document {
 		if r.excludes(directory) {
 			return nil
 		}
-		defaults := r.outlines.Object(filepath.Join(directory, "values.yaml"), "", "")
+		defaults := r.outlines.FirstDocument(filepath.Join(directory, "values.yaml"))
 		d.valueOrigins = slices.Insert(d.valueOrigins, 0, defaults)
 		d.Chart.Name = helm.ReadMetadata(directory).Name
 	}
@@ -141,10 +133,7 @@ func (r *reader) render(d deployment, out *result) []kustomize.Document {
 		}
 	}
 	if err != nil {
-		if len(rendered.Omitted) > 0 {
-			err = fmt.Errorf("it lacks its dependency %s: %w", rendered.Omitted[0].Name, rendered.Omitted[0].Err)
-		}
-		out.notDeployed(d, cmp.Or(d.incomplete, err), len(rendered.Omitted) == 0)
+		out.reportUnrendered(d, err, rendered.Omitted)
 	} else if d.incomplete != nil && d.LooksLikeRunner() {
 		out.Problems = append(out.Problems, fmt.Errorf("%s was checked only in part: %w", d.subject(), d.incomplete))
 	}
@@ -155,15 +144,17 @@ func (r *reader) render(d deployment, out *result) []kustomize.Document {
 	return documents
 }
 
-func (out *result) notDeployed(d deployment, err error, hasDependencies bool) {
-	switch {
+func (out *result) reportUnrendered(d deployment, err error, omitted []helm.Omission) {
+	if len(omitted) > 0 {
+		err = fmt.Errorf("it lacks its dependency %s: %w", omitted[0].Name, omitted[0].Err)
+	}
+	err = cmp.Or(d.incomplete, err)
+	switch wasStopped := errors.Is(err, subprocess.ErrLimit); {
 	case d.LooksLikeRunner():
 		out.Problems = append(out.Problems,
 			fmt.Errorf("%s looks like a runner's and was not rendered: %w", d.subject(), err))
-	case errors.Is(err, subprocess.ErrLimit):
-		out.Problems = append(out.Problems, fmt.Errorf("%s was not rendered: %w", d.subject(), err))
-	case d.Chart.Directory != "" && hasDependencies:
-		out.unreadable = append(out.unreadable, fmt.Errorf("%s was not rendered: %w", d.subject(), err))
+	case wasStopped || d.Chart.Directory != "" && len(omitted) == 0:
+		out.report(wasStopped, fmt.Errorf("%s was not rendered: %w", d.subject(), err))
 	default:
 		out.others++
 	}
@@ -182,17 +173,15 @@ func chartFiles(directory string, depth int) []string {
 
 // originOf points at the local template that spells out the object, at the values of an ARC scale set, or else at
 // the release.
-func (r *reader) originOf(d deployment, m helm.Manifest) func(kind, name string) files.Origin {
-	return func(kind, name string) files.Origin {
-		layers := []files.Origin{d.origin.Whole()}
-		if m.Template != "" {
-			layers = append(layers, r.outlines.Template(m.Template, kind, name))
-		}
-		if m.FromValues {
-			for _, values := range d.valueOrigins {
-				layers = append(layers, values.Moved(1, m.ValuesKey))
-			}
-		}
-		return files.Layered(layers...)
+func (r *reader) originOf(d deployment, m helm.Manifest) files.Origin {
+	layers := []files.Origin{d.origin.Whole()}
+	if m.Template != "" {
+		layers = append(layers, r.outlines.Template(m.Template))
 	}
+	if m.FromValues {
+		for _, values := range d.valueOrigins {
+			layers = append(layers, values.Moved(1, m.ValuesKey))
+		}
+	}
+	return files.Layered(layers...)
 }

@@ -12,9 +12,10 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/util/workqueue"
 
 	"runnergate.io/runnergate/internal/source/files"
 	"runnergate.io/runnergate/internal/source/helm"
@@ -46,7 +47,9 @@ type task struct {
 	namespace string // for objects that name none
 	// unit is the file that the task is for, unless another object deploys it.
 	unit string
-	// key is equal for tasks with equal results, of which only the first is run.
+	// parentUnit is the unit of the task that made the object which deploys it.
+	parentUnit string
+	// key is equal for tasks with equal results, of which only the first is run. Only a Helm release has none.
 	key   string
 	depth int
 	run   func(*result)
@@ -119,15 +122,7 @@ func Read(ctx context.Context, options Options) (*files.Set, error) {
 
 // inParallel calls work for each index. Few cores are used, since each may have a child process with its own memory.
 func inParallel(count int, work func(i int)) {
-	var group errgroup.Group
-	group.SetLimit(min(runtime.GOMAXPROCS(0), 8))
-	for i := range count {
-		group.Go(func() error {
-			work(i)
-			return nil
-		})
-	}
-	_ = group.Wait() // no call returns an error
+	workqueue.ParallelizeUntil(context.Background(), min(runtime.GOMAXPROCS(0), 8), count, work)
 }
 
 // runAll runs tasks, then those for what their objects deploy, and so on.
@@ -193,8 +188,8 @@ func (r *reader) follow(out *result) (tasks []task) {
 				out.fail(resource, "", errTooManyDeployments)
 				return tasks
 			}
-			if t.key == "" {
-				r.releases = append(r.releases, r.unlessReplaced(out, t))
+			if t.parentUnit = out.unit; t.key == "" {
+				r.releases = append(r.releases, t)
 			} else {
 				tasks = append(tasks, t)
 			}
@@ -208,16 +203,15 @@ func (r *reader) deployedBy(resource *files.Resource, out *result) []task {
 		out.fail(resource, "", errors.New("it looks like a runner's, and runnergate does not read this kind"))
 		return nil
 	}
-	if resource.JSON == nil {
-		return nil
-	}
 	switch resource.Kind {
 	case "Kustomization":
 		return r.fluxKustomization(resource, out)
 	case "HelmRelease":
 		return []task{{run: func(out *result) { r.helmRelease(resource, out) }}}
-	case "HelmChart":
-		return r.k3sChart(resource)
+	case "HelmChart": // Flux's kind of that name is only a source
+		if strings.HasPrefix(resource.APIVersion, "helm.cattle.io/") {
+			return []task{{run: func(out *result) { r.k3sChart(resource, out) }}}
+		}
 	case "Application":
 		return r.application(resource, out)
 	case "ApplicationSet":
@@ -226,18 +220,13 @@ func (r *reader) deployedBy(resource *files.Resource, out *result) []task {
 	return nil
 }
 
-// isReplaced reports whether a file was read on its own and then turned out to be deployed by something else, as the
-// directory of Flux's own Kustomization is.
-func (r *reader) isReplaced(out *result) bool { return r.used[out.unit] }
-
-func (r *reader) unlessReplaced(parent *result, t task) task {
-	run := t.run
-	t.run = func(out *result) {
-		if !r.isReplaced(parent) {
-			run(out)
-		}
+// report records input that was not checked: as a problem if it may be a runner's, and otherwise for a note.
+func (out *result) report(mayBeRunner bool, err error) {
+	if mayBeRunner {
+		out.Problems = append(out.Problems, err)
+	} else {
+		out.unreadable = append(out.unreadable, err)
 	}
-	return t
 }
 
 // fail reports an object that deploys something that was not checked.
@@ -266,7 +255,7 @@ func (r *reader) addBuilt(out *result, documents []kustomize.Document) {
 		}
 		set := files.Parse(name, d.Text)
 		for _, resource := range set.Resources {
-			resource.Path, resource.Origin = d.Path, d.Origin(resource.Kind, resource.Name)
+			resource.Path, resource.Origin = d.Path, d.Origin
 		}
 		out.addRead(set, d.Text)
 	}
@@ -275,7 +264,8 @@ func (r *reader) addBuilt(out *result, documents []kustomize.Document) {
 func (r *reader) collect() *files.Set {
 	all := &result{}
 	for _, out := range r.results {
-		if !r.isReplaced(out) {
+		// A file may be read on its own and then turn out to be deployed, as those of Flux's own Kustomization are.
+		if !r.used[out.unit] {
 			all.Add(&out.Set)
 			all.unreadable, all.others = append(all.unreadable, out.unreadable...), all.others+out.others
 		}

@@ -113,12 +113,8 @@ func (r *reader) addSubstituted(flux *files.Resource, v *variables, documents []
 // isPartOfRunner reports whether a resource is a runner, looks like a runner's, or is a ConfigMap that one mounts.
 func isPartOfRunner(resource *files.Resource, objects []*files.Object) bool {
 	isMounted := func(v object.Volume) bool {
-		for _, source := range v.ConfigMaps() {
-			if resource.Kind == "ConfigMap" && source.Name == resource.Name {
-				return true
-			}
-		}
-		return false
+		return resource.Kind == "ConfigMap" &&
+			slices.ContainsFunc(v.ConfigMaps(), func(c *object.ConfigMapSource) bool { return c.Name == resource.Name })
 	}
 	return files.LooksLikeRunner(resource.JSON) || slices.ContainsFunc(objects, func(o *files.Object) bool {
 		return o.IsRunner() && (o.Resource == resource || slices.ContainsFunc(o.Pod.Volumes, isMounted))
