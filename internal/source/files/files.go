@@ -223,7 +223,7 @@ func ReadFile(path string) ([]byte, error) {
 	return ReadText(file)
 }
 
-// ReadText is ReadFile for a stream. It goes by the byte-order mark, as kubectl does.
+// ReadText is ReadFile for a stream. It detects the encoding from the byte-order mark, as kubectl does.
 func ReadText(input io.Reader) ([]byte, error) {
 	input = transform.NewReader(input, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
 	text, err := io.ReadAll(io.LimitReader(input, maxFileBytes+1))

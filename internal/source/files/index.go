@@ -59,7 +59,7 @@ func (x *Index) add(r *Resource, kind, name string) {
 }
 
 // Find returns the resource of that name that is applied with another, or nil. It looks in the same root, then in
-// the roots that deploy it, and then in those that may belong to the same cluster, provided that they agree.
+// the roots that deploy it, and then in those that may belong to the same cluster, if their copies are equal.
 func (x *Index) Find(from *Resource, kind, namespace, name string) *Resource {
 	for root := from.Root; root != nil; root = root.Parent {
 		if r := x.inRoot[key{root, kind, namespace, name}]; r != nil {
@@ -73,13 +73,13 @@ func (x *Index) Find(from *Resource, kind, namespace, name string) *Resource {
 		if r.Namespace != namespace || x.inRoot[key{r.Root, from.Kind, from.Namespace, from.Name}] != nil {
 			continue
 		}
-		if n := nearness(from.Root, r.Root); n > best {
+		if n := closeness(from.Root, r.Root); n > best {
 			best, nearest = n, []*Resource{r}
 		} else if n == best {
 			nearest = append(nearest, r)
 		}
 	}
-	return agreed(nearest, func(a, b *Resource) bool { return bytes.Equal(a.JSON, b.JSON) && sameModes(a, b) })
+	return ifAllSame(nearest, func(a, b *Resource) bool { return bytes.Equal(a.JSON, b.JSON) && sameModes(a, b) })
 }
 
 // FindSource is Find for the sources of Flux, which usually have a root of their own and get their namespace from
@@ -88,7 +88,7 @@ func (x *Index) FindSource(from *Resource, kind, namespace, name string) *Resour
 	if r := x.Find(from, kind, namespace, name); r != nil {
 		return r
 	}
-	return agreed(x.byName[key{kind: kind, name: name}], func(a, b *Resource) bool { return a.url() == b.url() })
+	return ifAllSame(x.byName[key{kind: kind, name: name}], func(a, b *Resource) bool { return a.url() == b.url() })
 }
 
 func (r *Resource) url() string {
@@ -98,7 +98,7 @@ func (r *Resource) url() string {
 	return spec.URL
 }
 
-func agreed(candidates []*Resource, same func(a, b *Resource) bool) *Resource {
+func ifAllSame(candidates []*Resource, same func(a, b *Resource) bool) *Resource {
 	if len(candidates) == 0 || slices.ContainsFunc(candidates, func(r *Resource) bool { return !same(r, candidates[0]) }) {
 		return nil
 	}
@@ -109,8 +109,8 @@ func sameModes(a, b *Resource) bool {
 	return a.workload == nil || b.workload != nil && slices.Equal(a.workload.Spec.AccessModes, b.workload.Spec.AccessModes)
 }
 
-// nearness is 0 for roots that do not mix, and otherwise higher the likelier it is that they are applied together.
-func nearness(from, to *Root) int {
+// closeness is 0 for roots that do not mix, and otherwise higher the likelier it is that they are applied together.
+func closeness(from, to *Root) int {
 	const sameCluster = 1 << 20
 	switch {
 	case from.top() == to.top():

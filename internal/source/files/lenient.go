@@ -8,10 +8,10 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// decoding takes what kubectl takes.
+// decoding accepts what kubectl accepts.
 var decoding = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
-// lenient takes any scalar for any other. In Git, a field often holds a
+// lenient converts any scalar to any other. In Git, a field often holds a
 // placeholder such as ${REPLICAS} that is only filled in on the way to the cluster.
 var lenient = json.WithUnmarshalers(json.JoinUnmarshalers(
 	scalar(func(text string) string { return text }),
@@ -20,7 +20,7 @@ var lenient = json.WithUnmarshalers(json.JoinUnmarshalers(
 	scalar(func(text string) int64 { return number(text, 64) }),
 ))
 
-// number takes a placeholder for 1, which no rule makes anything of.
+// number reads a placeholder as 1, for which no rule has a finding.
 func number(text string, bits int) int64 {
 	if n, err := strconv.ParseInt(text, 10, bits); err == nil {
 		return n

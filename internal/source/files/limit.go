@@ -104,16 +104,16 @@ func separators(text []byte) (count int) {
 }
 
 func expandedSize(node *yaml.Node, anchors map[*yaml.Node]int) int {
-	const endless = maxDocumentBytes + 1
+	const overLimit = maxDocumentBytes + 1
 	if node.Kind == yaml.AliasNode {
 		if size, finished := anchors[node.Alias]; finished {
 			return size
 		}
-		return endless // it lies inside its own anchor
+		return overLimit // it lies inside its own anchor
 	}
 	size := nodeBytes + len(node.Value)
 	for _, child := range node.Content {
-		size = min(size+expandedSize(child, anchors), endless)
+		size = min(size+expandedSize(child, anchors), overLimit)
 	}
 	if node.Anchor != "" {
 		anchors[node] = size

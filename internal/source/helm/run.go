@@ -59,7 +59,8 @@ func (h *Renderer) run(ctx context.Context, c command) ([]byte, error) {
 	return stdout.text, nil
 }
 
-var recursionOrSize = regexp.MustCompile(`nested reference name|exceeded maximum template depth|fatal error: |out of memory`)
+var recursionOrSize = regexp.MustCompile(
+	`nested reference name|exceeded maximum template depth|fatal error: |out of memory`)
 
 // quotable are the parts of Helm's errors that hold no value. The rest may quote a secret.
 var quotable = regexp.MustCompile(`[\w.-]+/templates/[\w./-]+(?::\d+)?|unknown flag: [\w-]+|` +

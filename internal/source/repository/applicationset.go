@@ -71,7 +71,7 @@ func (r *reader) applicationSet(resource *files.Resource, out *result) (tasks []
 			out.Notes = append(out.Notes, describe(resource, "")+" was not expanded, as its parameters are not all known. "+
 				"What it may deploy is checked without its namespace and values.")
 		default:
-			out.others++
+			out.otherSoftware++
 		}
 	}
 	return tasks
@@ -180,10 +180,10 @@ const unknownParameter = "${generated}"
 
 // application fills in the template. It returns no sources if the result is not a valid Application.
 func (p parameters) application(set *files.Resource, template []byte) (*files.Resource, []argoSource) {
-	room := 4 << 20 // a value may be used many times
+	bytesLeft := 4 << 20 // a value may be used many times
 	text := templateAction.ReplaceAllFunc(template, func(action []byte) []byte {
 		value, known := p[string(templateAction.FindSubmatch(action)[1])]
-		if room -= len(value); !known || room < 0 {
+		if bytesLeft -= len(value); !known || bytesLeft < 0 {
 			value = unknownParameter
 		}
 		quoted, _ := json.Marshal(value) // any string can be

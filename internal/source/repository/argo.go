@@ -105,17 +105,17 @@ func (r *reader) argoSource(
 	}
 	switch hasKustomization := directory != "" && r.builder.In(directory) != nil; {
 	case directory == "" && chart.Repository == "" && source.Helm == nil:
-		out.elsewhere(resource, field, source.Path, source.RepoURL)
+		out.reportOtherRepository(resource, field, source.Path, source.RepoURL)
 		return nil
 	case directory == "" || isChart(directory) && (!hasKustomization || source.Helm != nil):
-		d := deploymentOf(resource, field)
-		d.Name, d.Namespace, d.Chart = resource.Name, spec.Destination.Namespace, chart
-		d.Chart.Directory = directory
+		rel := releaseOf(resource, field)
+		rel.Name, rel.Namespace, rel.Chart = resource.Name, spec.Destination.Namespace, chart
+		rel.Chart.Directory = directory
 		return func(out *result) {
 			if source.Helm != nil {
-				r.addArgoValues(&d, resource, *source.Helm, spec.Sources, out)
+				r.addArgoValues(&rel, resource, *source.Helm, spec.Sources, out)
 			}
-			r.addRelease(d, r.render(d, out), out)
+			r.addRelease(rel, r.render(rel, out), out)
 		}
 	case hasKustomization:
 		return func(out *result) {
@@ -142,27 +142,27 @@ func (s argoSource) remoteChart() helm.Chart {
 	return chart
 }
 
-func (r *reader) addArgoValues(d *deployment, from *files.Resource, h argoHelm, sources []argoSource, out *result) {
-	d.Name = cmp.Or(h.ReleaseName, d.Name)
+func (r *reader) addArgoValues(rel *release, from *files.Resource, h argoHelm, sources []argoSource, out *result) {
+	rel.Name = cmp.Or(h.ReleaseName, rel.Name)
 	for _, file := range h.ValueFiles {
-		switch found := r.valueFile(from, file, d.Chart.Directory, sources); {
+		switch found := r.valueFile(from, file, rel.Chart.Directory, sources); {
 		case files.Exists(found):
-			r.addValuesFile(d, found, out)
+			r.addValuesFile(rel, found, out)
 		case !h.IgnoreMissing && path.Clean(file) != "values.yaml":
-			d.lack(withoutLogin(file), errors.New("it is not in this repository"))
+			rel.markIncomplete(withoutLogin(file), errors.New("it is not in this repository"))
 		}
 	}
 	if len(h.ValuesObject) > 0 {
-		d.addValuesText(string(h.ValuesObject), d.origin.Moved(0, "helm.valuesObject"))
+		rel.addValuesText(string(h.ValuesObject), rel.origin.Moved(0, "helm.valuesObject"))
 	} else {
-		d.addValuesText(h.Values, d.origin.Moved(0, "helm.values").Whole())
+		rel.addValuesText(h.Values, rel.origin.Moved(0, "helm.values").Whole())
 	}
 	for _, p := range h.Parameters {
 		value := helm.Typed(p.Value)
 		if p.ForceString {
 			value = p.Value
 		}
-		d.Values = d.Values.Set(p.Name, value)
+		rel.Values = rel.Values.Set(p.Name, value)
 	}
 }
 

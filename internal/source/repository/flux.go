@@ -61,7 +61,7 @@ func (r *reader) fluxKustomization(resource *files.Resource, out *result) []task
 	source := r.fluxSource(resource, spec.SourceRef)
 	directory := r.resolveFlux(resource, spec.SourceRef, source, spec.Path)
 	if !files.IsDirectory(directory) {
-		out.elsewhere(resource, "spec.path", spec.Path, source.URL)
+		out.reportOtherRepository(resource, "spec.path", spec.Path, source.URL)
 		return nil
 	} else if r.excludes(directory) {
 		return nil

@@ -20,7 +20,7 @@ import (
 
 // input is a path that the user gave. Everywhere else, paths are absolute and lead through no linked directory.
 type input struct {
-	// given is how the user spelt directory.
+	// given is the directory as the user wrote it.
 	given, directory string
 	// file is "" for a whole directory, or "-" for standard input.
 	file string
@@ -187,7 +187,7 @@ func (r *reader) resolve(from *files.Resource, url, path string) string {
 
 var remoteURL = regexp.MustCompile(`(?m)^\s*url\s*=\s*(\S+)`)
 
-// isOtherRepository goes by the last part of a URL, since a repository may be reached by several hosts and schemes.
+// isOtherRepository compares only the last part of a URL, since a repository may have several hosts and schemes.
 // With no remote to compare, a path that exists is taken for this repository's, unless it is the top of any.
 func (in input) isOtherRepository(url, path string) bool {
 	if url == "" || facts.HoldsPlaceholder(url) {

@@ -16,8 +16,8 @@ import (
 	"runnergate.io/runnergate/internal/source/kustomize"
 )
 
-// topKustomization builds a kustomization that nothing else uses.
-func (r *reader) topKustomization(path string, out *result) {
+// standaloneKustomization builds a kustomization that nothing else uses.
+func (r *reader) standaloneKustomization(path string, out *result) {
 	k := r.builder.Load(path)
 	out.root.Name = r.name(filepath.Dir(path))
 	r.addBuilt(out, r.build(kustomize.Request{Kustomization: k, Origin: r.outlines.File(path)}, r.name(path), out))
@@ -75,7 +75,7 @@ func anyLooksLikeRunner(paths []string) bool {
 func (r *reader) kustomizeChart(k *kustomize.Kustomization, i int, out *result) []kustomize.Document {
 	chart, directory := k.HelmCharts[i], filepath.Dir(k.File)
 	entry := r.outlines.FirstDocument(k.File).Moved(0, fmt.Sprintf("helmCharts[%d]", i))
-	d := deployment{
+	rel := release{
 		Release: helm.Release{
 			Name: cmp.Or(chart.ReleaseName, helm.DefaultName), Namespace: cmp.Or(chart.Namespace, k.Namespace),
 			Chart: helm.Chart{
@@ -84,13 +84,13 @@ func (r *reader) kustomizeChart(k *kustomize.Kustomization, i int, out *result) 
 		},
 		path: k.File, origin: entry,
 	}
-	d.subject = func() string { return fmt.Sprintf("%s: chart %s", entry.Position(), chart.Name) }
+	rel.subject = func() string { return fmt.Sprintf("%s: chart %s", entry.Position(), chart.Name) }
 	addFile := func() {
 		if chart.ValuesFile != "" && (chart.ValuesMerge != "replace" || chart.ValuesInline == nil) {
-			r.addValuesFile(&d, filepath.Join(directory, chart.ValuesFile), out)
+			r.addValuesFile(&rel, filepath.Join(directory, chart.ValuesFile), out)
 		}
 	}
-	addInline := func() { d.addValues(chart.ValuesInline, entry.Moved(0, "valuesInline")) }
+	addInline := func() { rel.addValues(chart.ValuesInline, entry.Moved(0, "valuesInline")) }
 	if chart.ValuesMerge == "merge" {
 		addInline()
 		addFile()
@@ -99,9 +99,9 @@ func (r *reader) kustomizeChart(k *kustomize.Kustomization, i int, out *result) 
 		addInline()
 	}
 	for _, file := range chart.AdditionalValuesFiles {
-		r.addValuesFile(&d, filepath.Join(directory, file), out)
+		r.addValuesFile(&rel, filepath.Join(directory, file), out)
 	}
-	return r.render(d, out)
+	return r.render(rel, out)
 }
 
 // overlay has the changes that Flux and Argo CD can make to a kustomization, under the names that they give them.
@@ -139,11 +139,11 @@ func (r *reader) buildFor(
 	return r.build(request, fmt.Sprintf("%s (%s %s)", r.name(directory), deployer.Kind, deployer.Name), out)
 }
 
-// elsewhere reports an object that deploys from another repository.
-func (out *result) elsewhere(resource *files.Resource, field string, names ...string) {
+// reportOtherRepository reports an object that deploys from another repository.
+func (out *result) reportOtherRepository(resource *files.Resource, field string, names ...string) {
 	if suggestsRunner(resource, names...) {
 		out.fail(resource, field, errors.New("its path is not in this repository; check the repository that has it"))
 	} else {
-		out.others++
+		out.otherSoftware++
 	}
 }

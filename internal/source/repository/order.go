@@ -163,21 +163,21 @@ func nextUnits(pending []*unit) []*unit {
 			isUsed[used] = isUsed[used] || used != u
 		}
 	}
-	for _, isDue := range []func(*unit) bool{
+	for _, isNext := range []func(*unit) bool{
 		func(u *unit) bool { return u.deploys },
 		func(u *unit) bool { return !u.isChart() },
 		func(*unit) bool { return true },
 	} {
-		first := slices.IndexFunc(pending, isDue)
+		first := slices.IndexFunc(pending, isNext)
 		if first < 0 {
 			continue
 		}
-		free := slices.DeleteFunc(slices.Clone(pending), func(u *unit) bool { return !isDue(u) || isUsed[u] })
-		if len(free) == 0 { // they are in a cycle, as Flux's own Kustomization is with its directory
+		unused := slices.DeleteFunc(slices.Clone(pending), func(u *unit) bool { return !isNext(u) || isUsed[u] })
+		if len(unused) == 0 { // they are in a cycle, as Flux's own Kustomization is with its directory
 			return pending[first : first+1]
 		}
-		slices.SortFunc(free, func(a, b *unit) int { return strings.Compare(a.path, b.path) })
-		return free
+		slices.SortFunc(unused, func(a, b *unit) int { return strings.Compare(a.path, b.path) })
+		return unused
 	}
 	return nil
 }
@@ -186,10 +186,10 @@ func (r *reader) taskOf(u *unit) task {
 	t, directory := task{unit: u.path, root: &files.Root{}}, filepath.Dir(u.path)
 	switch {
 	case r.builder.IsKustomization(u.path):
-		t.run = func(out *result) { r.topKustomization(u.path, out) }
+		t.run = func(out *result) { r.standaloneKustomization(u.path, out) }
 	case u.isChart():
-		r.tookValues = true
-		t.run = func(out *result) { r.topChart(directory, out) }
+		r.valuesWereUsed = true
+		t.run = func(out *result) { r.standaloneChart(directory, out) }
 	default:
 		if r.directories[directory] == nil {
 			r.directories[directory] = &files.Root{Directory: directory}

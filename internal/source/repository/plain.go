@@ -63,7 +63,7 @@ func (r *reader) foundFile(path string, out *result) {
 		out.report(mayBeRunner, readError(name, err))
 	case isTemplate(path):
 		if makesObjects.Match(text) && files.LooksLikeRunner(text) {
-			out.notRendered(name, "check cannot render it")
+			out.reportUncheckedFile(name, "check cannot render it")
 		}
 	default:
 		set := withPath(files.ParseFound(name, text), path)
@@ -92,7 +92,7 @@ var (
 	isValues = regexp.MustCompile(`(?m)^(?:releases|\s*githubConfigUrl|controllers):`)
 )
 
-func (out *result) notRendered(name, why string) {
+func (out *result) reportUncheckedFile(name, why string) {
 	out.Problems = append(out.Problems, fmt.Errorf(
 		"%s looks like a runner's and was not checked: %s; pipe in what it renders to, or pass --exclude", name, why))
 }
@@ -107,9 +107,9 @@ func (r *reader) skippedRunner(path string, text []byte, out *result) {
 			out.Notes = append(out.Notes, "Not checked, as no release uses it: "+name+". Pass it with --values.")
 		}
 	case isValues.Match(text) || valuesName.MatchString(filepath.Base(path)):
-		out.notRendered(name, "no release in the input uses these Helm values")
+		out.reportUncheckedFile(name, "no release in the input uses these Helm values")
 	case bytes.Contains(text, []byte("containers:")) && (!objectStart.Match(text) || !versionStart.Match(text)):
-		out.notRendered(name, "it has no apiVersion and kind at its top level")
+		out.reportUncheckedFile(name, "it has no apiVersion and kind at its top level")
 	case makesObjects.Match(text): // it is a patch
 		out.Notes = append(out.Notes, "Not checked, as it holds no whole object: "+name+".")
 	}

@@ -63,8 +63,8 @@ type result struct {
 	used []string
 	// unreadable are the problems of input that does not look like a runner's.
 	unreadable []error
-	// others counts what deploys other software from elsewhere.
-	others int
+	// otherSoftware counts what deploys other software from elsewhere.
+	otherSoftware int
 	// renderedInFallback is set if a chart was rendered in the fallback namespace, which its objects may then name.
 	renderedInFallback bool
 }
@@ -79,15 +79,15 @@ type reader struct {
 	outlines *files.Outlines
 	values   helm.Values
 
-	index         *files.Index
-	results       []*result
-	used, keys    map[string]bool
-	directories   map[string]*files.Root
-	releases      []task // wait until the sources and values that they refer to have been read
-	allowance     int    // of tasks that other objects may yet start
-	tookValues    bool
-	maybeDeployed map[string]bool // the directories of ApplicationSets that could not be expanded
-	largeFile     sync.Mutex
+	index          *files.Index
+	results        []*result
+	used, keys     map[string]bool
+	directories    map[string]*files.Root
+	releases       []task // wait until the sources and values that they refer to have been read
+	tasksLeft      int    // how many more tasks Flux and Argo CD objects may start
+	valuesWereUsed bool
+	maybeDeployed  map[string]bool // the directories of ApplicationSets that could not be expanded
+	largeFile      sync.Mutex
 }
 
 // Read returns every object that the input would put in a cluster. Its error is for wrong options; what is wrong with
@@ -112,9 +112,9 @@ func Read(ctx context.Context, options Options) (*files.Set, error) {
 		return nil, err
 	}
 	units := r.findUnits()
-	r.allowance = 1000 + 10*len(units)
+	r.tasksLeft = 1000 + 10*len(units)
 	r.readUnits(units)
-	if len(r.Values) > 0 && !r.tookValues {
+	if len(r.Values) > 0 && !r.valuesWereUsed {
 		return nil, errors.New("--values: the input has no chart, other than those that get their values from a release")
 	}
 	return r.collect(), ctx.Err()
@@ -184,7 +184,7 @@ func (r *reader) follow(out *result) (tasks []task) {
 				continue
 			}
 			r.keys[t.key], t.root, t.depth = true, &files.Root{Parent: out.root}, out.depth+1
-			if r.allowance--; t.depth > maxDepth || r.allowance < 0 {
+			if r.tasksLeft--; t.depth > maxDepth || r.tasksLeft < 0 {
 				out.fail(resource, "", errTooManyDeployments)
 				return tasks
 			}
@@ -267,7 +267,8 @@ func (r *reader) collect() *files.Set {
 		// A file may be read on its own and then turn out to be deployed, as those of Flux's own Kustomization are.
 		if !r.used[out.unit] {
 			all.Add(&out.Set)
-			all.unreadable, all.others = append(all.unreadable, out.unreadable...), all.others+out.others
+			all.unreadable = append(all.unreadable, out.unreadable...)
+			all.otherSoftware += out.otherSoftware
 		}
 	}
 	all.ReadWithFiles()
@@ -280,9 +281,9 @@ func (r *reader) collect() *files.Set {
 	if more := len(unreadable) - shown; more > 0 {
 		all.Notes = append(all.Notes, fmt.Sprintf("Not checked, with no sign of a runner: %d more.", more))
 	}
-	if all.others > 0 {
+	if all.otherSoftware > 0 {
 		all.Notes = append(all.Notes,
-			fmt.Sprintf("Releases and sources of other software that were not rendered: %d.", all.others))
+			fmt.Sprintf("Releases and sources of other software that were not rendered: %d.", all.otherSoftware))
 	}
 	return &all.Set
 }

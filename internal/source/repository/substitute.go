@@ -57,15 +57,15 @@ func (v *variables) substitute(text []byte) (filled []byte, undefined []string) 
 	if err != nil {
 		return text, nil
 	}
-	room := 16 << 20 // past the limit of a document, which refuses it
+	bytesLeft := 16 << 20 // past the limit of a document, which refuses it
 	filled = variable.ReplaceAllFunc(asYAML, func(use []byte) []byte {
 		parts := variable.FindSubmatch(use)
 		name := string(parts[1]) + string(parts[3])
 		value, known := v.Known[name]
-		switch room -= len(value); {
+		switch bytesLeft -= len(value); {
 		case name == "":
 			return []byte("$")
-		case room < -len(value):
+		case bytesLeft < -len(value):
 			return nil
 		case value == "" && parts[2] != nil && (known || v.Complete):
 			return parts[2]

@@ -11,8 +11,8 @@ import (
 const runnerSoftware = `(?:act[-_]runner|(?:gitea|forgejo|github|gha?|actions?)[-_/](?:actions?[-_/])?runner)`
 
 var (
-	// besideRunners are ARC's controllers, their namespace, and the images that jobs run in.
-	besideRunners = strings.NewReplacer("gha-runner-scale-set-controller", "", "actions-runner-controller", "",
+	// withoutLookalikes removes ARC's controllers, their namespace, and the images that jobs run in.
+	withoutLookalikes = strings.NewReplacer("gha-runner-scale-set-controller", "", "actions-runner-controller", "",
 		"actions-runner-system", "", "runner-images", "")
 	runnerText = regexp.MustCompile(
 		`(?:image|repository|chart|command)"?\s*[:=][^,\n]{0,200}` + runnerSoftware +
@@ -31,7 +31,7 @@ func LooksLikeRunner(text []byte) bool {
 	var passages []byte // the pattern is slow, and little of a text could match
 	for line := range bytes.Lines(bytes.ToLower(text)) {
 		if !bytes.HasPrefix(bytes.TrimSpace(line), []byte("#")) {
-			passages = appendPassages(passages, []byte(besideRunners.Replace(string(line))))
+			passages = appendPassages(passages, []byte(withoutLookalikes.Replace(string(line))))
 		}
 	}
 	return runnerText.Match(passages)
@@ -55,6 +55,6 @@ func appendPassages(passages, line []byte) []byte {
 
 // NamedLikeRunner reports whether any of the names of a release, a chart or a directory suggests a runner.
 func NamedLikeRunner(names ...string) bool {
-	text := besideRunners.Replace(strings.ToLower(strings.Join(names, " ")))
+	text := withoutLookalikes.Replace(strings.ToLower(strings.Join(names, " ")))
 	return runnerName.MatchString(otherRunner.ReplaceAllString(text, ""))
 }

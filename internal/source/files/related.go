@@ -12,8 +12,8 @@ import (
 
 // Some resources are also indexed by what they apply to, under these kinds.
 const (
-	autoscalerOf = "autoscaler of " // followed by the target's kind
-	secretMaker  = "maker of Secret"
+	autoscalerOf    = "autoscaler of " // followed by the target's kind
+	secretGenerator = "generator of Secret"
 )
 
 // target returns the kind and name under which a resource is also indexed, or empty strings.
@@ -23,8 +23,8 @@ func (r *Resource) target() (kind, name string) {
 		return autoscalerOf + kind, name
 	}
 	if r.Kind == "SealedSecret" || r.Kind == "ExternalSecret" {
-		name, _ = r.madeSecret()
-		return secretMaker, name
+		name, _ = r.generatedSecret()
+		return secretGenerator, name
 	}
 	return "", ""
 }
@@ -38,8 +38,8 @@ func (r *Resource) autoscaler() *object.Autoscaler {
 	return a
 }
 
-// madeSecret returns the Secret of a SealedSecret or an ExternalSecret, with no keys unless all of them are known.
-func (r *Resource) madeSecret() (name string, keys []string) {
+// generatedSecret returns the Secret of a SealedSecret or an ExternalSecret, with no keys unless all of them are known.
+func (r *Resource) generatedSecret() (name string, keys []string) {
 	spec, err := SpecOf[struct {
 		EncryptedData map[string]string `json:"encryptedData"`
 		Data          []struct {
@@ -99,8 +99,8 @@ func (o *Object) SecretKeys(name string) (keys []string) {
 	if r := o.find(object.KindSecret, name); r != nil {
 		return slices.Sorted(maps.Keys(r.Data()))
 	}
-	if r := o.find(secretMaker, name); r != nil {
-		_, keys = r.madeSecret()
+	if r := o.find(secretGenerator, name); r != nil {
+		_, keys = r.generatedSecret()
 	}
 	return keys
 }
