@@ -51,6 +51,9 @@ func TestCheckRendersReleasesWithTheirValues(t *testing.T) {
 			"v.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: v, namespace: ci}, " +
 				"data: {values.yaml: 'scope: acme/map'}}",
 		}), []string{"ci/a acme/inline", "t/t-b acme/map", "ci/c acme/post"}},
+		"values with a kind of their own": {runnerChart("charts/ci", tree{
+			"a.yaml": helmRelease("a", localChart+"values: {apiVersion: apps/v1, kind: deployment, scope: acme/inline}"),
+		}), []string{"ci/a acme/inline"}},
 		"Application of a chart": {runnerChart("charts/ci", tree{
 			"a.yaml": argoApplication("a", "{"+thisRepo+"path: charts/ci, helm: {valueFiles: [../../prod.yaml]}}") +
 				argoApplication("b", "{"+thisRepo+"path: charts/ci, helm: {parameters: [{name: scope, value: acme/set}]}}"),

@@ -182,6 +182,11 @@ func Parse(name string, text []byte) *Set { return parse(source{name: name}, tex
 // ParseFound reads a file that was found in a directory, and so may hold patches and other YAML.
 func ParseFound(name string, text []byte) *Set { return parse(source{name: name, mode: found}, text) }
 
+// CheckSyntax returns the first error in YAML that holds no objects, such as values. It applies the limits too.
+func CheckSyntax(name string, text []byte) error {
+	return cmp.Or(parse(source{name: name, mode: outlined}, text).Problems...)
+}
+
 // source is a file, and how to read it.
 type source struct {
 	name string

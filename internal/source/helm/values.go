@@ -27,8 +27,8 @@ func ReadValues(path string) (Values, error) {
 
 // ParseValues reads YAML or JSON, within the limits on a document. No error quotes the text, which may hold a secret.
 func ParseValues(text []byte) (Values, error) {
-	if problems := files.ParseFound("values", text).Problems; len(problems) > 0 {
-		return nil, problems[0]
+	if err := files.CheckSyntax("values", text); err != nil {
+		return nil, err
 	}
 	var values Values
 	if yaml.Unmarshal(text, &values) != nil {

@@ -138,7 +138,7 @@ func (r *reader) inGit(from *files.Resource, g generator) (all []parameters) {
 // elementsIn returns one element with no parameters for a file that cannot be read.
 func elementsIn(file string) (elements []json.RawMessage) {
 	text, err := files.ReadFile(file)
-	if err != nil || len(files.ParseFound(file, text).Problems) > 0 { // which applies the limits on a document
+	if err != nil || files.CheckSyntax(file, text) != nil {
 		text = nil
 	}
 	if text, _ = yaml.YAMLToJSON(text); json.Unmarshal(text, &elements) != nil || elements == nil {
