@@ -73,6 +73,17 @@ func TestCheckDialsNothingAndRunsNoPluginWithoutPull(t *testing.T) {
 	assert.NoFileExists(t, marker)
 }
 
+func TestCheckNamesTheRemoteBaseThatAFailedBuildLacked(t *testing.T) {
+	got := tree{
+		"kustomization.yaml": "{resources: [ci.yaml, keda]}", "ci.yaml": tidyRunner,
+		"keda/kustomization.yaml": "{resources: ['http://127.0.0.1:1/keda.yaml'], patches: [{path: patch.yaml}]}",
+		"keda/patch.yaml":         "{apiVersion: apps/v1, kind: Deployment, metadata: {name: keda}}",
+	}.check(t)
+	assert.Equal(t, 2, got.code)
+	assert.Regexp(t, "error: kustomization.yaml was not built: .*keda.yaml was left out: a download needs --pull",
+		got.stderr)
+}
+
 // publishChart puts the chart in Gitea's Helm repository and in its OCI registry.
 func publishChart(t *testing.T, gitea *giteaserver.Server) {
 	t.Helper()

@@ -36,6 +36,7 @@ func (r *reader) build(request kustomize.Request, subject string, out *result) [
 	}
 	built, err := r.builder.Build(r.ctx, request)
 	out.used = append(out.used, built.Inputs...)
+	var left error
 	for _, o := range built.Omitted {
 		if o.OnlySecrets {
 			continue
@@ -44,14 +45,18 @@ func (r *reader) build(request kustomize.Request, subject string, out *result) [
 		if !o.IsPatch {
 			near = append(r.builder.Load(o.File).Inputs(), o.File)
 		}
-		left := fmt.Errorf("%s: %s was left out: %w", r.name(o.File), withoutLogin(o.Entry), o.Reason)
+		left = fmt.Errorf("%s: %s was left out: %w", r.name(o.File), withoutLogin(o.Entry), o.Reason)
 		out.report(files.NamedLikeRunner(o.Entry) || anyLooksLikeRunner(near), left)
 	}
 	if err != nil {
 		// These cannot be expected to build, as their patches may have nothing to apply to.
 		isPartial := request.IsComponent() || lacksChart || len(built.Omitted) > 0 ||
 			errors.Is(err, kustomize.ErrNeedsPull)
-		out.report(!isPartial || anyLooksLikeRunner(built.Inputs), fmt.Errorf("%s was not built: %w", subject, err))
+		isError := !isPartial || anyLooksLikeRunner(built.Inputs)
+		if isError && left != nil { // that may be the cause, and then kustomize itself would succeed
+			err = fmt.Errorf("%w (%w)", err, left)
+		}
+		out.report(isError, fmt.Errorf("%s was not built: %w", subject, err))
 	}
 	return built.Documents
 }
