@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -181,7 +182,13 @@ func TestReapplyingChangesNothing(t *testing.T) {
 				require.NoError(t, ns.applyYAML(manifest, side).Err)
 				diff := ns.Kubectl(t.Context(), manifest, "-n", ns.name, "diff", side, "-f", "-")
 				require.NoError(t, diff.Err, diff.Stdout)
-				assert.Equal(t, before, ns.get("deployments", applied))
+				after := ns.get("deployments", applied)
+				// Here kubectl sends a patch. The API server dates it before the webhook undoes it, and may keep that date.
+				if name == "RollingUpdate" && side == "--server-side=false" {
+					date := regexp.MustCompile(`"time":"[^"]*"`)
+					before, after = date.ReplaceAllString(before, ""), date.ReplaceAllString(after, "")
+				}
+				assert.Equal(t, before, after)
 			})
 		}
 	}
