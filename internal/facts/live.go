@@ -91,8 +91,8 @@ type Pod struct {
 	TokenExpires time.Time // of the token that legacy ARC wrote into it
 }
 
-// KeyUser is what the token sweep reads of a pod. The leader holds one for every pod that declares a scope.
-type KeyUser struct {
+// TokenRefs are one pod's references to the token Secret. The leader keeps them for every pod that declares a scope.
+type TokenRefs struct {
 	Scope string   // as its annotation declares it
 	Keys  []string // the keys of the token Secret that it refers to
 	Ready bool

@@ -26,7 +26,7 @@ import (
 // memory is a cluster of one namespace, for runs in virtual time, which no real API server can follow.
 type memory struct {
 	client.Client
-	pods   []*facts.KeyUser
+	pods   []*facts.TokenRefs
 	secret atomic.Pointer[corev1.Secret]
 }
 
@@ -91,11 +91,11 @@ func simulate(t *testing.T, off time.Duration, hours int) {
 	for i := range 200 {
 		target := repo("github", fmt.Sprint("r", i))
 		require.NoError(t, f.github.CreateRepo(target.Scope.String()))
-		targets[target.Key()], m.pods = target, append(m.pods, cluster.KeyUserOf(podFor("ci", target)))
+		targets[target.Key()], m.pods = target, append(m.pods, cluster.TokenRefsOf(podFor("ci", target)))
 	}
 	options := f.options(t, time.Now, "acme/*")
 	options.Cached, options.Live = m, m
-	options.Pods = func(context.Context, string) ([]*facts.KeyUser, error) { return m.pods, nil }
+	options.Pods = func(context.Context, string) ([]*facts.TokenRefs, error) { return m.pods, nil }
 	go func() { assert.NoError(t, token.NewKeeper(options).Start(t.Context())) }()
 
 	time.Sleep(2 * time.Minute) // so many first tokens are paced

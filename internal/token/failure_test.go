@@ -72,7 +72,7 @@ func TestTheSweepLogsAndSurvivesAPanic(t *testing.T) {
 			k := r.keeper("acme/*", func(o *token.Options) {
 				o.Cached, o.Live = panicking{r, before}, panicking{r, before}
 				o.Now = func() time.Time { before("clock"); return r.now() } // only a worker reads it here
-				o.Pods = func(ctx context.Context, namespace string) ([]*facts.KeyUser, error) {
+				o.Pods = func(ctx context.Context, namespace string) ([]*facts.TokenRefs, error) {
 					before("pods")
 					return r.pods(ctx, namespace)
 				}

@@ -171,11 +171,11 @@ func (r *fixture) List(ctx context.Context, list client.ObjectList, options ...c
 	return err
 }
 
-func (r *fixture) pods(ctx context.Context, _ string) (pods []*facts.KeyUser, err error) {
+func (r *fixture) pods(ctx context.Context, _ string) (pods []*facts.TokenRefs, err error) {
 	var list corev1.PodList
 	err = r.List(ctx, &list)
 	for i := range list.Items {
-		if pod := cluster.KeyUserOf(&list.Items[i]); pod != nil {
+		if pod := cluster.TokenRefsOf(&list.Items[i]); pod != nil {
 			pods = append(pods, pod)
 		}
 	}

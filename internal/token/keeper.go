@@ -37,7 +37,7 @@ var errAudit = errors.New("audit mode creates no key")
 // Options are what a Keeper works with.
 type Options struct {
 	Cached    client.Reader // of the Secrets and labelled namespaces; what it returns is never modified
-	Pods      func(ctx context.Context, namespace string) ([]*facts.KeyUser, error)
+	Pods      func(ctx context.Context, namespace string) ([]*facts.TokenRefs, error)
 	Live      client.Client // must read from the API server, not from a cache
 	Forges    *forge.Set
 	Directory scope.Directory
@@ -53,15 +53,15 @@ type Keeper struct {
 	started  int64
 	writes   singleflight.Group
 	batches  batches
-	outcomes atomic.Pointer[map[slot]outcome] // of the last sweep
+	outcomes atomic.Pointer[map[keyRef]outcome] // of the last sweep
 }
 
-// slot is a key in one namespace's Secret.
-type slot struct{ namespace, key string }
+// keyRef is a key in one namespace's Secret.
+type keyRef struct{ namespace, key string }
 
 // request asks for one key to be fresh.
 type request struct {
-	slot
+	keyRef
 	target scope.Target
 	need   forge.Need
 	create bool // the key, and the Secret, may be created
@@ -73,27 +73,30 @@ func NewKeeper(options Options) *Keeper {
 		options.Now = time.Now
 	}
 	k := &Keeper{Options: options, started: options.Now().Unix()}
-	k.outcomes.Store(&map[slot]outcome{})
+	k.outcomes.Store(&map[keyRef]outcome{})
 	return k
 }
 
 // Ensure returns nil once the target's key is fresh in the namespace's Secret.
 // An error's text is one clause, fit to show to the namespace.
 func (k *Keeper) Ensure(ctx context.Context, namespace string, t scope.Target) error {
-	if !k.Directory.Allows(namespace, t) {
-		return ErrNotGranted
-	}
 	secret, err := read(ctx, k.Cached, namespace)
 	if err != nil {
 		return err
 	}
 	need := forge.Need{MaxAge: forge.Fresh, MinLife: minLife}
-	return k.ensureKey(ctx, secret, request{slot: slot{namespace, t.Key()}, target: t, need: need, create: true})
+	return k.ensureKey(ctx, secret, request{keyRef: keyRef{namespace, t.Key()}, target: t, need: need, create: true})
 }
 
 // ensureKey does nothing if the cached Secret is right. If it is not, the cache
 // may only be behind, so a write is decided on a live read.
 func (k *Keeper) ensureKey(ctx context.Context, cached *corev1.Secret, r request) error {
+	if !k.Directory.Allows(r.namespace, r.target) {
+		return ErrNotGranted
+	}
+	if _, present := cached.Data[r.key]; !present && !r.create {
+		return errAudit
+	}
 	held := entryOf(cached, r.key)
 	wanted, err := k.wanted(ctx, r, held)
 	if err == nil && wanted != held {
@@ -148,7 +151,7 @@ func contradicts(held, wanted entry) bool {
 // wanted returns what a key in use should hold, given what it holds.
 func (k *Keeper) wanted(ctx context.Context, r request, held entry) (entry, error) {
 	held.unusedSince = 0
-	lasts := held.expires != 0 && held.lasts(k.Forges.Now(r.target.Forge), r.need.MinLife)
+	lasts := held.lasts(k.Forges.Now(r.target.Forge), r.need.MinLife)
 	r.need.ForToken = !lasts
 	info, err := k.resolve(ctx, r)
 	switch {
@@ -156,7 +159,7 @@ func (k *Keeper) wanted(ctx context.Context, r request, held entry) (entry, erro
 		return held, nil
 	case err != nil:
 		return entry{}, err
-	case held.id == info.ID && held.expires != 0 && held.lasts(k.Forges.Now(r.target.Forge), r.need.MinLife):
+	case held.id == info.ID && held.lasts(k.Forges.Now(r.target.Forge), r.need.MinLife):
 		return held, nil // judged again, since the answer may have corrected the clock
 	}
 	token, err := k.Forges.Token(ctx, r.target, info, r.need)
@@ -184,7 +187,7 @@ func (k *Keeper) resolve(ctx context.Context, r request) (scope.Info, error) {
 	return info, err
 }
 
-// blank takes a token away but leaves its key, so that a runner that has
+// blank empties a key but does not remove it, so that a runner that has
 // registered already can still start. If it fails, the next sweep tries again.
 func (k *Keeper) blank(ctx context.Context, secret *corev1.Secret, key string, why error) {
 	if len(secret.Data[key]) == 0 {

@@ -14,7 +14,7 @@ type use struct {
 }
 
 // usesOf leaves grants to its caller. The key's hash says which forge was chosen at admission.
-func usesOf(pods []*facts.KeyUser, forges scope.Directory) map[string]use {
+func usesOf(pods []*facts.TokenRefs, forges scope.Directory) map[string]use {
 	uses := map[string]use{}
 	for _, pod := range pods {
 		declared, _, err := forges.Read(pod.Scope)

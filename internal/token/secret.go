@@ -24,10 +24,6 @@ import (
 
 const fieldOwner = client.FieldOwner("runnergate")
 
-// ErrQuota means that the namespace may hold no more Secrets.
-var ErrQuota = errors.New("the Secret " + scope.SecretName +
-	" could not be created, because the namespace's ResourceQuota for Secrets is used up")
-
 var (
 	errFull        = errors.New("the Secret " + scope.SecretName + " is full")
 	errNoSecret    = errors.New("the Secret " + scope.SecretName + " was deleted")
@@ -180,7 +176,8 @@ func describe(verb string, err error) error {
 		return nil
 	}
 	if apierrors.IsForbidden(err) && strings.Contains(err.Error(), "exceeded quota") {
-		return ErrQuota
+		return errors.New("the Secret " + scope.SecretName +
+			" could not be created, because the namespace's ResourceQuota for Secrets is used up")
 	}
 	reason := cmp.Or(apierrors.ReasonForError(err), "no answer from the API server")
 	return fmt.Errorf("the Secret %s could not be %s (%s)", scope.SecretName, verb, reason)

@@ -41,10 +41,10 @@ type outcome struct {
 type sweep struct {
 	*Keeper
 	workers errgroup.Group
-	last    map[slot]outcome
+	last    map[keyRef]outcome
 
 	mu   sync.Mutex
-	next map[slot]outcome
+	next map[keyRef]outcome
 }
 
 // Start sweeps until ctx ends. It is a manager.Runnable for the leader.
@@ -59,7 +59,7 @@ func (k *Keeper) Start(ctx context.Context) error {
 
 // Problem says why the last sweep could not keep a key that pods use fresh, or returns nil.
 func (k *Keeper) Problem(namespace, key string) error {
-	return (*k.outcomes.Load())[slot{namespace, key}].problem
+	return (*k.outcomes.Load())[keyRef{namespace, key}].problem
 }
 
 // Sweep renews the keys that pods use, blanks those whose grant has gone and
@@ -77,7 +77,7 @@ func (k *Keeper) sweepAll(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s := &sweep{Keeper: k, last: *k.outcomes.Load(), next: map[slot]outcome{}}
+	s := &sweep{Keeper: k, last: *k.outcomes.Load(), next: map[keyRef]outcome{}}
 	s.workers.SetLimit(sweepWorkers)
 	modes := map[string]config.Mode{}
 	var problems []error
@@ -126,13 +126,13 @@ func (s *sweep) namespace(ctx context.Context, name string, mode config.Mode) er
 		clear(uses) // nothing is renewed here
 	}
 	for key, u := range uses {
-		r := request{slot: slot{name, key}, target: u.target, create: mode == config.Enforce}
-		s.spawn(ctx, r.slot, func() outcome { return s.renewUsed(ctx, secret, r, u.waiting) })
+		r := request{keyRef: keyRef{name, key}, target: u.target, create: mode == config.Enforce}
+		s.spawn(ctx, r.keyRef, func() outcome { return s.renewUsed(ctx, secret, r, u.waiting) })
 	}
 	for key, target := range targets {
 		if _, used := uses[key]; !used {
-			r := request{slot: slot{name, key}, target: target}
-			s.spawn(ctx, r.slot, func() outcome { return s.checkUnused(ctx, secret, r) })
+			r := request{keyRef: keyRef{name, key}, target: target}
+			s.spawn(ctx, r.keyRef, func() outcome { return s.checkUnused(ctx, secret, r) })
 		}
 	}
 	return err
@@ -140,7 +140,7 @@ func (s *sweep) namespace(ctx context.Context, name string, mode config.Mode) er
 
 // renewUsed asks GitHub about a missing scope less often: each 404 counts against its hourly limit.
 func (s *sweep) renewUsed(ctx context.Context, secret *corev1.Secret, r request, waiting bool) outcome {
-	last := s.last[r.slot]
+	last := s.last[r.keyRef]
 	if errors.Is(last.problem, scope.ErrMissing) && s.Directory.Named(r.target.Forge).Type == scope.GitHub &&
 		s.Now().Sub(last.checked) < idleAge {
 		return last
@@ -148,7 +148,7 @@ func (s *sweep) renewUsed(ctx context.Context, secret *corev1.Secret, r request,
 	return outcome{problem: s.renew(ctx, secret, r, waiting), checked: s.Now()}
 }
 
-func (s *sweep) spawn(ctx context.Context, at slot, work func() outcome) {
+func (s *sweep) spawn(ctx context.Context, at keyRef, work func() outcome) {
 	s.workers.Go(func() error {
 		var result outcome
 		if err := flight.Recover(ctx, func() error { result = work(); return nil }); err != nil {
@@ -166,16 +166,10 @@ func (s *sweep) spawn(ctx context.Context, at slot, work func() outcome) {
 }
 
 func (s *sweep) renew(ctx context.Context, secret *corev1.Secret, r request, waiting bool) error {
-	if !s.Directory.Allows(r.namespace, r.target) {
-		return ErrNotGranted
-	}
-	if _, present := secret.Data[r.key]; !present && !r.create {
-		return errAudit
-	}
 	held := entryOf(secret, r.key)
 	r.need = forge.Need{MaxAge: forge.Fresh, MinLife: renewLife}
 	// After a restart the cache is empty, but a key with a token shows that its scope existed.
-	r.need.Known = held.value != "" && !errors.Is(s.last[r.slot].problem, scope.ErrMissing)
+	r.need.Known = held.value != "" && !errors.Is(s.last[r.keyRef].problem, scope.ErrMissing)
 	now := s.Forges.Now(r.target.Forge)
 	if held.lasts(now, renewLife) || held.value != "" && held.expires == 0 && !waiting {
 		r.need.MaxAge = idleAge
@@ -189,7 +183,7 @@ func (s *sweep) renew(ctx context.Context, secret *corev1.Secret, r request, wai
 
 // checkUnused blanks a working token that no pod uses if its scope moves out of the grants.
 func (s *sweep) checkUnused(ctx context.Context, secret *corev1.Secret, r request) outcome {
-	held, last := entryOf(secret, r.key), s.last[r.slot]
+	held, last := entryOf(secret, r.key), s.last[r.keyRef]
 	works := held.value != "" && held.expires == 0 || held.lasts(s.Forges.Now(r.target.Forge), 0)
 	if !works || s.Now().Sub(last.checked) < idleAge || !s.Directory.Allows(r.namespace, r.target) {
 		return outcome{checked: last.checked}
@@ -202,7 +196,7 @@ func (s *sweep) checkUnused(ctx context.Context, secret *corev1.Secret, r reques
 }
 
 // collectUnused records which keys are unused, and removes those that have been for a day.
-// It gives way to any other write, which may be for a pod that is being admitted.
+// It writes nothing if the Secret has changed, since that may have been for a pod that is being admitted.
 func (s *sweep) collectUnused(ctx context.Context, secret *corev1.Secret, uses map[string]use) error {
 	c := newChange(secret.ResourceVersion)
 	for key, target := range targetsOf(secret) {

@@ -1,25 +1,25 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"runnergate.io/runnergate/internal/facts"
 	"runnergate.io/runnergate/internal/object"
 )
 
+var keda = schema.GroupVersion{Group: "keda.sh", Version: "v1alpha1"}
+
 // autoscalerKinds has KEDA's first, since it makes a HorizontalPodAutoscaler that nobody should edit.
 var autoscalerKinds = []struct {
 	kind     string
 	resource schema.GroupVersionResource
 }{
-	{object.KindScaledObject, schema.GroupVersionResource{
-		Group: "keda.sh", Version: "v1alpha1", Resource: "scaledobjects",
-	}},
-	{object.KindAutoscaler, schema.GroupVersionResource{
-		Group: "autoscaling", Version: "v2", Resource: "horizontalpodautoscalers",
-	}},
+	{object.KindScaledObject, keda.WithResource("scaledobjects")},
+	{object.KindAutoscaler, autoscalingv2.SchemeGroupVersion.WithResource("horizontalpodautoscalers")},
 }
 
 // Autoscaler returns what scales a workload, or nil. It lists a namespace's autoscalers once.
@@ -30,11 +30,10 @@ func (s *Snapshot) Autoscaler(ctx context.Context, subject *facts.Subject) (*obj
 			if s.groups[each.resource.Group] == "" {
 				continue
 			}
-			if err := List(ctx, s.API, each.resource, namespace, func(a *object.Autoscaler) {
+			err := List(ctx, s.API, each.resource, namespace, func(a *object.Autoscaler) {
 				a.Kind, all = each.kind, append(all, a)
-			}); err != nil {
-				unread = s.Note(each.resource.GroupResource().String(), err)
-			}
+			})
+			unread = cmp.Or(s.Note(each.resource.GroupResource().String(), err), unread)
 		}
 		return all, unread
 	})

@@ -23,12 +23,12 @@ const externalSecretsGroup = "external-secrets.io"
 
 // candidate is a claim or Secret that may be the runner's alone.
 type candidate struct {
-	doubt string // what speaks against that
-	// essential marks the runner's state and its token. Only a workload is likely to share those.
+	doubt string // why it may not be
+	// essential is set for the runner's state and its token, which only another workload is likely to share.
 	essential bool
 }
 
-// AddBelongings implements policy.Cluster. It says why any of them may not be the runner's alone.
+// AddBelongings implements policy.Cluster. It lists the runner's claims and Secrets, and why any may be shared.
 func (s *Snapshot) AddBelongings(ctx context.Context, subject *facts.Subject) error {
 	namespace := subject.Metadata.Namespace
 	claims, err := s.claimCandidates(ctx, subject)
@@ -36,23 +36,21 @@ func (s *Snapshot) AddBelongings(ctx context.Context, subject *facts.Subject) er
 	if len(claims)+len(secrets) == 0 && err == nil {
 		return nil
 	}
-	found, _ := s.references.Get(namespace, func() (*references, error) {
-		return s.API.findReferences(ctx, namespace, s.SearchEverything), nil
-	})
-	if err != nil || !found.workloads {
+	found, unread := s.references.Get(namespace, func() (*references, error) { return s.findReferences(ctx, namespace) })
+	if err != nil || unread != nil {
 		return errors.New("not every workload that might share them could be read")
 	}
 	list := func(kind string, candidates map[string]candidate) (all []facts.Belonging) {
 		for _, name := range slices.Sorted(maps.Keys(candidates)) {
 			c := candidates[name]
-			if other := found.otherUser(kind, name, subject.Metadata.UID); other != "" {
+			if other := found.otherReferrer(kind, name, subject.Metadata.UID); other != "" {
 				c.doubt = other + " refers to it too"
 			} else if kind == object.KindSecret && s.SearchEverything {
 				c.doubt = s.secretDoubt(ctx, subject, name)
 			} else if kind == object.KindSecret {
 				c.doubt = "only runnergate scan can check who else owns or uses it"
 			}
-			if !c.essential && !found.everything {
+			if !c.essential && !found.complete {
 				c.doubt = cmp.Or(c.doubt, "not every kind of object that could refer to it was searched")
 			}
 			reference := corev1.ObjectReference{APIVersion: "v1", Kind: kind, Namespace: namespace, Name: name}
@@ -164,13 +162,10 @@ func (s *Snapshot) externalSecretsFor(ctx context.Context, secrets []facts.Belon
 		return nil
 	}
 	resource, namespace := version.WithResource("externalsecrets"), secrets[0].Namespace
-	all, err := s.sources.Get(namespace, func() (all []externalSecret, err error) {
+	all, _ := s.externalSecrets.Get(namespace, func() (all []externalSecret, err error) {
 		err = List(ctx, s.API, resource, namespace, func(e *externalSecret) { all = append(all, *e) })
-		return all, err
+		return all, s.Note(resource.GroupResource().String(), err)
 	})
-	if err != nil {
-		_ = s.Note(resource.GroupResource().String(), err)
-	}
 	for _, source := range all {
 		target := cmp.Or(source.Spec.Target.Name, source.Metadata.Name)
 		if slices.ContainsFunc(secrets, func(b facts.Belonging) bool { return b.Name == target && b.Doubt == "" }) {

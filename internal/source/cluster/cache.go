@@ -45,7 +45,7 @@ func reduce(object runtime.Object) runtime.Object {
 	case *corev1.PersistentVolumeClaim:
 		return claimOf(o)
 	case *corev1.Pod:
-		return &cachedPod{slim.MetaOf(o), KeyUserOf(o)}
+		return &cachedPod{slim.MetaOf(o), TokenRefsOf(o)}
 	case metav1.Object:
 		o.SetManagedFields(nil)
 	}
@@ -55,7 +55,7 @@ func reduce(object runtime.Object) runtime.Object {
 // cachedPod stands for a pod in the leader's cache, which has an entry for every pod in the cluster.
 type cachedPod struct {
 	slim.Meta
-	keyUser *facts.KeyUser // nil for most
+	tokenRefs *facts.TokenRefs // nil for most
 }
 
 // informerPageSize is small, because a whole pod takes a hundred times the memory of what is kept of it.
@@ -118,16 +118,16 @@ func WatchStorage(ctx context.Context, informers cache.Informers, api *API) (*St
 
 // PodsIn lists a namespace's pods that use the token Secret, from a cache that was made with CacheOptions.
 // The first call starts the watch, so only a replica that leads pays for it.
-func PodsIn(informers cache.Informers) func(ctx context.Context, namespace string) ([]*facts.KeyUser, error) {
-	return func(ctx context.Context, namespace string) ([]*facts.KeyUser, error) {
+func PodsIn(informers cache.Informers) func(ctx context.Context, namespace string) ([]*facts.TokenRefs, error) {
+	return func(ctx context.Context, namespace string) ([]*facts.TokenRefs, error) {
 		indexer, err := indexerOf(ctx, informers, &corev1.Pod{})
 		if err != nil {
 			return nil, err
 		}
 		objects, err := indexer.ByIndex(toolscache.NamespaceIndex, namespace)
-		var pods []*facts.KeyUser
+		var pods []*facts.TokenRefs
 		for _, stored := range objects {
-			if pod := stored.(*cachedPod).keyUser; pod != nil {
+			if pod := stored.(*cachedPod).tokenRefs; pod != nil {
 				pods = append(pods, pod)
 			}
 		}

@@ -81,9 +81,6 @@ func (s *Snapshot) latestEvents(ctx context.Context, namespace, reason, what str
 					latest[e.InvolvedObject.UID] = e
 				}
 			})
-		if err != nil {
-			return nil, s.Note(what, err)
-		}
-		return latest, nil
+		return latest, s.Note(what, err)
 	})
 }

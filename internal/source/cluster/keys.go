@@ -57,7 +57,7 @@ func (s *Snapshot) keyProblem(ctx context.Context, pod *facts.Pod, now time.Time
 	return "its key is missing or blank", nil
 }
 
-// filledKeys keeps which keys hold a token, and not the tokens.
+// filledKeys returns which keys hold a token. The tokens themselves are not kept.
 func (s *Snapshot) filledKeys(ctx context.Context, namespace string) (map[string]bool, error) {
 	secret, err := s.API.core.Secrets(namespace).Get(ctx, scope.SecretName, metav1.GetOptions{})
 	if client.IgnoreNotFound(err) != nil {

@@ -25,10 +25,7 @@ func (s *Snapshot) AddListener(ctx context.Context, subject *facts.Subject) erro
 				pod.APIVersion, pod.Kind = "v1", object.KindPod
 				all = append(all, pod)
 			})
-		if err != nil {
-			return nil, s.Note("ARC's listener pods", err)
-		}
-		return all, nil
+		return all, s.Note("ARC's listener pods", err)
 	})
 	for _, stored := range listeners {
 		m := &stored.Metadata

@@ -82,13 +82,13 @@ func currentPods(pods []*facts.Pod) []*facts.Pod {
 	return slices.DeleteFunc(pods, func(p *facts.Pod) bool { return (p.Failed || p.Succeeded) && !p.Created.After(since) })
 }
 
-// KeyUserOf returns what the token sweep reads of a pod, or nil if the pod uses no key of the token Secret.
-func KeyUserOf(pod *corev1.Pod) *facts.KeyUser {
+// TokenRefsOf returns what the token sweep reads of a pod, or nil if the pod uses no key of the token Secret.
+func TokenRefsOf(pod *corev1.Pod) *facts.TokenRefs {
 	declared := pod.Annotations[object.ScopeAnnotation]
 	if declared == "" || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
 		return nil
 	}
-	p := &facts.KeyUser{Scope: slim.Shared(declared)}
+	p := &facts.TokenRefs{Scope: slim.Shared(declared)}
 	p.Ready = slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 	})

@@ -17,30 +17,29 @@ import (
 
 // references records which objects of one namespace name each Secret and claim.
 type references struct {
-	// workloads is set if every kind of workload was searched, and everything if all other kinds were too.
-	workloads, everything bool
-
-	users      map[referent][]user
+	complete   bool // every kind was searched, and not only workloads
+	referrers  map[referent][]referrer
 	controller map[types.UID]types.UID
 }
 
 // referent is a Secret or a claim. A StatefulSet refers to its claims by the part of the name before the ordinal.
 type referent struct{ kind, name string }
 
-type user struct {
+// referrer is an object that names a Secret or a claim.
+type referrer struct {
 	uid  types.UID
 	name string // such as "StatefulSet nexus"
 }
 
-// otherUser names an object that refers to a Secret or claim and does not belong to the workload, or returns "".
-func (r *references) otherUser(kind, name string, workload types.UID) string {
-	users := r.users[referent{kind, name}]
+// otherReferrer names an object that refers to a Secret or claim and does not belong to the workload, or returns "".
+func (r *references) otherReferrer(kind, name string, workload types.UID) string {
+	all := r.referrers[referent{kind, name}]
 	if prefix, _, ok := object.SplitOrdinal(name); ok {
-		users = slices.Concat(users, r.users[referent{kind, prefix}])
+		all = slices.Concat(all, r.referrers[referent{kind, prefix}])
 	}
-	for _, u := range users {
-		if !r.belongsTo(u.uid, workload) {
-			return u.name
+	for _, by := range all {
+		if !r.belongsTo(by.uid, workload) {
+			return by.name
 		}
 	}
 	return ""
@@ -54,36 +53,33 @@ func (r *references) belongsTo(uid, workload types.UID) bool {
 	return uid == workload
 }
 
-// findReferences searches a namespace's workloads and, with everything, all other kinds that the cluster serves.
-// It goes by the names of fields, so that it needs no knowledge of each kind.
-func (a *API) findReferences(ctx context.Context, namespace string, everything bool) *references {
-	r := &references{users: map[referent][]user{}, controller: map[types.UID]types.UID{}, workloads: true}
-	search := func(resource schema.GroupVersionResource, kind string) bool {
-		return List(ctx, a, resource, namespace, func(item *jsontext.Value) { r.add(kind, *item) }) == nil
+// findReferences searches a namespace's workloads and, with SearchEverything, all other kinds that the cluster serves.
+// It goes by the names of fields, so that it needs no knowledge of each kind. It fails if any workload is unreadable.
+func (s *Snapshot) findReferences(ctx context.Context, namespace string) (*references, error) {
+	r := &references{referrers: map[referent][]referrer{}, controller: map[types.UID]types.UID{}}
+	search := func(resource schema.GroupVersionResource, kind string) error {
+		return List(ctx, s.API, resource, namespace, func(item *jsontext.Value) { r.add(kind, *item) })
 	}
-	groups, err := a.Groups(ctx)
 	for _, kind := range object.Kinds {
-		if err != nil || groups[kind.Group] != "" && !search(kind.GroupVersionResource(), kind.Kind) {
-			r.workloads = false
-			return r
+		if s.groups[kind.Group] == "" {
+			continue
+		}
+		if err := search(kind.GroupVersionResource(), kind.Kind); err != nil {
+			return nil, err
 		}
 	}
-	others := map[schema.GroupVersionResource]string{triggerAuthentications: "TriggerAuthentication"}
-	if everything {
-		others, r.everything = a.otherKinds()
+	// TriggerAuthentications often share a runner's credential, so they are always searched.
+	others := map[schema.GroupVersionResource]string{keda.WithResource("triggerauthentications"): "TriggerAuthentication"}
+	if s.SearchEverything {
+		others, r.complete = s.API.otherKinds()
 	}
 	for resource, kind := range others {
-		r.everything = search(resource, kind) && r.everything
+		r.complete = search(resource, kind) == nil && r.complete
 	}
-	return r
+	return r, nil
 }
 
-// triggerAuthentications often share a runner's credential, so they are always searched.
-var triggerAuthentications = schema.GroupVersionResource{
-	Group: "keda.sh", Version: "v1alpha1", Resource: "triggerauthentications",
-}
-
-// otherKinds returns the namespaced kinds that are no workloads and can refer to something.
+// otherKinds returns the namespaced kinds that are not workloads and can refer to something.
 func (a *API) otherKinds() (kinds map[schema.GroupVersionResource]string, complete bool) {
 	lists, err := discovery.ServerPreferredNamespacedResources(discovery.NewDiscoveryClient(a.core.RESTClient()))
 	kinds = map[schema.GroupVersionResource]string{}
@@ -107,10 +103,10 @@ func (r *references) add(kind string, item jsontext.Value) {
 	if owner := o.Metadata.Controller(); owner != nil {
 		r.controller[o.Metadata.UID] = owner.UID
 	}
-	by := user{o.Metadata.UID, kind + " " + o.Metadata.Name}
+	by := referrer{o.Metadata.UID, kind + " " + o.Metadata.Name}
 	record := func(to referent) {
-		if users := r.users[to]; len(users) == 0 || users[len(users)-1] != by {
-			r.users[to] = append(users, by)
+		if all := r.referrers[to]; len(all) == 0 || all[len(all)-1] != by {
+			r.referrers[to] = append(all, by)
 		}
 	}
 	if kind == object.KindStatefulSet && json.Unmarshal(item, &o) == nil {

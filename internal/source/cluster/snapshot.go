@@ -27,8 +27,8 @@ func (s Selection) has(namespace string) bool {
 	return s.All || slices.Contains(s.Namespaces, namespace)
 }
 
-// listsOf returns the namespaces in which to list a built-in or custom kind, where "" is all of them.
-func (s Selection) listsOf(custom bool) []string {
+// namespacesToList returns where to list a built-in or custom kind. The name "" means all namespaces.
+func (s Selection) namespacesToList(custom bool) []string {
 	const fewNamespaces = 10 // beyond this, one wide list of a rare kind is cheaper than many narrow ones
 	if s.All || custom && len(s.Namespaces) > fewNamespaces {
 		return []string{""}
@@ -49,21 +49,24 @@ type Snapshot struct {
 	// KeepScripts is for a caller that reads the workloads again. Otherwise long values are cut, to save memory.
 	KeepScripts bool
 
-	groups      map[string]string
-	unread      sync.Map // what could not be read, and why, as keys
-	forbidden   sync.Map // the kinds that may not be listed, as keys
-	keys        memo.Map[string, map[string]bool]
-	references  memo.Map[string, *references]
-	claims      memo.Map[string, *corev1.PersistentVolumeClaimList]
-	sources     memo.Map[string, []externalSecret]
-	autoscalers memo.Map[string, []*object.Autoscaler]
-	listeners   memo.Map[string, []*object.Stored]
-	events      memo.Map[string, eventsByObject]
+	groups          map[string]string
+	unread          sync.Map // what could not be read, and why, as keys
+	forbidden       sync.Map // the kinds that may not be listed, as keys
+	keys            memo.Map[string, map[string]bool]
+	references      memo.Map[string, *references]
+	claims          memo.Map[string, *corev1.PersistentVolumeClaimList]
+	externalSecrets memo.Map[string, []externalSecret]
+	autoscalers     memo.Map[string, []*object.Autoscaler]
+	listeners       memo.Map[string, []*object.Stored]
+	events          memo.Map[string, eventsByObject]
 }
 
-// Note records what could not be read, and returns that as an error.
+// Note records what could not be read, and returns that as an error. It does nothing if the cause is nil.
 // The cause's own text is left out, since a kubelet's may quote a log.
 func (s *Snapshot) Note(what string, cause error) error {
+	if cause == nil {
+		return nil
+	}
 	why := " (the request failed)"
 	if apierrors.IsForbidden(cause) {
 		why = " (not permitted)"
@@ -87,8 +90,8 @@ func (s *Snapshot) Forbidden(kind string) bool {
 	return found
 }
 
-// listed notes a kind that may not be listed, and returns any other error.
-func (s *Snapshot) listed(kind, resource string, err error) error {
+// noteForbidden notes a kind that may not be listed, and returns any other error.
+func (s *Snapshot) noteForbidden(kind, resource string, err error) error {
 	if apierrors.IsForbidden(err) {
 		s.forbidden.Store(kind, s.Note(resource, err))
 	} else if err != nil {
@@ -106,15 +109,15 @@ func (s *Snapshot) ListStorage(ctx context.Context, wanted facts.Kinds) error {
 	s.Storage = newStorage(s.API)
 	if wanted&(facts.Volumes|facts.Stranded) != 0 {
 		err := fill(ctx, s.Storage.volumes, s.API.core.PersistentVolumes().List)
-		if err = s.listed(object.KindVolume, "persistentvolumes", err); err != nil {
+		if err = s.noteForbidden(object.KindVolume, "persistentvolumes", err); err != nil {
 			return err
 		}
 	} else if wanted&facts.Claims == 0 {
 		return nil
 	}
-	for _, namespace := range s.Selection.listsOf(false) {
+	for _, namespace := range s.Selection.namespacesToList(false) {
 		err := fill(ctx, s.Storage.claims, s.API.core.PersistentVolumeClaims(namespace).List)
-		if err = s.listed(object.KindClaim, "persistentvolumeclaims", err); err != nil {
+		if err = s.noteForbidden(object.KindClaim, "persistentvolumeclaims", err); err != nil {
 			return err
 		}
 	}

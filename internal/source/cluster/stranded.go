@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -11,7 +12,7 @@ import (
 	"runnergate.io/runnergate/internal/memo"
 )
 
-// EachStranded visits the stranded volumes of the selection. The error says why it is unknown whether one is in it.
+// EachStranded visits the stranded volumes of the selection. An error means that a volume may be outside it.
 func (s *Snapshot) EachStranded(ctx context.Context, visit func(*facts.StrandedVolume, error)) {
 	var gone memo.Map[string, bool]
 	for _, v := range asVolumes(s.Storage.volumes.List()) {
@@ -26,10 +27,7 @@ func (s *Snapshot) EachStranded(ctx context.Context, visit func(*facts.StrandedV
 		}
 		isGone, err := gone.Get(namespace, func() (bool, error) {
 			_, err := s.API.core.Namespaces().Get(ctx, namespace, metav1.GetOptions{})
-			if client.IgnoreNotFound(err) != nil {
-				return false, s.Note("namespaces", err)
-			}
-			return err != nil, nil
+			return apierrors.IsNotFound(err), s.Note("namespaces", client.IgnoreNotFound(err))
 		})
 		stranded := &facts.StrandedVolume{Volume: v, NamespaceGone: isGone, Superseded: successor != nil}
 		if selected || isGone {

@@ -31,13 +31,13 @@ func (s *Snapshot) ListWorkloads(ctx context.Context, progress func(step string)
 		return nil, fmt.Errorf("reach the cluster: %w", err)
 	}
 	inv := inventory{s, nil, map[types.UID]*Root{}, map[types.NamespacedName]*Root{}}
-	count, listedAny := 0, len(s.Selection.listsOf(false)) == 0
+	count, listedAny := 0, len(s.Selection.namespacesToList(false)) == 0
 	for i := range object.Kinds {
 		kind := &object.Kinds[i]
 		if s.groups[kind.Group] == "" {
 			continue
 		}
-		for _, namespace := range s.Selection.listsOf(strings.Contains(kind.Group, ".")) {
+		for _, namespace := range s.Selection.namespacesToList(strings.Contains(kind.Group, ".")) {
 			err := s.API.Each(ctx, kind, namespace, func(stored *object.Stored) {
 				if count++; count%100 == 0 {
 					progress(fmt.Sprintf("listing %s (%d objects so far)", kind.Resource, count))
@@ -45,7 +45,7 @@ func (s *Snapshot) ListWorkloads(ctx context.Context, progress func(step string)
 				inv.add(stored)
 			})
 			listedAny = listedAny || err == nil
-			if err := s.listed(kind.Kind, kind.GroupVersionResource().GroupResource().String(), err); err != nil {
+			if err := s.noteForbidden(kind.Kind, kind.GroupVersionResource().GroupResource().String(), err); err != nil {
 				return nil, err
 			}
 		}
