@@ -39,7 +39,7 @@ func (p *Pass) scopeBelow(
 	}
 	for _, pod := range s.PodsWhere((*facts.Pod).Running) {
 		n := p.nameOf(pod)
-		pods, _ := p.claimsOn(n.text, s, f, scope.Scope{Level: scope.Instance})
+		pods, _ := p.countPods(n.text, s, f, scope.Scope{Level: scope.Instance})
 		_, record := match(n, max(pods, 1), records)
 		if record == nil || record.Scope != (scope.Ref{}) || record.Status == scope.Offline && !n.unique {
 			continue

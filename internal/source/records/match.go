@@ -44,18 +44,17 @@ func (p *Pass) AddRecords(ctx context.Context, s *facts.Subject) error {
 	if !hasRun(s) || !s.ScopeVisible() || s.Kind == object.KindScaleSet { // ARC keeps a scale set's records itself
 		return nil
 	}
-	_ = p.load(ctx) // without the store, less is known
 	all, err := p.recordsOf(ctx, s.Binding.Forge.Name, s.Answer.Info)
 	if err != nil {
 		return err
 	}
 	p.findNames()
-	s.Records = own(all, s.Answer.Info)
+	s.Records = ownRecords(all, s.Answer.Info)
 	var matched []seenRecord
 	var unknown error
 	for _, pod := range s.PodsWhere((*facts.Pod).Running) {
 		n := p.nameIn(ctx, s, pod)
-		pods, _ := p.claimsOn(n.text, s, s.Binding.Forge, s.Binding.Scope)
+		pods, _ := p.countPods(n.text, s, s.Binding.Forge, s.Binding.Scope)
 		var record *scope.Record
 		if pod.ForgeStatus, record = match(n, max(pods, 1), s.Records); record != nil {
 			// A pod that has not registered yet would match another cluster's runner of the same name.
@@ -63,7 +62,7 @@ func (p *Pass) AddRecords(ctx context.Context, s *facts.Subject) error {
 				matched = append(matched, seenRecord{ID: record.ID, Name: record.Name, Pod: pod.Reference.UID})
 			}
 		} else if pod.ForgeStatus == "" && (n.certain || !s.Flavor.ForGitHub()) {
-			unknown = errors.New("its record on the forge could not be told from the others")
+			unknown = errors.New("its record on the forge could not be distinguished from the others")
 		}
 		pod.RecordName = n.text
 	}
@@ -72,10 +71,10 @@ func (p *Pass) AddRecords(ctx context.Context, s *facts.Subject) error {
 	return cmp.Or(p.addElsewhere(ctx, s), unknown)
 }
 
-// nameIn returns a pod's name. If the scope has no such record, the log is asked whether the manifest is right.
+// nameIn returns a pod's name. If the scope has no record with the manifest's name, the log is read to check it.
 func (p *Pass) nameIn(ctx context.Context, s *facts.Subject, pod *facts.Pod) name {
 	n := p.nameOf(pod)
-	if n.certain && n.unique && !n.logged && !s.Binding.Learned && !lists(s.Records, n.text) {
+	if n.certain && n.unique && !n.logged && !s.Binding.Learned && !hasRecordNamed(s.Records, n.text) {
 		n = p.loggedName(ctx, s, pod)
 		p.mu.Lock()
 		defer p.mu.Unlock()
@@ -84,7 +83,7 @@ func (p *Pass) nameIn(ctx context.Context, s *facts.Subject, pod *facts.Pod) nam
 	return cmp.Or(n, manifestName(s, pod))
 }
 
-func lists(records []scope.Record, name string) bool {
+func hasRecordNamed(records []scope.Record, name string) bool {
 	return slices.ContainsFunc(records, func(r scope.Record) bool { return r.Name == name })
 }
 

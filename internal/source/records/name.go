@@ -26,21 +26,20 @@ type name struct {
 	unique  bool // it has the random suffix of this pod, so no other runner has it
 }
 
-// start is one run of a pod's runner, which may register under another name than the one before.
-type start struct {
+// podRun is one run of a pod's runner, which may register under another name than the one before.
+type podRun struct {
 	pod types.UID
 	at  int64
 }
 
-// claim is a running pod that has some name.
-type claim struct {
-	workload  *facts.Subject
-	namespace string
-	scope     scope.Scope // zero if it is not known
+// namedPod is a running pod whose runner's name has been worked out.
+type namedPod struct {
+	workload *facts.Subject
+	scope    scope.Scope // zero if it is not known
 }
 
-// addClaims finds the name of every running pod, since a record is a pod's only if no other pod can have it.
-func (p *Pass) addClaims(ctx context.Context, subjects []*facts.Subject) {
+// nameAllPods finds the name of every running pod, since a record is a pod's only if no other pod can have it.
+func (p *Pass) nameAllPods(ctx context.Context, subjects []*facts.Subject) {
 	var readers errgroup.Group
 	readers.SetLimit(logsInFlight)
 	for _, s := range subjects {
@@ -49,7 +48,6 @@ func (p *Pass) addClaims(ctx context.Context, subjects []*facts.Subject) {
 		}
 		for _, pod := range s.PodsWhere((*facts.Pod).Running) {
 			readers.Go(func() error {
-				_ = p.load(ctx) // without the store, less is known
 				n := manifestName(s, pod)
 				if !n.certain || !n.unique || s.CanLearn() {
 					n = p.loggedName(ctx, s, pod)
@@ -58,7 +56,7 @@ func (p *Pass) addClaims(ctx context.Context, subjects []*facts.Subject) {
 				p.mu.Lock()
 				defer p.mu.Unlock()
 				p.names[pod.Reference.UID] = n
-				p.claims[n.text] = append(p.claims[n.text], claim{s, s.Metadata.Namespace, cmp.Or(s.Binding.Scope, remembered)})
+				p.podsByName[n.text] = append(p.podsByName[n.text], namedPod{s, cmp.Or(s.Binding.Scope, remembered)})
 				return nil
 			})
 		}
@@ -66,12 +64,12 @@ func (p *Pass) addClaims(ctx context.Context, subjects []*facts.Subject) {
 	_ = readers.Wait() // none fails
 }
 
-// claimsOn counts the pods with a name that may be registered in a scope: all of them, and those of other workloads.
-func (p *Pass) claimsOn(text string, s *facts.Subject, f *scope.KnownForge, in scope.Scope) (all, others int) {
-	for _, c := range p.claims[text] {
-		if c.workload == s {
+// countPods counts the pods with a name that may be registered in a scope: all of them, and those of other workloads.
+func (p *Pass) countPods(text string, s *facts.Subject, f *scope.KnownForge, in scope.Scope) (all, others int) {
+	for _, pod := range p.podsByName[text] {
+		if pod.workload == s {
 			all++
-		} else if c.scope == in || c.scope.IsZero() && f.Allows(c.namespace, in) {
+		} else if pod.scope == in || pod.scope.IsZero() && f.Allows(pod.workload.Metadata.Namespace, in) {
 			all, others = all+1, others+1
 		}
 	}
@@ -110,11 +108,11 @@ func (p *Pass) loggedName(ctx context.Context, s *facts.Subject, pod *facts.Pod)
 
 // readName reads a log until it has the line, or the runner has had ample time to write it.
 func (p *Pass) readName(ctx context.Context, s *facts.Subject, pod *facts.Pod) string {
-	key := start{pod.Reference.UID, pod.RunningSince().Unix()}
+	key := podRun{pod.Reference.UID, pod.RunningSince().Unix()}
 	p.mu.Lock()
 	logged, known := p.logged[key]
 	if !known {
-		logged, known = p.Source.logged[key]
+		logged, known = p.lastLogged[key]
 	}
 	p.mu.Unlock()
 	if !known && (!p.Watching || p.logsRead.Add(1) <= logsPerPass) {

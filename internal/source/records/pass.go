@@ -4,6 +4,7 @@ package records
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -34,10 +35,10 @@ type Source struct {
 	// HoldsToken, if set, reports whether a runner has the token of a scope. It settles an ambiguous name.
 	HoldsToken func(context.Context, *facts.Subject, scope.Target) bool
 
-	passes   int
-	searches map[string]*search
-	logged   map[start]string // the names in start-up log lines
-	queued   map[queuedJob]time.Time
+	passes     int
+	searches   map[string]*search
+	lastLogged map[podRun]string
+	lastQueued map[queuedJob]time.Time
 }
 
 // Pass is one scan's use of a Source. It asks about each scope once.
@@ -47,21 +48,21 @@ type Pass struct {
 	logName func(context.Context, *facts.Pod) (string, error)
 	// scalers are the labels for which KEDA starts runners in each scope.
 	scalers map[scope.Scope][]facts.Offer
-	// claims are the running pods with each name, in all of the scan's workloads.
-	claims   map[string][]claim
-	logsRead atomic.Int32
-	// findNames fills in claims and names. It reads logs, so it waits until a rule needs them.
+	// podsByName are the running pods with each name, in all of the scan's workloads.
+	podsByName map[string][]namedPod
+	logsRead   atomic.Int32
+	// findNames fills in podsByName and names. It reads logs, so it waits until a rule needs them.
 	findNames func()
+	load      func() error // reads the store, the first time that it is called
 
-	load    func(context.Context) error
 	records memo.Map[scope.Target, []scope.Record]
 	jobs    memo.Map[scope.Target, []scope.Job]
 
 	mu      sync.Mutex
 	learned entries
-	names   map[types.UID]name // by pod
-	logged  map[start]string
-	queued  map[queuedJob]time.Time
+	names   map[types.UID]name      // by pod
+	logged  map[podRun]string       // the names in start-up log lines
+	queued  map[queuedJob]time.Time // when each job was first seen
 }
 
 // Begin starts a pass over the subjects. logName returns the name in a pod's start-up log line, or "".
@@ -70,15 +71,11 @@ func (src *Source) Begin(
 	lookup func(context.Context, scope.Target) (scope.Info, error),
 	logName func(context.Context, *facts.Pod) (string, error),
 ) *Pass {
-	var loaded memo.Map[bool, bool]
 	p := &Pass{
 		Source: src, lookup: lookup, logName: logName, scalers: map[scope.Scope][]facts.Offer{},
-		claims: map[string][]claim{}, learned: entries{}, names: map[types.UID]name{},
-		logged: map[start]string{}, queued: map[queuedJob]time.Time{},
-		load: func(ctx context.Context) error {
-			_, err := loaded.Get(true, func() (bool, error) { return true, src.Store.Load(ctx) })
-			return err
-		},
+		podsByName: map[string][]namedPod{}, learned: entries{}, names: map[types.UID]name{},
+		logged: map[podRun]string{}, queued: map[queuedJob]time.Time{},
+		load: sync.OnceValue(func() error { return src.Store.Load(ctx) }),
 	}
 	for _, s := range subjects {
 		if !s.IsRunner() {
@@ -91,33 +88,32 @@ func (src *Source) Begin(
 		}
 	}
 	src.passes++
-	p.findNames = sync.OnceFunc(func() { p.addClaims(ctx, subjects) })
+	p.findNames = sync.OnceFunc(func() { p.nameAllPods(ctx, subjects) })
 	return p
 }
 
 // End forgets the pods and jobs that are gone and, for the watcher, stores what is known of the subjects.
 func (p *Pass) End(ctx context.Context, subjects []*facts.Subject) error {
-	p.Source.logged, p.Source.queued = p.logged, p.queued
-	p.forgetSearchers(subjects)
+	p.lastLogged, p.lastQueued = p.logged, p.queued
+	p.forgetDeleted(subjects)
 	if !p.Watching {
 		return nil
 	}
-	if err := p.load(ctx); err != nil {
+	if err := p.load(); err != nil {
 		return err
 	}
 	for _, s := range subjects {
-		if !s.IsRunner() {
-			continue
-		}
-		if p.learned[keyOf(s)] = p.entryOf(s); p.learned[keyOf(s)].UID == "" {
-			delete(p.learned, keyOf(s))
+		if s.IsRunner() {
+			p.learned[keyOf(s)] = p.entryOf(s)
 		}
 	}
+	maps.DeleteFunc(p.learned, func(_ string, e entry) bool { return e.UID == "" })
 	return p.Store.save(ctx, p.learned)
 }
 
 // entryOf returns what is known of a workload by now.
 func (p *Pass) entryOf(s *facts.Subject) entry {
+	_ = p.load() // without the store, less is known
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if e, found := p.learned[keyOf(s)]; found {
@@ -136,7 +132,7 @@ func (p *Pass) remember(s *facts.Subject, change func(*entry)) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.learned[keyOf(s)] = e; !s.Binding.Learned && len(e.Records) == 0 {
-		p.learned[keyOf(s)] = entry{} // the manifest says it all
+		p.learned[keyOf(s)] = entry{} // there is nothing to store that the manifest does not say
 	}
 }
 
@@ -147,8 +143,8 @@ func (p *Pass) recordsOf(ctx context.Context, forgeName string, info scope.Info)
 	})
 }
 
-// own leaves out the records that are known to be of another scope.
-func own(records []scope.Record, info scope.Info) []scope.Record {
+// ownRecords leaves out the records that are known to be of another scope.
+func ownRecords(records []scope.Record, info scope.Info) []scope.Record {
 	return slices.DeleteFunc(slices.Clone(records), func(r scope.Record) bool {
 		return r.Scope != scope.Ref{} && r.Scope != info.Ref()
 	})

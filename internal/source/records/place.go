@@ -13,7 +13,7 @@ import (
 // ErrSkipped marks a search that went on without a scope. The forge's error is wrapped with it.
 var ErrSkipped = errors.New("a granted scope could not be searched")
 
-// The reasons for not placing a runner that are no failure to read.
+// Why a runner's scope is not known, although every read succeeded.
 var (
 	errSearching = errors.New("the forge is still being searched for its scope")
 	errNotFound  = errors.New("its record was not found in the scopes that were searched")
@@ -23,7 +23,6 @@ var (
 
 // Place implements policy.Records. It binds a runner that names no scope to the one that it is registered in.
 func (p *Pass) Place(ctx context.Context, s *facts.Subject) error {
-	_ = p.load(ctx) // without the store, the runner is searched for
 	p.findNames()
 	f, remembered := p.entryOf(s).target(s)
 	var info scope.Info
@@ -58,12 +57,13 @@ func (p *Pass) hasLeft(ctx context.Context, s *facts.Subject, f *scope.KnownForg
 	if err != nil {
 		return false
 	}
+	records := ownRecords(all, info)
 	if p.Watching && info.Canonical.Level == scope.Instance { // scan relies on what the watcher has stored
-		if below, _ := p.scopeBelow(ctx, s, f, own(all, info)); !below.IsZero() {
+		if below, _ := p.scopeBelow(ctx, s, f, records); !below.IsZero() {
 			return true
 		}
 	}
-	return !slices.ContainsFunc(pods, func(pod *facts.Pod) bool { return lists(own(all, info), p.nameOf(pod).text) })
+	return !slices.ContainsFunc(pods, func(pod *facts.Pod) bool { return hasRecordNamed(records, p.nameOf(pod).text) })
 }
 
 // find searches the scopes that the namespace is granted for the runner's pods.
@@ -102,7 +102,7 @@ func (p *Pass) choose(ctx context.Context, s *facts.Subject, hits []hit) (hit, e
 	}
 	doubt := errAmbiguous
 	for _, h := range hits {
-		switch _, others := p.claimsOn(h.name.text, s, h.forge, h.info.Canonical); {
+		switch _, others := p.countPods(h.name.text, s, h.forge, h.info.Canonical); {
 		case others > 0 || !inOneScope(hits):
 		case h.name.unique || !h.offline && !h.partial:
 			return h, nil

@@ -57,7 +57,7 @@ func (p *Pass) AddQueue(ctx context.Context, s *facts.Subject) error {
 func (p *Pass) seeQueued(job queuedJob, now time.Time) (first time.Time, seenBefore bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	first, seenBefore = p.Source.queued[job]
+	first, seenBefore = p.lastQueued[job]
 	p.queued[job] = cmp.Or(first, now)
 	return p.queued[job], seenBefore
 }

@@ -68,11 +68,11 @@ type search struct {
 // run is one reading of all the scopes.
 type run struct {
 	index
-	patterns []scope.Pattern // that are left: the instance first and last
-	cursor   forge.Cursor
-	scopes   []scope.Info
-	failures int            // of the next scope
-	placed   map[int64]bool // the records that were found below the instance
+	patterns      []scope.Pattern // that are left: the instance first and last
+	cursor        forge.Cursor
+	scopes        []scope.Info
+	failures      int            // of the next scope
+	belowInstance map[int64]bool // the IDs of the records found in an owner or repository
 	// complete is set while every scope below the instance is being read. Gitea lists all records for the
 	// instance, and does not say whose they are, so a record is the instance's only if it is nobody else's.
 	complete bool
@@ -143,8 +143,8 @@ func (p *Pass) searchFor(key string) *search {
 	return p.searches[key]
 }
 
-// forgetSearchers drops the workloads that are gone.
-func (p *Pass) forgetSearchers(subjects []*facts.Subject) {
+// forgetDeleted removes the workloads that are gone from each search.
+func (p *Pass) forgetDeleted(subjects []*facts.Subject) {
 	exists := map[types.UID]bool{}
 	for _, s := range subjects {
 		if s.IsRunner() {
@@ -161,7 +161,7 @@ func newRun(patterns []scope.Pattern) *run {
 		return slices.ContainsFunc(patterns, func(p scope.Pattern) bool { return p.String() == glob })
 	}
 	slices.SortStableFunc(patterns, func(a, b scope.Pattern) int { return cmp.Compare(a.Level(), b.Level()) })
-	r := &run{patterns: patterns, index: index{byName: map[string][]location{}}, placed: map[int64]bool{}}
+	r := &run{patterns: patterns, index: index{byName: map[string][]location{}}, belowInstance: map[int64]bool{}}
 	r.complete = has("*") && has("*/*") && has("@instance")
 	if r.ordered = has("@instance") && len(patterns) > 1; r.ordered {
 		r.patterns = slices.Insert(patterns, 0, patterns[len(patterns)-1])
@@ -226,12 +226,12 @@ func (p *Pass) readScope(ctx context.Context, forgeName string, r *run) error {
 	}
 	r.scopes, r.failures = r.scopes[1:], 0
 	isInstance := info.Canonical.Level == scope.Instance
-	for _, record := range own(records, info) {
+	for _, record := range ownRecords(records, info) {
 		switch mayBeOthers := isInstance && record.Scope == (scope.Ref{}); {
 		case isInstance && len(r.patterns) > 0:
 			r.newest = max(r.newest, record.ID)
-		case !mayBeOthers || r.complete && !r.placed[record.ID] && record.ID <= r.newest:
-			r.placed[record.ID] = true
+		case !mayBeOthers || r.complete && !r.belowInstance[record.ID] && record.ID <= r.newest:
+			r.belowInstance[record.ID] = true
 			r.byName[record.Name] = append(r.byName[record.Name], location{info, record.ID})
 		}
 	}
