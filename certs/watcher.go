@@ -3,8 +3,6 @@
 package certs
 
 import (
-	"context"
-	"crypto/tls"
 	"fmt"
 	"path/filepath"
 
@@ -15,9 +13,10 @@ import (
 
 // Watcher serves the newest good key pair in a directory, and is a
 // prometheus.Collector for the time at which that certificate expires.
+// A pair that does not load, such as one that is half written, leaves the last good one in use.
 type Watcher struct {
 	prometheus.Collector
-	files *certwatcher.CertWatcher
+	*certwatcher.CertWatcher
 }
 
 // NewWatcher loads tls.crt and tls.key from dir, where a TLS Secret is mounted.
@@ -26,7 +25,7 @@ func NewWatcher(dir string) (*Watcher, error) {
 	if err != nil {
 		return nil, fmt.Errorf("serving certificate in %s: %w", dir, err)
 	}
-	w := &Watcher{files: files}
+	w := &Watcher{CertWatcher: files}
 	w.Collector = prometheus.NewGaugeFunc(prometheus.GaugeOpts{
 		Name: "runnergate_certificate_expiry_timestamp_seconds",
 		Help: "When the certificate that this replica serves expires, in Unix time.",
@@ -34,19 +33,7 @@ func NewWatcher(dir string) (*Watcher, error) {
 	return w, nil
 }
 
-// GetCertificate suits tls.Config.GetCertificate.
-func (w *Watcher) GetCertificate(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
-	return w.files.GetCertificate(hello)
-}
-
-// Start follows changes to the files until ctx ends. A pair that does not
-// load, such as one that is half written, leaves the last good one in use.
-func (w *Watcher) Start(ctx context.Context) error { return w.files.Start(ctx) }
-
-// NeedLeaderElection is false, since every replica serves.
-func (*Watcher) NeedLeaderElection() bool { return false }
-
 func (w *Watcher) expiry() float64 {
-	current, _ := w.files.GetCertificate(nil) // cannot fail once a pair has loaded
+	current, _ := w.GetCertificate(nil) // cannot fail once a pair has loaded
 	return float64(current.Leaf.NotAfter.Unix())
 }

@@ -54,7 +54,7 @@ func examine(ctx context.Context, kube kubeFlags, configFile string, forgesOnly 
 	if err != nil {
 		return nil, err
 	}
-	d, err := doctor.New(cfg)
+	d, err := doctor.New(ctx, cfg)
 	if err != nil {
 		return nil, err
 	}

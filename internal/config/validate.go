@@ -50,7 +50,11 @@ func (c *Config) complete() error {
 	c.Watch.complete(&p)
 	for i := range c.Forges {
 		key := fmt.Sprintf("forges[%d]", i)
-		c.addForge(&p, key, c.Forges[i].complete(&p, key))
+		forge := c.Forges[i].complete(&p, key)
+		if c.Directory.Named(forge.Name) != nil {
+			p.add(key+".name", "%q is used twice", forge.Name)
+		}
+		c.Directory = append(c.Directory, forge)
 	}
 	return errors.Join(p...)
 }
@@ -76,13 +80,6 @@ func (w *Watch) complete(p *problems) {
 		w.Repairs[i] = oneOf(p, fmt.Sprintf("watch.repairs[%d]", i), repair, FailedEphemeralRunners, StuckRunnerPods,
 			StaleRunnerRecords)
 	}
-}
-
-func (c *Config) addForge(p *problems, key string, forge *scope.KnownForge) {
-	if c.Directory.Named(forge.Name) != nil {
-		p.add(key+".name", "%q is used twice", forge.Name)
-	}
-	c.Directory = append(c.Directory, forge)
 }
 
 func (f *Forge) complete(p *problems, key string) *scope.KnownForge {

@@ -11,7 +11,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -33,29 +32,25 @@ const (
 type Doctor struct {
 	client   client.Client
 	api      *cluster.API
+	groups   map[string]string // the API groups that the cluster serves
 	warnings *warnings
 }
 
 // New connects to a cluster, and fails if its API server does not answer.
-func New(kube *rest.Config) (*Doctor, error) {
-	d := &Doctor{warnings: &warnings{}}
-	kube = rest.CopyConfig(kube)
+func New(ctx context.Context, kube *rest.Config) (d *Doctor, err error) {
+	d, kube = &Doctor{warnings: &warnings{}}, rest.CopyConfig(kube)
 	kube.QPS, kube.Timeout, kube.WarningHandlerWithContext = -1, requestTimeout, d.warnings
-	probe, err := discovery.NewDiscoveryClientForConfig(kube)
-	if err != nil {
+	if d.api, err = cluster.NewAPI(kube); err != nil {
 		return nil, err
 	}
-	if _, err := probe.ServerGroups(); err != nil {
+	if d.groups, err = d.api.Groups(ctx); err != nil {
 		return nil, fmt.Errorf("cannot reach the cluster: %w", err)
 	}
 	types := runtime.NewScheme()
 	if err := errors.Join(scheme.AddToScheme(types), certs.AddToScheme(types)); err != nil {
 		return nil, err
 	}
-	if d.client, err = client.New(kube, client.Options{Scheme: types}); err != nil {
-		return nil, err
-	}
-	d.api, err = cluster.NewAPI(kube)
+	d.client, err = client.New(kube, client.Options{Scheme: types})
 	return d, err
 }
 

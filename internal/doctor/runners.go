@@ -5,8 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-
 	"runnergate.io/runnergate/internal/config"
 	"runnergate.io/runnergate/internal/object"
 	"runnergate.io/runnergate/internal/runner"
@@ -21,7 +19,7 @@ func (d *Doctor) checkRunners(ctx context.Context, gated gatedNamespaces) (repor
 	var reason error
 	for i := range object.Kinds {
 		kind := &object.Kinds[i]
-		if kind.Inner {
+		if kind.Inner || d.groups[kind.Group] == "" { // RBAC refuses even a kind whose CRD is not installed
 			continue
 		}
 		err := d.api.Each(ctx, kind, "", func(stored *object.Stored) {
@@ -33,7 +31,7 @@ func (d *Doctor) checkRunners(ctx context.Context, gated gatedNamespaces) (repor
 				outside[w.Metadata.Namespace] = append(outside[w.Metadata.Namespace], w)
 			}
 		})
-		if err != nil && d.serves(kind) {
+		if err != nil {
 			unread, reason = append(unread, kind.Resource), err
 		}
 	}
@@ -47,13 +45,6 @@ func (d *Doctor) checkRunners(ctx context.Context, gated gatedNamespaces) (repor
 		return Report{runnersCheck.result(OK, "%d in labelled namespaces, and none elsewhere", inside)}
 	}
 	return report
-}
-
-// serves distinguishes a kind that is forbidden from one whose CRD is not installed, since
-// RBAC refuses both alike.
-func (d *Doctor) serves(kind *object.Kind) bool {
-	_, err := d.client.RESTMapper().RESTMapping(kind.GroupKind(), kind.Version)
-	return !meta.IsNoMatchError(err)
 }
 
 // unprotected is only advice, unless a runner depends on runnergate for its token.

@@ -36,19 +36,12 @@ func (s *Set) Identify(ctx context.Context, forgeName string) (Identity, error) 
 	ctx, cancel := context.WithTimeout(ctx, 2*Deadline)
 	defer cancel()
 	identity, err := m.Driver.Identify(ctx)
-	if err != nil {
-		return Identity{}, sanitize(err)
-	}
-	return identity, nil
+	return identity, sanitize(err)
 }
 
 // Diagnose checks that a forge can be reached, is of the configured type and accepts the credential, and then tries
 // each grant on one scope. No forge can say whether it would give a token, so one is requested and discarded.
 func (s *Set) Diagnose(ctx context.Context, forgeName string) []Check {
-	m := s.members[forgeName]
-	if m == nil {
-		return []Check{failed("reachable", errNoSuchForge, "Add it under forges in the configuration.")}
-	}
 	identity, err := s.Identify(ctx, forgeName)
 	if err != nil {
 		return explainIdentifyError(err)
@@ -60,6 +53,7 @@ func (s *Set) Diagnose(ctx context.Context, forgeName string) []Check {
 			Fix: "Set ENABLED = true under [actions] in the forge's app.ini, and let any proxy pass /api/actions on.",
 		})
 	}
+	m := s.members[forgeName] // Identify has found it
 	for _, grant := range m.Grants {
 		check, tried := m.tryGrant(ctx, grant)
 		if checks = append(checks, check); check.OK {

@@ -1,13 +1,13 @@
-// Package memo asks each question once during a single run.
+// Package memo caches results for the length of a single run.
 package memo
 
 import "sync"
 
-// Map remembers an answer, or a failure, for each key. The zero Map is ready, and safe for concurrent use.
+// Map keeps a value, or an error, for each key. The zero Map is ready, and safe for concurrent use.
 type Map[K comparable, V any] struct{ answers sync.Map }
 
-// Get returns the answer for a key, calling ask only the first time.
-func (m *Map[K, V]) Get(key K, ask func() (V, error)) (V, error) {
-	answer, _ := m.answers.LoadOrStore(key, sync.OnceValues(ask))
+// Get returns the result for a key, calling load only the first time.
+func (m *Map[K, V]) Get(key K, load func() (V, error)) (V, error) {
+	answer, _ := m.answers.LoadOrStore(key, sync.OnceValues(load))
 	return answer.(func() (V, error))()
 }

@@ -13,14 +13,12 @@ type Address struct {
 	Path string // lower case, without outer slashes
 }
 
-var errAddress = errors.New("it is not an http or https URL made of a host and a path")
-
 // ParseAddress reads the URL of a forge, or of something on a forge.
 func ParseAddress(text string) (Address, error) {
 	text = strings.TrimSpace(text)
 	u, err := url.Parse(text)
 	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" || strings.ContainsAny(text, "?#") {
-		return Address{}, errAddress
+		return Address{}, errors.New("it is not an http or https URL made of a host and a path")
 	}
 	host := strings.ToLower(u.Host)
 	if port := u.Port(); u.Scheme == "http" && port == "80" || u.Scheme == "https" && port == "443" {

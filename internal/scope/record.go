@@ -39,3 +39,10 @@ type Job struct {
 	Created  time.Time // by the local clock; zero on Forgejo, which does not say
 	RunnerID int64     // the ID of its runner's record; 0 while it is queued, and always on Forgejo
 }
+
+// Deprecation is when a forge stops serving one version of its runner.
+// A zero time means that no date is set.
+type Deprecation struct {
+	Registration time.Time // from then on, it cannot register
+	Runtime      time.Time // from then on, it is given no jobs
+}

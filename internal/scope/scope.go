@@ -31,18 +31,12 @@ type Scope struct {
 	Repo  string
 }
 
-var (
-	errEmpty    = errors.New("it is empty")
-	errSegments = errors.New("it has a slash too many")
-	errName     = errors.New("a name is 1 to 100 letters, digits, '-', '_' or '.', and not dots alone")
-)
-
 // Parse reads a scope as people type it: in any letter case, with stray
 // spaces, outer slashes or a ".git" suffix. Its errors never repeat the text.
 func Parse(text string) (Scope, error) {
 	text = normalise(text)
 	if text == "" {
-		return Scope{}, errEmpty
+		return Scope{}, errors.New("it is empty")
 	}
 	if text == instanceName {
 		return Scope{Level: Instance}, nil
@@ -51,9 +45,9 @@ func Parse(text string) (Scope, error) {
 	owner, repo = strings.TrimSpace(owner), strings.TrimSuffix(strings.TrimSpace(repo), ".git")
 	switch {
 	case strings.Contains(repo, "/"):
-		return Scope{}, errSegments
+		return Scope{}, errors.New("it has a slash too many")
 	case !validName(owner), hasRepo && !validName(repo), strings.HasSuffix(repo, ".git"):
-		return Scope{}, errName
+		return Scope{}, errors.New("a name is 1 to 100 letters, digits, '-', '_' or '.', and not dots alone")
 	case !hasRepo:
 		return Scope{Level: Owner, Owner: owner}, nil
 	case owner == enterprisePrefix:

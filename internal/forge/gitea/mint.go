@@ -17,7 +17,7 @@ var errOtherUser = forge.Errorf(forge.Refused,
 
 // Mint implements forge.Driver. The forge returns the scope's current token, and creates one only if there is none.
 func (c *Client) Mint(ctx context.Context, info scope.Info) (forge.Token, error) {
-	s, root, err := c.session().enter(ctx, info)
+	s, root, err := c.session().runnersPath(ctx, info)
 	if err != nil {
 		return forge.Token{}, err
 	}
@@ -45,8 +45,8 @@ func (c *Client) Mint(ctx context.Context, info scope.Info) (forge.Token, error)
 	return forge.NewToken(answer.Token, time.Time{}), nil
 }
 
-// enter returns the session and the path under which a scope's runners are managed.
-func (s session) enter(ctx context.Context, info scope.Info) (_ session, root string, _ error) {
+// runnersPath returns the session and the path under which a scope's runners are managed.
+func (s session) runnersPath(ctx context.Context, info scope.Info) (_ session, root string, _ error) {
 	switch name := info.Canonical; {
 	case name.Level == scope.Repository:
 		return s, "/repos/" + name.String(), nil

@@ -167,7 +167,7 @@ func (c *Client) run(ctx context.Context, op operation, in scope.Info, work func
 	if err := s.checkVersion(ctx, op); err != nil {
 		return err
 	}
-	s, root, err := s.enterFor(ctx, op, in)
+	s, root, err := s.pathFor(ctx, op, in)
 	if err == nil {
 		err = work(s, root)
 	}
@@ -213,17 +213,17 @@ func (s session) checkVersion(ctx context.Context, op operation) error {
 	return nil
 }
 
-// enterFor is enter, except that a list reuses a recent confirmation of the user.
-func (s session) enterFor(ctx context.Context, op operation, in scope.Info) (_ session, root string, err error) {
+// pathFor is runnersPath, except that a list reuses a recent confirmation of the user.
+func (s session) pathFor(ctx context.Context, op operation, in scope.Info) (_ session, root string, err error) {
 	if !in.IsUser || op == deleteRunner {
-		return s.enter(ctx, in)
+		return s.runnersPath(ctx, in)
 	}
 	key := fmt.Sprint(s.token, " ", in.Canonical, " ", in.ID)
 	if known, _ := s.recent.GetIfPresent(key); time.Since(known.at) < rememberFor {
 		s.sudo = known.value
 		return s, "/user", nil
 	}
-	if s, root, err = s.enter(ctx, in); err == nil {
+	if s, root, err = s.runnersPath(ctx, in); err == nil {
 		s.recent.Set(key, remembered{s.sudo, time.Now()})
 	}
 	return s, root, err

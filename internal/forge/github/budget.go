@@ -67,10 +67,10 @@ func (b *budget) admit(ctx context.Context, method string, p forge.Priority, now
 		left = b.minting
 	}
 	b.mu.Unlock()
-	switch binding := now.Before(left.reset); {
-	case paused, binding && left.remaining == 0:
+	switch inWindow := now.Before(left.reset); {
+	case paused, inWindow && left.remaining == 0:
 		return errLimited
-	case binding && left.remaining*100 <= left.limit*reservePercent*int64(p):
+	case inWindow && left.remaining*100 <= left.limit*reservePercent*int64(p):
 		return errReserved
 	case method == http.MethodPost:
 		return forge.Pace(ctx, b.writes, 0)

@@ -69,9 +69,14 @@ func (e AbsentError) Error() string { return string(e) }
 func (s *Server) Read(ctx context.Context, file string) ([]byte, error) {
 	sources, err := s.Sources(file)
 	for _, from := range sources {
-		var content []byte
-		content, err = s.fetch(ctx, from)
-		if _, absent := errors.AsType[AbsentError](err); !absent {
+		var data map[string][]byte
+		data, err = s.data(ctx, from)
+		switch content, present := data[from.key]; {
+		case apierrors.IsNotFound(err):
+			err = AbsentError(fmt.Sprintf("the %s %s does not exist", from.kind, from.ObjectKey))
+		case err == nil && !present:
+			err = AbsentError(fmt.Sprintf("the %s %s has no key %q", from.kind, from.ObjectKey, from.key))
+		default:
 			return content, err
 		}
 	}
@@ -81,22 +86,27 @@ func (s *Server) Read(ctx context.Context, file string) ([]byte, error) {
 // Sources lists where a file may come from, in order of precedence.
 func (s *Server) Sources(file string) ([]Source, error) {
 	volume, name := s.locate(path.Clean(file))
-	projections := projectionsOf(volume)
-	if len(projections) == 0 {
-		return nil, errors.New("it is not mounted from a Secret or a ConfigMap")
-	}
 	var sources []Source
 	add := func(kind, object string, items []corev1.KeyToPath) {
 		if key := keyFor(name, items); key != "" {
 			sources = append(sources, Source{kind, client.ObjectKey{Namespace: s.Deployment.Namespace, Name: object}, key})
 		}
 	}
-	for _, p := range slices.Backward(projections) {
-		if p.Secret != nil {
-			add(kindSecret, p.Secret.Name, p.Secret.Items)
-		} else if p.ConfigMap != nil {
-			add(kindConfigMap, p.ConfigMap.Name, p.ConfigMap.Items)
+	switch {
+	case volume.Secret != nil:
+		add(kindSecret, volume.Secret.SecretName, volume.Secret.Items)
+	case volume.ConfigMap != nil:
+		add(kindConfigMap, volume.ConfigMap.Name, volume.ConfigMap.Items)
+	case volume.Projected != nil:
+		for _, p := range slices.Backward(volume.Projected.Sources) {
+			if p.Secret != nil {
+				add(kindSecret, p.Secret.Name, p.Secret.Items)
+			} else if p.ConfigMap != nil {
+				add(kindConfigMap, p.ConfigMap.Name, p.ConfigMap.Items)
+			}
 		}
+	default:
+		return nil, errors.New("it is not mounted from a Secret or a ConfigMap")
 	}
 	if len(sources) == 0 {
 		return nil, AbsentError(fmt.Sprintf("no key of a Secret or ConfigMap in the volume %s has that path", volume.Name))
@@ -121,22 +131,6 @@ func (s *Server) locate(file string) (volume corev1.Volume, name string) {
 	return volume, name
 }
 
-func projectionsOf(volume corev1.Volume) []corev1.VolumeProjection {
-	switch {
-	case volume.Secret != nil:
-		secret := &corev1.SecretProjection{Items: volume.Secret.Items}
-		secret.Name = volume.Secret.SecretName
-		return []corev1.VolumeProjection{{Secret: secret}}
-	case volume.ConfigMap != nil:
-		configMap := &corev1.ConfigMapProjection{Items: volume.ConfigMap.Items}
-		configMap.Name = volume.ConfigMap.Name
-		return []corev1.VolumeProjection{{ConfigMap: configMap}}
-	case volume.Projected != nil:
-		return volume.Projected.Sources
-	}
-	return nil
-}
-
 // keyFor returns the key that would be mounted under a name, if any.
 func keyFor(name string, items []corev1.KeyToPath) string {
 	for _, item := range items {
@@ -148,18 +142,6 @@ func keyFor(name string, items []corev1.KeyToPath) string {
 		return ""
 	}
 	return name
-}
-
-func (s *Server) fetch(ctx context.Context, from Source) ([]byte, error) {
-	data, err := s.data(ctx, from)
-	content, present := data[from.key]
-	switch {
-	case apierrors.IsNotFound(err):
-		return nil, AbsentError(fmt.Sprintf("the %s %s does not exist", from.kind, from.ObjectKey))
-	case err == nil && !present:
-		return nil, AbsentError(fmt.Sprintf("the %s %s has no key %q", from.kind, from.ObjectKey, from.key))
-	}
-	return content, err
 }
 
 func (s *Server) data(ctx context.Context, from Source) (map[string][]byte, error) {

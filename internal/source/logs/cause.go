@@ -6,8 +6,8 @@ import (
 	"runnergate.io/runnergate/internal/facts"
 )
 
-// signs are the fixed strings that a log is matched against.
-var signs = []struct {
+// patterns are the fixed strings that a log is matched against.
+var patterns = []struct {
 	text  string
 	cause facts.Cause
 }{
@@ -45,11 +45,11 @@ var signs = []struct {
 
 const fetchFailure = "failed to fetch task"
 
-// CauseIn returns what a log shows last. One line can hold several signs, of which the last is the most specific.
+// CauseIn returns what a log shows last. One line can match several patterns, of which the last is the most specific.
 func CauseIn(log string) facts.Cause {
 	cause := facts.NoCause
 	for line := range strings.Lines(log) {
-		next, found := lastSign(line)
+		next, found := lastMatch(line)
 		switch {
 		case !found:
 		// The images go on to use their token after these failures, and GitHub then refuses that too.
@@ -69,11 +69,11 @@ func CauseIn(log string) facts.Cause {
 	return cause
 }
 
-func lastSign(line string) (cause facts.Cause, found bool) {
+func lastMatch(line string) (cause facts.Cause, found bool) {
 	latest := -1
-	for _, sign := range signs {
-		if at := strings.LastIndex(line, sign.text); at > latest {
-			cause, latest = sign.cause, at
+	for _, p := range patterns {
+		if at := strings.LastIndex(line, p.text); at > latest {
+			cause, latest = p.cause, at
 		}
 	}
 	return cause, latest >= 0
