@@ -50,10 +50,7 @@ func (r *Reader) AddCauses(ctx context.Context, s *facts.Subject) (unknown error
 		pods = append(slices.Clone(pods), s.Listener)
 	}
 	for _, pod := range pods {
-		for _, c := range pod.Containers {
-			cause, err := one.cause(ctx, pod, c)
-			pod.Cause, unknown = cmp.Or(pod.Cause, cause), cmp.Or(unknown, err)
-		}
+		unknown = cmp.Or(unknown, one.addCause(ctx, pod))
 		if pod.Cause == facts.ForgeUnreachable {
 			unknown = cmp.Or(unknown, errors.New("it cannot reach the forge"))
 		}
@@ -62,6 +59,15 @@ func (r *Reader) AddCauses(ctx context.Context, s *facts.Subject) (unknown error
 	if n := len(s.Pods); s.Kind == object.KindScaleSet && n > 0 && s.Now.Sub(s.Pods[n-1].Created) < facts.RecoveryTime {
 		unknown = cmp.Or(unknown, errors.New("all of its pods have only just started"))
 	}
+	return unknown
+}
+
+func (r *runnerLogs) addCause(ctx context.Context, pod *facts.Pod) (unknown error) {
+	for _, c := range pod.Containers {
+		cause, err := r.cause(ctx, pod, c)
+		pod.Cause, unknown = cmp.Or(pod.Cause, cause), cmp.Or(unknown, err)
+	}
+	r.Rotation.record(pod, unknown)
 	return unknown
 }
 
@@ -86,7 +92,10 @@ func (r *runnerLogs) cause(ctx context.Context, pod *facts.Pod, c object.Contain
 	case !pod.Ready && (c.Init || s.IsDown(pod)), s.ScopeVisible() && pod.RunningBefore(s.Answer.Created):
 		return r.read(ctx, pod, recent)
 	case pod.Ready: // it may be retrying for ever
-		return r.Rotation.ifDue(pod, func() (facts.Cause, error) { return r.read(ctx, pod, recent) })
+		if due, err := r.Rotation.isDue(pod); !due {
+			return facts.NoCause, err
+		}
+		return r.read(ctx, pod, recent)
 	}
 	return facts.NoCause, nil
 }
@@ -94,10 +103,13 @@ func (r *runnerLogs) cause(ctx context.Context, pod *facts.Pod, c object.Contain
 func (r *runnerLogs) crashCause(
 	ctx context.Context, pod *facts.Pod, end *object.Termination, options corev1.PodLogOptions,
 ) (cause facts.Cause, err error) {
-	if cause = CauseIn(end.Message); cause == facts.NoCause && r.crashLogs < maxCrashLogs {
-		r.crashLogs++
-		cause, err = r.read(ctx, pod, options)
+	if cause = CauseIn(end.Message); cause != facts.NoCause {
+		return cause, nil
 	}
+	if r.crashLogs++; r.crashLogs > maxCrashLogs {
+		return facts.NoCause, errors.New("too many of its containers have exited to read every log")
+	}
+	cause, err = r.read(ctx, pod, options)
 	if cause == facts.NoCause && end.ExitCode != 0 { // it may have failed before it got to what was wrong
 		err = cmp.Or(err, errors.New("its log does not show why it crashed"))
 	}

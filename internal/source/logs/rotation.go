@@ -20,9 +20,10 @@ type Rotation struct {
 }
 
 type turn struct {
-	lastPass int // in which the log was read; 0 for never
-	hadCause bool
+	lastPass int // in which it was the pod's turn; 0 for never
 	due      bool
+	wasRead  bool // the last reading of its logs left nothing unknown
+	hadCause bool
 }
 
 // Plan chooses the pods for the next pass: those that have waited longest. It forgets the pods that are gone.
@@ -40,23 +41,27 @@ func (r *Rotation) Plan(subjects []*facts.Subject) {
 	}
 	slices.SortStableFunc(queue, func(a, b *turn) int { return cmp.Compare(a.lastPass, b.lastPass) })
 	for _, t := range queue[:min(len(queue), podsPerPass)] {
-		t.due, t.hadCause, t.lastPass = true, false, r.pass
+		t.due, t.lastPass = true, r.pass
 	}
 	r.turns = turns
 }
 
-// ifDue reads a pod's log if it is the pod's turn. Different pods may be read concurrently.
-func (r *Rotation) ifDue(pod *facts.Pod, read func() (facts.Cause, error)) (facts.Cause, error) {
-	if r == nil {
-		return read()
+// isDue reports whether a Ready pod's log is to be read in this pass. If not, it fails unless an earlier pass read it.
+func (r *Rotation) isDue(pod *facts.Pod) (bool, error) {
+	if r == nil || r.turns[pod.Reference.UID].due {
+		return true, nil
 	}
-	switch t := r.turns[pod.Reference.UID]; {
-	case t.due:
-		cause, err := read()
-		t.hadCause = cause != facts.NoCause && cause != facts.RanJob || t.hadCause && err != nil
-		return cause, err
-	case t.lastPass == 0:
-		return facts.NoCause, errors.New("its log has not been read yet")
+	if !r.turns[pod.Reference.UID].wasRead {
+		return false, errors.New("its log has not been read yet")
 	}
-	return facts.NoCause, nil
+	return false, nil
+}
+
+// record keeps the outcome for all of a pod's containers. Different pods may be recorded concurrently.
+func (r *Rotation) record(pod *facts.Pod, unknown error) {
+	if r != nil && pod.Ready {
+		t := r.turns[pod.Reference.UID]
+		t.wasRead = unknown == nil
+		t.hadCause = pod.Cause != facts.NoCause && pod.Cause != facts.RanJob || t.hadCause && !t.wasRead
+	}
 }
