@@ -80,7 +80,7 @@ func (o *serveOptions) serve(ctx context.Context, log logr.Logger) error {
 	if o.configFile == "" || o.certDir == "" {
 		return errors.New("serve needs --config FILE and --cert-dir DIR")
 	}
-	defer runtime.KeepAlive(make([]byte, ballastBytes))
+	defer runtime.KeepAlive(newBallast())
 	// The collector works harder near the container's limit, unless GOMEMLIMIT sets another.
 	if _, err := memlimit.Set(); err != nil {
 		log.Error(err, "the container's memory limit could not be read")
