@@ -158,6 +158,7 @@ type externalSecret struct {
 // externalSecretsFor returns the ExternalSecrets that make those of the Secrets that are the runner's alone.
 func (s *Snapshot) externalSecretsFor(ctx context.Context, secrets []facts.Belonging) (found []facts.Belonging) {
 	version := schema.GroupVersion{Group: externalSecretsGroup, Version: s.groups[externalSecretsGroup]}
+	secrets = slices.DeleteFunc(slices.Clone(secrets), func(b facts.Belonging) bool { return b.Doubt != "" })
 	if version.Version == "" || len(secrets) == 0 {
 		return nil
 	}
@@ -168,7 +169,7 @@ func (s *Snapshot) externalSecretsFor(ctx context.Context, secrets []facts.Belon
 	})
 	for _, source := range all {
 		target := cmp.Or(source.Spec.Target.Name, source.Metadata.Name)
-		if slices.ContainsFunc(secrets, func(b facts.Belonging) bool { return b.Name == target && b.Doubt == "" }) {
+		if slices.ContainsFunc(secrets, func(b facts.Belonging) bool { return b.Name == target }) {
 			found = append(found, facts.Belonging{ObjectReference: corev1.ObjectReference{
 				APIVersion: version.String(), Kind: "ExternalSecret", Namespace: namespace, Name: source.Metadata.Name,
 			}})
