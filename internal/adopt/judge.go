@@ -56,7 +56,8 @@ func (p *Plan) judge(w *workload, now, patched policy.Evaluation) {
 		p.unchecked = append(p.unchecked, name+" could not be checked: "+reason+".")
 	}
 	// The search covers every scope, so few credentials may read them all. tryCredentials names the missing rights.
-	if err := w.WhyUnknown(facts.Records); !w.placed() && forge.CauseOf(err) != "" && !errors.Is(err, records.ErrSkipped) {
+	err := w.WhyUnknown(facts.Records | facts.Elsewhere)
+	if !w.placed() && forge.CauseOf(err) != "" && !errors.Is(err, records.ErrSkipped) {
 		p.unchecked = append(p.unchecked, name+" could not be looked for on the forge: "+phrase.Line(err.Error())+".")
 	}
 	if w.IsRunner() && w.files.err != nil {

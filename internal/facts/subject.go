@@ -33,12 +33,17 @@ const (
 	Evictions                    // the evictions of pods that are gone
 	Listener                     // a scale set's listener pod
 	Records                      // the forge's records of the runners in its scope
+	Stale                        // which of those records its vanished pods left, and hold no job
+	Elsewhere                    // the other scope in which it is registered
 	Queue                        // the jobs that wait in its scope
 	Stranded                     // what became of a released volume's claim
 	Belongings                   // the claims and Secrets that it would leave behind
 	Scaling                      // the autoscaler that sets its replicas
 	Scripts                      // what its ConfigMaps, and the key names of its Secrets, say about its token and state
 )
+
+// FromRecords are the kinds of fact that come from the forge's lists of runners and jobs.
+const FromRecords = Records | Stale | Elsewhere | Queue
 
 // Subject is a workload, claim or volume, with the facts that were gathered about it.
 type Subject struct {

@@ -29,8 +29,10 @@ var gatherers = []struct {
 	{facts.Evictions, fromCluster(Cluster.AddEvictions)},
 	{facts.Listener, fromCluster(Cluster.AddListener)},
 	{facts.Logs, func(p *Policy, ctx context.Context, s *facts.Subject) error { return p.Logs.AddCauses(ctx, s) }},
-	{facts.Records, func(p *Policy, ctx context.Context, s *facts.Subject) error { return p.Records.AddRecords(ctx, s) }},
-	{facts.Queue, func(p *Policy, ctx context.Context, s *facts.Subject) error { return p.Records.AddQueue(ctx, s) }},
+	{facts.Records, fromRecords(Records.AddRecords)},
+	{facts.Stale, fromRecords(Records.AddStale)},
+	{facts.Elsewhere, fromRecords(Records.AddElsewhere)},
+	{facts.Queue, fromRecords(Records.AddQueue)},
 	{facts.Belongings, (*Policy).gatherBelongings},
 	{facts.Stranded, fromCluster(Cluster.AddDeletionError)},
 }
@@ -39,6 +41,10 @@ type gatherer = func(*Policy, context.Context, *facts.Subject) error
 
 func fromCluster(add func(Cluster, context.Context, *facts.Subject) error) gatherer {
 	return func(p *Policy, ctx context.Context, s *facts.Subject) error { return add(p.Cluster, ctx, s) }
+}
+
+func fromRecords(add func(Records, context.Context, *facts.Subject) error) gatherer {
+	return func(p *Policy, ctx context.Context, s *facts.Subject) error { return add(p.Records, ctx, s) }
 }
 
 // gather asks the sources for the wanted facts. What a source fails to give is marked unknown, never guessed.
@@ -58,7 +64,7 @@ func (p *Policy) gatherAnswer(ctx context.Context, s *facts.Subject) error {
 	case !s.CanLearn():
 	case p.Records != nil:
 		if err := p.Records.Place(ctx, s); err != nil {
-			s.MarkUnknown(facts.Records|facts.Queue, err)
+			s.MarkUnknown(facts.FromRecords, err)
 		}
 	case p.Memory != nil: // admission makes no call for a learned scope
 		p.Memory.Recall(s)

@@ -27,7 +27,7 @@ const everySource = ^facts.Kinds(0)
 func situations() []situation {
 	all := []situation{
 		{}, {stalled: true}, {noKey: true}, {refused: true}, {failing: everySource},
-		{ready: true, onForge: scope.Offline}, {ready: true, onForge: scope.Online},
+		{ready: true, onForge: scope.Offline}, {ready: true, onForge: facts.Unlisted},
 		{ready: true, onForge: facts.Unlisted, cause: facts.DeadIdentity}, {ready: true, onForge: scope.Offline, noKey: true},
 		{ready: true, cause: facts.FetchFails}, {failing: everySource &^ (facts.Forge | facts.Volumes)},
 	}

@@ -85,8 +85,17 @@ func (w *liveWorld) AddRecords(_ context.Context, s *facts.Subject) error {
 			return
 		}
 		s.Records = []scope.Record{{ID: 1, Name: "earlier", Status: scope.Offline}}
-		s.Stale, s.Pods[0].ForgeStatus = s.Records, w.onForge
-		if w.onForge == scope.Online {
+		s.Pods[0].ForgeStatus = w.onForge
+	})
+}
+
+func (w *liveWorld) AddStale(_ context.Context, s *facts.Subject) error {
+	return w.give(facts.Stale, func() { s.Stale = s.Records })
+}
+
+func (w *liveWorld) AddElsewhere(_ context.Context, s *facts.Subject) error {
+	return w.give(facts.Elsewhere, func() {
+		if s.ForgeStatus() == facts.Unlisted && w.cause == facts.NoCause {
 			s.Elsewhere = scope.Scope{Level: scope.Owner, Owner: "acme"}
 		}
 	})

@@ -80,7 +80,7 @@ func (p *Policy) Resolve(w *runner.Workload) *facts.Subject {
 		}
 		rule.ReadExceptions(s, p.FromFiles)
 		if len(p.OutOfReach) > 0 && slices.ContainsFunc(s.PossibleForges(), p.isOutOfReach) {
-			s.Absent |= facts.Forge | facts.Versions | facts.Records | facts.Queue
+			s.Absent |= facts.Forge | facts.Versions | facts.FromRecords
 		}
 	}
 	return s

@@ -78,6 +78,8 @@ type Records interface {
 	// Place finds the scope of a runner that names none.
 	Place(context.Context, *facts.Subject) error
 	AddRecords(context.Context, *facts.Subject) error
+	AddStale(context.Context, *facts.Subject) error
+	AddElsewhere(context.Context, *facts.Subject) error
 	AddQueue(context.Context, *facts.Subject) error
 }
 
@@ -110,7 +112,7 @@ func (p *Policy) absent() (kinds facts.Kinds) {
 	unless(p.Volumes != nil, facts.Volumes|facts.ClaimUsers)
 	unless(p.Cluster != nil, facts.Status|facts.Refusals|facts.Evictions|facts.Listener|facts.Belongings|facts.Stranded)
 	unless(p.Cluster != nil || p.Tokens != nil, facts.Keys)
-	unless(p.Config != nil && p.Records != nil, facts.Records|facts.Queue)
+	unless(p.Config != nil && p.Records != nil, facts.FromRecords)
 	unless(p.Logs != nil, facts.Logs)
 	return kinds
 }

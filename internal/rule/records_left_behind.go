@@ -16,7 +16,7 @@ import (
 var RecordsLeftBehind = &Rule{
 	ID:      "records-left-behind",
 	Action:  Warn,
-	Needs:   facts.Status | facts.Config | facts.Forge | facts.Records,
+	Needs:   facts.Status | facts.Config | facts.Forge | facts.Records | facts.Stale,
 	Summary: "The forge lists offline runners that this workload's earlier pods registered.",
 	Why: `A runner that keeps no state registers anew in each pod, and Gitea never removes the old record. The list
 grows with every rollout, and hides the runners that are really down.`,

@@ -115,6 +115,9 @@ type Result struct {
 	Findings []Finding   // an unknown result may have a warning
 }
 
+// LacksOnlyRecords reports whether an unknown result had every fact but the forge's lists of runners.
+func (r Result) LacksOnlyRecords() bool { return r.Missing&^(facts.Records|facts.Elsewhere) == 0 }
+
 // Facts returns everything that the rule reads.
 func (r *Rule) Facts() facts.Kinds { return r.Needs | r.Uses | r.RemedyUses }
 

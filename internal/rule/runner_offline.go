@@ -16,7 +16,7 @@ var RunnerOffline = &Rule{
 	ID:      "runner-offline",
 	Action:  Report,
 	Needs:   facts.Status,
-	Uses:    facts.Logs | facts.Forge | facts.Records,
+	Uses:    facts.Logs | facts.Forge | facts.Records | facts.Elsewhere,
 	Summary: "The runner is Ready, but is not connected to its forge.",
 	Why: `Runners have no readiness probe, and retry for ever, so one that takes no jobs stays Ready. Its log shows that
 it cannot reach the forge, that its requests for a job fail, or that GitHub has no session for it. Or, after

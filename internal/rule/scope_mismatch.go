@@ -13,7 +13,7 @@ var ScopeMismatch = &Rule{
 	Action:  Deny,
 	Stage:   PodCreation,
 	Needs:   facts.Values,
-	Uses:    facts.Forge | facts.Records,
+	Uses:    facts.Forge | facts.Records | facts.Elsewhere,
 	Summary: "The annotations and the manifest name different scopes or forges, or the runner is registered elsewhere.",
 	Why: `A token is good for one scope on one forge. A runner that takes it anywhere else is refused and crash-loops.
 A KEDA trigger may poll one repository of the owner that the runner serves. In a live cluster the forge's records count

@@ -88,7 +88,7 @@ func (s Scanner) Take(ctx context.Context, selection cluster.Selection) (*Result
 		s.Policy.Records = pass
 		for _, subject := range subjects {
 			if subject.Absent&facts.Forge == 0 {
-				subject.Absent &^= facts.Records | facts.Queue
+				subject.Absent &^= facts.FromRecords
 			}
 		}
 	}

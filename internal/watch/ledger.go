@@ -59,7 +59,7 @@ func (l *ledger) update(scanned *scan.Result) (unannounced []*rule.Finding) {
 				if lasting[key] = true; !l.record(key, f, e.Subject).announced {
 					unannounced = append(unannounced, f)
 				}
-			case result.Outcome == rule.Unknown && isOpen && (!earlier.withoutRecords || result.Missing != facts.Records):
+			case result.Outcome == rule.Unknown && isOpen && (!earlier.withoutRecords || !result.LacksOnlyRecords()):
 				lasting[key] = true
 			}
 		}

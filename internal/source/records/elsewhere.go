@@ -10,8 +10,8 @@ import (
 	"runnergate.io/runnergate/internal/scope"
 )
 
-// addElsewhere finds the granted scope in which a runner is registered, if that is not the one that it names.
-func (p *Pass) addElsewhere(ctx context.Context, s *facts.Subject) (err error) {
+// AddElsewhere finds the granted scope in which a runner is registered, if that is not the one that it names.
+func (p *Pass) AddElsewhere(ctx context.Context, s *facts.Subject) (err error) {
 	switch b := &s.Binding; {
 	case b.Learned, s.Written.Polled && !b.Declared: // the runner itself names none
 	case s.ForgeStatus() == facts.Unlisted:
@@ -22,7 +22,7 @@ func (p *Pass) addElsewhere(ctx context.Context, s *facts.Subject) (err error) {
 		if !errors.Is(err, errNotFound) {
 			return err
 		}
-	case b.Scope.Level == scope.Instance:
+	case b.Scope.Level == scope.Instance && len(s.Records) > 0:
 		s.Elsewhere, err = p.scopeBelow(ctx, s, b.Forge, s.Records)
 	}
 	return err

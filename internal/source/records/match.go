@@ -67,8 +67,7 @@ func (p *Pass) AddRecords(ctx context.Context, s *facts.Subject) error {
 		pod.RecordName = n.text
 	}
 	p.remember(s, func(e *entry) { e.Records = track(s, e.Records, matched) })
-	p.addStale(ctx, s)
-	return cmp.Or(p.addElsewhere(ctx, s), unknown)
+	return unknown
 }
 
 // nameIn returns a pod's name. If the scope has no record with the manifest's name, the log is read to check it.

@@ -1,6 +1,7 @@
 package records
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -127,7 +128,8 @@ func (w *world) pass(declared, podName string) (*facts.Subject, error) {
 		}
 	}
 	s.Answer = &facts.Answer{Info: w.info(s.Binding.Scope.String())}
-	return s, p.AddRecords(ctx, s)
+	unknown := p.AddRecords(ctx, s)
+	return s, cmp.Or(p.AddStale(ctx, s), p.AddElsewhere(ctx, s), unknown)
 }
 
 func (w *world) watch() {

@@ -40,12 +40,12 @@ func track(s *facts.Subject, before, matched []seenRecord) []seenRecord {
 	return all
 }
 
-// addStale is strict, since a forge deletes a record even in the middle of a job, and a name proves nothing:
+// AddStale is strict, since a forge deletes a record even in the middle of a job, and a name proves nothing:
 // another cluster's pods can have the same ones. Only a record that was seen to be a pod's counts.
-func (p *Pass) addStale(ctx context.Context, s *facts.Subject) {
-	if s.MayKeepIdentity() || s.StoppingPods > 0 || s.Lacks(facts.Status) ||
+func (p *Pass) AddStale(ctx context.Context, s *facts.Subject) error {
+	if len(s.Records) == 0 || s.MayKeepIdentity() || s.StoppingPods > 0 || s.Lacks(facts.Status) ||
 		s.Registration.Need != runner.NeedsToken && !s.Registers() && !s.Flavor.ForGitHub() { // it may not register again
-		return
+		return nil
 	}
 	for _, seen := range p.entryOf(s).Records {
 		i := slices.IndexFunc(s.Records, func(r scope.Record) bool { return r.ID == seen.ID })
@@ -59,4 +59,5 @@ func (p *Pass) addStale(ctx context.Context, s *facts.Subject) {
 			s.Stale = append(s.Stale, s.Records[i])
 		}
 	}
+	return nil // a record whose jobs cannot be listed is not stale
 }
