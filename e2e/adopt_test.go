@@ -98,7 +98,7 @@ func adoptWritesValuesAndPatches(t *testing.T, a adoption) {
 	require.NoError(t, a.kubectl("label", "deployment/second", "helm.toolkit.fluxcd.io/name=runners").Err)
 
 	result := a.adopt(0, a.withCredential(a.Gitea.Token)...)
-	assert.True(t, strings.HasSuffix(result.Stdout, "\nSafe to enforce.\n"), result.Stdout)
+	assert.True(t, strings.HasSuffix(result.Stdout, "\nSafe to enforce once these values are installed.\n"), result.Stdout)
 	assert.Contains(t, result.Stdout, `"gitea-http.gitea.svc:3000" needs to be an alias`)
 	assert.NotContains(t, result.Stdout, "mode=audit", "runnergate is installed, and may be enforcing")
 	assert.Contains(t, result.Stdout, "managed by Flux HelmRelease runners")
@@ -153,8 +153,8 @@ func adoptSettlesASharedNameByToken(t *testing.T, a adoption) {
 		assert.Contains(t, a.read(a.patchFile(name)), "runnergate.io/scope: "+scopes[name])
 	}
 	assert.NoFileExists(t, a.patchFile("third"))
-	assert.Contains(t, result.Stdout, "not placed: several runners have its name")
-	assert.Contains(t, result.Stdout, "1 runner could not be placed")
+	assert.Contains(t, result.Stdout, "scope not found: several runners have its name")
+	assert.Contains(t, result.Stdout, "No scope was found for 1 runner,")
 }
 
 func adoptAddsNoUnprovenAlias(t *testing.T, a adoption) {
@@ -164,7 +164,7 @@ func adoptAddsNoUnprovenAlias(t *testing.T, a adoption) {
 	a.run(a.pod("theirs"), a.name+"-theirs")
 
 	result := a.adopt(0, a.withCredential(a.Gitea.Token)...)
-	assert.Contains(t, result.Stdout, `not placed: nothing proves that "codeberg.example.org" is forge gitea`)
+	assert.Contains(t, result.Stdout, `scope not found: nothing proves that "codeberg.example.org" is forge gitea`)
 	values := a.read(filepath.Join(a.out, "values.yaml"))
 	assert.Contains(t, values, "git.example.com")
 	assert.NotContains(t, values, "codeberg")

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// commonFinding has the fields that the webhook, check and scan all report.
-type commonFinding struct{ Rule, Action, Kind, Name, Message string }
+// commonFinding has the fields that check and scan report. The webhook's warnings have all but Field.
+type commonFinding struct{ Rule, Action, Kind, Name, Field, Message string }
 
 // Each rule has a file in testdata/rules with an object named "failing" and one named "passing".
 // They are applied in audit mode, so that scan sees them just as check does. The rules that only the
@@ -51,7 +51,7 @@ func (s stack) compareCallers(t *testing.T, rule string) {
 	// One that fails for a rule at admission may be broken in a live cluster as well.
 	atAdmission := func(all []commonFinding) []commonFinding {
 		return slices.DeleteFunc(slices.Clone(all), func(f commonFinding) bool {
-			return f.Action == "report" || f.Rule == "runner-killed" // a warning that only a pod's status can show
+			return f.Action == "report" || f.Field == "status"
 		})
 	}
 	eventually(t, func(c *assert.CollectT) {
@@ -69,6 +69,9 @@ func (s stack) compareCallers(t *testing.T, rule string) {
 
 		checked := ns.findingsOf(c, fixture, "check", "--cluster", "-f", "-")
 		assert.ElementsMatch(c, atAdmission(scanned), checked)
+		for i := range checked {
+			checked[i].Field = ""
+		}
 		assert.ElementsMatch(c, checked, ns.webhookFindings(c, fixture))
 	})
 }

@@ -169,7 +169,7 @@ func scanListsRunners(ns space) {
 		"report [identity-dead] Deployment ci/down",
 	}, rows[:5], text.Stdout)
 	assert.Contains(t, text.Stdout, "2 runners, 1 finding (1 report).")
-	assert.Contains(t, text.Stderr, "Not applied without --config")
+	assert.Contains(t, text.Stderr, "Rules skipped without --config")
 	assert.NotContains(t, text.Stdout+text.Stderr, "\x1b", "there is no terminal")
 
 	report := ns.scanJSON()

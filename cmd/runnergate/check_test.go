@@ -47,8 +47,8 @@ func TestCheckExitsTheSameInEveryFormat(t *testing.T) {
 		code   int
 		stderr string
 	}{
-		{tidyRunner, 0, "Not applied without --config: forge-unknown"},
-		{rollingRunner, 0, "Not applied without --cluster: claim-reuse."},
+		{tidyRunner, 0, "Rules skipped without --config: forge-unknown"},
+		{rollingRunner, 0, "Rules skipped without --cluster: claim-reuse."},
 		{refusedRunner, 1, ""},
 		{refusedRunner + "---\na: [\n", 2, "error: stdin:17: broken YAML"},
 		{"# nothing\n", 2, "error: no Kubernetes objects were found"},
@@ -78,7 +78,7 @@ func TestCheckRefusesWrongUse(t *testing.T) {
 
 func TestCheckShowsAMutationAsTheChangeToMake(t *testing.T) {
 	assert.Equal(t, `Deployment ci/ci (stdin): gitea, scope acme/widgets; `+
-		`token in "runner/GITEA_RUNNER_REGISTRATION_TOKEN".
+		`runnergate would put a token in "runner/GITEA_RUNNER_REGISTRATION_TOKEN".
 
 stdin:5: mutate [recreate-strategy] Deployment ci/ci
   Claim data does not exist yet and is taken to be ReadWriteOnce, `+

@@ -56,7 +56,7 @@ func TestExplainListsAndExplainsEveryRule(t *testing.T) {
 }
 
 func TestExplainTakesAnIDAsItIsPasted(t *testing.T) {
-	for _, id := range []string{"[claim-reuse]", "Claim-Reuse:"} {
+	for _, id := range []string{"[claim-reuse]", "Claim-Reuse:", "ClaimReuse"} {
 		assert.Equal(t, call("explain", "claim-reuse"), call("explain", id))
 	}
 	misspelt := call("explain", "claim-resue")

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -9,6 +10,8 @@ import (
 	"runnergate.io/runnergate/internal/report"
 	"runnergate.io/runnergate/internal/rule"
 )
+
+var wordStart = regexp.MustCompile(`([a-z])([A-Z])`)
 
 func newExplainCommand() *cobra.Command {
 	return &cobra.Command{
@@ -21,7 +24,8 @@ func newExplainCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			text := report.RuleList()
 			if len(args) == 1 {
-				id := strings.ToLower(strings.Trim(args[0], "[]: ")) // as pasted from a denial or a warning
+				// It may be pasted from a denial, from a warning, or from an Event's reason, such as ScopeMissing.
+				id := strings.ToLower(wordStart.ReplaceAllString(strings.Trim(args[0], "[]: "), "$1-$2"))
 				r, err := rule.Find(id)
 				if err != nil {
 					return fmt.Errorf("%q: %w", args[0], err)

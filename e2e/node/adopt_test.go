@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
+	"runnergate.io/runnergate/internal/source/cluster"
 	"runnergate.io/runnergate/internal/testbed/giteaserver"
 )
 
@@ -65,7 +66,7 @@ func TestAdoptTakesFiveWorkingRunnersToEnforced(t *testing.T) {
 			`helm() { command helm "$@" --plain-http >&2; }; runnergate() { "$BINARY" "$@"; }`+"\n"+commands)
 		t.Log("\n" + commands + "\n" + result.Stdout)
 		require.NoError(t, result.Err)
-		require.NotContains(t, result.Stdout, "not placed")
+		require.NotContains(t, result.Stdout, "scope not found")
 		return strings.Join(regexp.MustCompile(`(?m)^  (kubectl|helm|runnergate) .*`).FindAllString(result.Stdout, -1), "\n")
 	}
 	installSteps := paste("runnergate adopt -A --forge-url " + forge.URL + " --token-file token --out adopt")

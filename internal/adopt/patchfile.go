@@ -105,7 +105,7 @@ func (p *patch) summary() string {
 		parts = append(parts, "gradual rollout")
 	}
 	if p.finish != nil {
-		parts = append(parts, "an hour to finish a job")
+		parts = append(parts, "a grace period of one hour")
 	}
 	return strings.Join(parts, ", ")
 }

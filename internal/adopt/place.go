@@ -39,7 +39,7 @@ func (a *Adopter) place(ctx context.Context, w *workload) {
 	default:
 		if w.target, w.alias = b.Target(), alias; alias != "" {
 			w.notes = append(w.notes, "Its address "+phrase.Quote(w.detailed.Forge.Address.String())+
-				" needs to be an alias of that forge. An alias matches both http and https.")
+				" needs to be an alias of that forge in the chart's values. It then matches both http and https.")
 		}
 	}
 }
@@ -70,7 +70,7 @@ func (w *workload) whyUnbound() string {
 	case unknown != "":
 		return unknown
 	case len(w.PodsWhere((*facts.Pod).Running)) == 0:
-		return "it has no running pod, whose name would lead to its record on the forge"
+		return "it has no running pod, so it cannot be looked up on the forge"
 	}
 	return "its record was not looked for on the forge"
 }

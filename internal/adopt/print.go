@@ -26,15 +26,21 @@ func (p *Plan) Text() string {
 		parts = append(parts, "No runners were found. Use -A to read every namespace.")
 	}
 	parts = append(parts, p.notes...)
+	if !p.installed && len(p.config.Forges) == 0 {
+		parts = append(parts, "The values list no forge, as no runner's scope was found on one.")
+	}
 	if strings.HasSuffix(p.valuesFile, newSuffix) {
 		parts = append(parts, "The values are in "+phrase.Line(p.valuesFile)+", as an earlier file was kept.")
 	}
-	verdict := "Safe to enforce."
+	verdict := "Safe to enforce"
 	switch p.ExitCode() {
 	case report.ExitClean:
 		parts = append(parts, p.nextSteps()...)
-		if unplaced > 0 {
-			verdict = "Safe to enforce, but " + phrase.Count(unplaced, "runner") + " could not be placed and will get no token."
+		if !p.installed {
+			verdict += " once these values are installed"
+		}
+		if verdict += "."; unplaced > 0 {
+			verdict += " No scope was found for " + phrase.Count(unplaced, "runner") + ", which runnergate will give no token."
 		}
 	case report.ExitFindings:
 		verdict = "Not safe to enforce: " + phrase.Count(len(p.blockers), "blocker") + "."
@@ -58,7 +64,7 @@ func (w *workload) describe() string {
 		source := w.Binding.ScopeSource()
 		lines = append(lines, "scope: "+w.target.Scope.String()+" on forge "+w.target.Forge+" (from the "+source+")")
 	} else {
-		lines = append(lines, "not placed: "+w.unplaced)
+		lines = append(lines, "scope not found: "+w.unplaced)
 	}
 	if w.patchFile != "" {
 		lines = append(lines, "patch: "+phrase.Line(w.patchFile)+" ("+w.patch.summary()+")")
@@ -79,8 +85,8 @@ func (p *Plan) nextSteps() []string {
 	case len(namespaces) == 0:
 		return nil
 	case !p.installed && p.hasInstall: // the values may cover fewer namespaces than the installed ones
-		return []string{phrase.Lines("runnergate is installed already. Add what "+phrase.Line(p.valuesFile)+
-			" has to its values, create any Secret that it names, upgrade it, and run:", p.again())}
+		return []string{phrase.Lines("runnergate is installed already. Merge "+phrase.Line(p.valuesFile)+
+			" into its Helm values, create the Secrets that the file names, run helm upgrade, and then:", p.again())}
 	case !p.installed:
 		return []string{p.installStep(), phrase.Lines("Audit, and check the install:", label+string(config.Audit),
 			"  runnergate doctor", p.again())}

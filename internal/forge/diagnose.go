@@ -72,7 +72,7 @@ func explainIdentifyError(err error) []Check {
 			"Set the forge's caFile to the CA that signed its certificate, and check the host name in its url.")}
 	case Refused:
 		return []Check{reachable, failed("credential", err,
-			"Put a valid credential in the forge's Secret or file. It is picked up without a restart.")}
+			"Put a valid credential in the forge's Secret or file. A running server needs no restart.")}
 	case Limited, Deferred:
 		return []Check{reachable, failed("credential", err,
 			"Wait for the limit to reset, or give runnergate a credential of its own.")}

@@ -149,7 +149,7 @@ func TestARuleGivesTheSameResultAloneAndReadsOnlyWhatItDeclares(t *testing.T) {
 			}
 		}
 	}
-	assert.Empty(t, neverFailed, "nothing was compared for these rules")
+	assert.Empty(t, neverFailed, "each rule needs an object that fails it in e2e/testdata/rules/ID.yaml")
 }
 
 func TestSwitchingRulesOffStopsTheReadsThatOnlyTheyNeed(t *testing.T) {

@@ -36,7 +36,7 @@ func Removal(s *facts.Subject) string {
 		return "This " + s.Kind + " also runs " + phrase.Quote(phrase.List(others)) + noCommand +
 			"If the scope is gone for good, take only the runner's containers out of it."
 	}
-	const what = " what is the runner's alone (deleting a claim may delete its data):"
+	const what = " these objects, which nothing else uses (deleting a claim may delete its data):"
 	steps := []string{"To remove the runner, if its scope is gone for good, delete" + what}
 	if s.Manager != "" {
 		steps = []string{"To remove the runner, remove it in " + s.Manager + ", which would otherwise bring it back.",

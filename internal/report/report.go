@@ -165,7 +165,7 @@ func (r *Report) NoteSkipped(supplied facts.Kinds, flag string) {
 		}
 	}
 	if len(ids) > 0 {
-		r.Notes = append(r.Notes, "Not applied without "+flag+": "+strings.Join(ids, ", ")+".")
+		r.Notes = append(r.Notes, "Rules skipped without "+flag+": "+strings.Join(ids, ", ")+".")
 	}
 }
 

@@ -67,7 +67,7 @@ func (r *Report) health() string {
 	for _, runner := range r.Runners {
 		count[runner.rank()]++
 	}
-	text := fmt.Sprintf("%d broken, %d with only advice", count[stateBroken], count[stateAdvised])
+	text := fmt.Sprintf("%d broken, %d with only warnings", count[stateBroken], count[stateAdvised])
 	if count[stateUnchecked] > 0 {
 		text += fmt.Sprintf(", %d not fully checked", count[stateUnchecked])
 	}

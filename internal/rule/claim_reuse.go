@@ -22,7 +22,7 @@ var ClaimReuse = &Rule{
 	Uses:    facts.ClaimUsers,
 	Summary: "A new claim takes the name of an earlier claim whose volume is still there.",
 	Why: `Kubernetes binds a volume to a claim's uid, not its name. The new claim gets a new, empty volume, and the old
-one stays Released while everything looks healthy. The rule refuses a runner's claim, a claim that nothing explains
+one stays Released while everything looks healthy. The rule refuses a runner's claim, a claim that no workload uses
 yet, and a runner StatefulSet that would create such a claim. If the old volume may still be deleted (policy Delete,
 released under 2 minutes ago), the request waits up to 5 seconds for that. The rule only warns about a claim that
 another controller owns or that only other workloads use, and about a restore: from a snapshot, a clone, a reserved
@@ -114,11 +114,11 @@ func abandonFromClaim(s *facts.Subject, p facts.Predecessor, claim object.Templa
 	slices.Sort(names)
 	where := "the new claim"
 	if !s.IsClaim() {
-		where = claimTemplateField(p.Template) + " or, as a live StatefulSet's templates cannot change, a claim " +
-			phrase.Word(p.Claim.Name) + " that you create first"
+		where = claimTemplateField(p.Template) + ". If the StatefulSet exists already, create claim " +
+			phrase.Word(p.Claim.Name) + " with this annotation instead"
 	}
 	value := strconv.Quote(strings.Join(slices.Compact(names), ","))
-	return "Or, with rights in the namespace alone, abandon it by annotating " + where + ":\n" +
+	return "If you may not edit volumes, abandon it by annotating " + where + ":\n" +
 		remedy.YAML("metadata.annotations", object.AbandonedAnnotation, value)
 }
 

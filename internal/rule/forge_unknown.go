@@ -15,7 +15,7 @@ var ForgeUnknown = &Rule{
 	Action:  Deny,
 	Stage:   PodCreation,
 	Needs:   facts.Config | facts.Values,
-	Summary: "The runner declares a scope, but no one configured forge fits it.",
+	Summary: "The runner declares a scope, but it matches no configured forge, or more than one.",
 	Why: `runnergate has to know which forge to ask for a token. It never dials an address from a manifest. It does
 not give one forge's token to a runner that points somewhere else, nor a GitHub token to a Gitea or Forgejo runner, or
 the reverse.`,

@@ -21,7 +21,7 @@ var IdentityDead = &Rule{
 	Summary:    "The forge no longer knows the identity in the runner's state file.",
 	Why: `Deleting a repository, or the runner's record, invalidates the identity in .runner. The images register only
 when that file is missing, so a fresh token does not help. A runner that was up at the time stays Ready and gets no
-jobs: runnergate finds it because its scope is younger than it is.`,
+jobs: runnergate finds it because its repository or owner was created after it started.`,
 	Example: `Error: rpc error: code = Unauthenticated desc = unregistered runner`,
 	Fix: `Set runnergate.io/state-file on the pod template, and each new pod moves a dead file aside and registers
 again. The stuck-runner-pods repair supplies that new pod.`,

@@ -24,8 +24,9 @@ var RegistrationToken = &Rule{
 	Why: `A token that was copied into a Secret by hand stops working when its repository is re-created, when it is
 reset or, on GitHub, after an hour. The kubelet reads a secretKeyRef at every container start, so renewing the key
 fixes a crash-looping pod in place. Only pods are changed, never templates, and only the container that registers.
-Runners that bring their own identity (ARC, a PAT or App, an offline secret, a uuid and token) are left alone. If no
-key can be written, a pod keeps a token of its own, and one that may be registered already does not wait.`,
+Runners that bring their own identity (ARC, a PAT or App, an offline secret, a uuid and token) are left alone. If the
+Secret cannot be written, a pod whose manifest has a token keeps that one. A pod that may be registered already starts
+without a token, and any other waits for one.`,
 	Example: `annotations:
   runnergate.io/scope: acme/widgets
 containers:

@@ -46,7 +46,7 @@ func (w *Workload) TokenSummary() string {
 	case r.Slot.Found() && !w.DeclaresScope():
 		return clause("no token until a scope is declared, then in %s", r.Slot.String())
 	case r.Slot.Found():
-		return clause("token in %s", r.Slot.String())
+		return clause("runnergate would put a token in %s", r.Slot.String())
 	case annotated:
 		return "no token: token-env is none"
 	default:

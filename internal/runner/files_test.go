@@ -58,7 +58,7 @@ func TestASecretsKeysShowTheTokenEnv(t *testing.T) {
 
 func TestTokenSummary(t *testing.T) {
 	for name, want := range map[string]string{
-		"redhat-derived":           `token in "runner/RUNNER_TOKEN"`,
+		"redhat-derived":           `runnergate would put a token in "runner/RUNNER_TOKEN"`,
 		"envfrom-pat-in-same-file": `no token: the Secret "forge-login" in envFrom may hold`,
 		"github-image-no-command":  `no token: container "worker" has no command`,
 	} {

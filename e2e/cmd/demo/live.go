@@ -22,7 +22,7 @@ func unannotatedRunner(d *demo) {
 	d.do(d.startToolsRunner)
 	d.do(d.prepareShell)
 	d.admitted("runnergate adopt -n "+unlabelled+" --forge-url $FORGE --token-file $WORK/token --out $WORK/adopt",
-		"scope: "+toolsRepository, "Safe to enforce.")
+		"scope: "+toolsRepository, "Safe to enforce once these values are installed.")
 	d.passed("Its scope came from Gitea's records, and its patch and the chart's values are written.")
 }
 

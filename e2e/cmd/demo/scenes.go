@@ -17,7 +17,7 @@ var scenes = []struct {
 	{"A runner for a deleted repository is refused", "scope-missing", orphanedRunner},
 	{"A volume is saved from being stranded", "claim-reuse", strandedVolume},
 	{"Audit mode only tells", "runnergate.io/mode=audit", auditMode},
-	{"A runner with no annotation is placed", "runnergate adopt", unannotatedRunner},
+	{"The scope of a runner with no annotation is found", "runnergate adopt", unannotatedRunner},
 	{"A dead runner is reported", "identity-dead", deadRunner},
 }
 
@@ -74,7 +74,7 @@ func strandedVolume(d *demo) {
 
 	d.say("Applied again, it would get a new, empty volume, and the old one would stay Released for good.")
 	denial := d.refused(apply, "claim-reuse")
-	d.say("We want the data, so we paste the first way on.")
+	d.say("We want the data, so we run the Rebind command.")
 	for _, command := range sandbox.Commands(denial, "Rebind") {
 		d.admitted(command)
 	}

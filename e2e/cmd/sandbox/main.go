@@ -25,8 +25,8 @@ The sandbox is up. In another terminal, in this checkout:
 
 Namespace ci is enforced and ci-trial is audited. Any namespace named ci-* is granted every scope.
 There is no kubelet, so pods stay Pending, and runnergate is a local process in its pods' place.
-So doctor finds no ready endpoints here, and adopt no running runner to look up. Give scan, doctor and
-adopt that --config: the one in the cluster is the chart's default, and has no forge.
+So doctor finds no ready endpoints here, adopt no running runner to look up, and scan reports each runner
+as down after 5 minutes. Give all three that --config: the one in the cluster is the chart's default, and has no forge.
 
   Gitea    %s (user %s, password %s), known to the examples as forge.example.com
   Metrics  http://%s/metrics
