@@ -83,7 +83,7 @@ func TestThePatchReachesThePodTemplateOfEveryKind(t *testing.T) {
 	}
 }
 
-func TestTheStateFileIsNamedUnlessAConfigFileMovesIt(t *testing.T) {
+func TestTheStateFileIsNamedWhereTheConfigFilePutsIt(t *testing.T) {
 	const manifest = `{apiVersion: v1, kind: Pod, spec: {
 		containers: [{name: r, image: gitea/act_runner, env: [{name: CONFIG_FILE, value: /c/config.yaml}],
 			volumeMounts: [{name: data, mountPath: /data}, {name: config, mountPath: /c}]}],
@@ -92,9 +92,9 @@ func TestTheStateFileIsNamedUnlessAConfigFileMovesIt(t *testing.T) {
 		"runner:\n  capacity: 2\n":               "/data/.runner",
 		"runner:\r\n  file: .runner\r\n":         "/data/.runner",
 		"runner:\n  file: '/data/.runner'\n":     "/data/.runner",
-		"runner:\n  file: /data/state/.runner\n": "",
-		"runner:\n  file: .runner-0\n":           "",
-		"runner: {file: .runner-0}\n":            "",
+		"runner:\n  file: /data/state/.runner\n": "/data/state/.runner",
+		"runner:\n  file: .runner-0\n":           "/data/.runner-0",
+		"runner: {file: .runner-0}\n":            "/data/.runner-0",
 		"":                                       "", // the ConfigMap lacks the file
 	} {
 		w := workloadOf(t, manifest, map[string]string{"config.yaml": config})

@@ -4,7 +4,6 @@ import (
 	"runnergate.io/runnergate/internal/facts"
 	"runnergate.io/runnergate/internal/object"
 	"runnergate.io/runnergate/internal/phrase"
-	"runnergate.io/runnergate/internal/runner"
 )
 
 // planStateFile names the state file only where nothing seems to have moved it.
@@ -22,7 +21,7 @@ func (w *workload) planStateFile(privateImage bool) {
 			phrase.Line(file)+", and a dead identity will be replaced.")
 		return
 	}
-	if w.detailed.State != runner.StateAsUsual {
+	if w.detailed.StateUncertain {
 		w.notes = append(w.notes, "Its config file or script may keep .runner elsewhere than "+phrase.Line(file)+
 			". Give the path in "+object.StateFileAnnotation+", and a dead identity will be replaced.")
 		return

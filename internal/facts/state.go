@@ -111,7 +111,7 @@ func savedConfiguration(c object.Placed) string {
 func (s *Subject) MayKeepIdentity() bool {
 	return s.LastingStateFile() != "" || slices.ContainsFunc(s.RunnerContainers(), func(c object.Placed) bool {
 		// A script, a config file or another image can keep it on any claim.
-		anywhere := len(c.Command)+len(c.Args) > 0 || c.Sets("CONFIG_FILE") || s.Flavor != runner.Gitea
+		anywhere := len(c.Command)+len(c.Args) > 0 || s.StateUncertain || s.Flavor != runner.Gitea
 		return anywhere && slices.ContainsFunc(c.Mounts, s.outlastsPod)
 	})
 }

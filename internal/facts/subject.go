@@ -85,8 +85,8 @@ type Subject struct {
 	Autoscaler       *object.Autoscaler
 	// SuggestedTokenEnv is the value for the token-env annotation, if its scripts make that certain.
 	SuggestedTokenEnv string
-	// StateByFiles is Workload.State, as the scripts and config files in its ConfigMaps show it.
-	StateByFiles runner.StatePlace
+	// FilesMoveState is set if a script or config file in a ConfigMap keeps its state file off the shared volume.
+	FilesMoveState bool
 	Learned
 	Live // empty unless the object was read from a cluster
 }

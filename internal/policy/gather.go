@@ -135,8 +135,8 @@ func (p *Policy) gatherAutoscaler(ctx context.Context, s *facts.Subject) (err er
 
 func (*Policy) gatherScripts(_ context.Context, s *facts.Subject) error {
 	if s.Input != nil && s.IsRunner() && (s.Registration.Reason != "" || s.SharedStateVolume() != "") {
-		detailed := runner.ReadWith(s.Object, s.Input)
-		s.SuggestedTokenEnv, s.StateByFiles = detailed.SuggestedTokenEnv(), detailed.State
+		detailed := facts.Subject{Workload: runner.ReadWith(s.Object, s.Input)}
+		s.SuggestedTokenEnv, s.FilesMoveState = detailed.Workload.SuggestedTokenEnv(), detailed.SharedStateVolume() == ""
 	}
 	return nil
 }

@@ -2,7 +2,6 @@ package rule
 
 import (
 	"path"
-	"slices"
 
 	"runnergate.io/runnergate/internal/facts"
 	"runnergate.io/runnergate/internal/object"
@@ -56,9 +55,8 @@ func olderThanScope(s *facts.Subject, p *facts.Pod) bool {
 // newPodsRegister reports whether a new pod would start without the dead file.
 func newPodsRegister(s *facts.Subject) bool {
 	_, err := s.AnnotatedStateMount()
-	isHidden := func(c object.Placed) bool { return s.StateFile(c.Container) == "" }
-	hidden := slices.ContainsFunc(s.RunnerContainers(), isHidden)
-	return err == nil && preflightAvailable(s) || !hidden && s.LastingStateFile() == ""
+	mayBeKept := s.LastingStateFile() != "" || s.StateUncertain && s.MayKeepIdentity()
+	return err == nil && preflightAvailable(s) || !mayBeKept
 }
 
 func preflightAvailable(s *facts.Subject) bool {
@@ -85,6 +83,9 @@ func identityRemedy(s *facts.Subject, p *facts.Pod) string {
 	if _, err := s.StateMountOf(s.LastingStateFile()); err != nil || !preflightAvailable(s) {
 		return byHand + "."
 	}
-	return byHand + ", or let runnergate do it by setting " + object.StateFileAnnotation + ".\n" +
-		remedy.Annotation(s, object.StateFileAnnotation, s.LastingStateFile())
+	const orAnnotate = byHand + ", or let runnergate do it by setting " + object.StateFileAnnotation
+	if s.StateUncertain {
+		return orAnnotate + " to its path: " + phrase.Line(s.LastingStateFile()) + ", unless a config file or script moves it."
+	}
+	return orAnnotate + ".\n" + remedy.Annotation(s, object.StateFileAnnotation, s.LastingStateFile())
 }

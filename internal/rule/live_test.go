@@ -2,6 +2,7 @@ package rule_test
 
 import (
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -416,4 +417,17 @@ func TestLiveVolumeStranded(t *testing.T) {
 		{"it cannot be deleted", stranded(facts.StrandedVolume{DeletionError: "no\nnode"}),
 			liveOutcome{`last deletion error: "no\nnode"`, rebind, nil}},
 	})
+}
+
+func TestADeadIdentityOutsideDataIsNotLeftToANewPod(t *testing.T) {
+	for script, remedy := range map[string]string{
+		"cd /runner; act_runner register --token $T; act_runner daemon": `runnergate.io/state-file: "/runner/.runner"`,
+		"act_runner register --token $T; act_runner daemon -c /c.yaml":  "Remove the dead .runner file",
+	} {
+		manifest := strings.NewReplacer("/data", "/runner",
+			"act_runner,", "act_runner, command: [sh, -c, '"+script+"'],").Replace(liveDeployment)
+		runCases(t, rule.IdentityDead, manifest, []liveCase{
+			{script, func(s *liveScene) { s.crashes(facts.DeadIdentity) }, liveOutcome{"is refused", remedy, nil}},
+		})
+	}
 }

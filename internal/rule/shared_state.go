@@ -8,7 +8,6 @@ import (
 	"runnergate.io/runnergate/internal/facts"
 	"runnergate.io/runnergate/internal/object"
 	"runnergate.io/runnergate/internal/phrase"
-	"runnergate.io/runnergate/internal/runner"
 )
 
 // SharedState warns about replicas that would all be the same runner.
@@ -49,7 +48,7 @@ func checkSharedState(s *facts.Subject) []Finding {
 		return nil
 	}
 	volume := s.SharedStateVolume()
-	if volume == "" || s.State == runner.StateOnOtherVolume || s.StateByFiles == runner.StateOnOtherVolume {
+	if volume == "" || s.FilesMoveState {
 		return nil
 	}
 	return finding(field, who+" one .runner file on "+volume+", so they share one identity", advice)

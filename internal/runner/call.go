@@ -23,9 +23,10 @@ const (
 // call is one run of runner software. The zero call, which has no verb, stands for none.
 type call struct {
 	shell.Words
-	flavor Flavor
-	verb   verb
-	direct bool // no unknown wrapper comes before it
+	flavor    Flavor
+	verb      verb
+	directory string // where it runs; empty for the image's own
+	direct    bool   // no unknown wrapper comes before it
 }
 
 // callHints has a part of every call that findCall can find on an unknown image.

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"path"
 	"slices"
 
@@ -58,6 +59,7 @@ func (c *container) read(budget *int) {
 func (c *container) visit(command shell.Command) {
 	switch found, program := c.findCall(command), command.Program; {
 	case found.verb != 0:
+		found.directory = cmp.Or(c.directory, c.WorkingDir)
 		c.calls = appendBounded(c.calls, found)
 	case program == "dockerd", program == "dockerd-entrypoint.sh", program == "podman" && command.Has("service"):
 		c.runsDocker = true
@@ -66,7 +68,7 @@ func (c *container) visit(command shell.Command) {
 	case program == "set" && c.gatheredToken == "":
 		c.gatheredToken = command.Flag("--token")
 	case program == "cd":
-		c.directory = command.Words[len(command.Words)-1]
+		c.directory = changeDirectory(cmp.Or(c.directory, c.WorkingDir), command.Words[len(command.Words)-1])
 	case program == "cp", program == "install":
 		c.copiesRunner = c.copiesRunner || c.image.flavor == GitHub || slices.ContainsFunc(command.Words, isActProgram)
 	case program != "" && !command.IsUtility():

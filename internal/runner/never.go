@@ -119,7 +119,7 @@ func (a *analysis) onlyServes(c *container) bool {
 		return false
 	}
 	mayPassMore := func(found call) bool {
-		return found.verb != verbServe || slices.ContainsFunc(found.Words, func(w string) bool { return !shell.IsLiteral(w) })
+		return found.verb != verbServe || slices.ContainsFunc(found.Words, isVariable)
 	}
 	if len(c.calls) == 0 || slices.ContainsFunc(c.calls, mayPassMore) ||
 		c.passes("--config", "-c", "--url", "--uuid", "--token-url", "--jitconfig") {

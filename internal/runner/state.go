@@ -4,64 +4,103 @@ import (
 	"cmp"
 	"path"
 	"regexp"
+	"slices"
 
 	"runnergate.io/runnergate/internal/object"
+	"runnergate.io/runnergate/internal/shell"
 )
 
-// StatePlace is where a runner's scripts and config file may put .runner, compared with what StateFile returns.
-type StatePlace uint8
+// StateFile returns where a Gitea or Forgejo runner's container keeps .runner, or "" if that is decided at run time.
+// Where a script or config file could not be read, it returns the usual place, and StateUncertain is set.
+func (w *Workload) StateFile(c *object.Container) string {
+	if file, ok := w.Annotations.Get(object.StateFileAnnotation); ok {
+		return path.Clean(file)
+	}
+	if file, found := w.stateFiles[c]; found {
+		return file
+	}
+	return statePath(shell.New(c), c.WorkingDir, envWord(c, shell.New(c), stateEnvs...))
+}
 
-// The places, from the nearest to the furthest.
-const (
-	StateAsUsual       StatePlace = iota
-	StateUncertain                // another path on the same volume, or wherever an unread file says
-	StateOnOtherVolume            // or in a directory for each pod
-)
+var stateEnvs = []string{"GITEA_RUNNER_REGISTRATION_FILE", "RUNNER_STATE_FILE", "GITEA_RUNNER_FILE"}
+
+// envWord returns the word for the first of the variables that env or the script sets, or "".
+func envWord(c *object.Container, script *shell.Script, names ...string) string {
+	for _, name := range names {
+		if c.Sets(name) || script.Assigns(name) {
+			return shell.Variable(name)
+		}
+	}
+	return ""
+}
+
+// statePath joins the words for the working directory and the file. Either may be empty.
+func statePath(script *shell.Script, directoryWord, fileWord string) string {
+	directory, directoryKnown := script.Expand(directoryWord)
+	switch file, known := script.Expand(fileWord); {
+	case path.IsAbs(file):
+		return path.Clean(file)
+	case known && directoryKnown:
+		return path.Join(cmp.Or(directory, "/data"), cmp.Or(file, ".runner"))
+	}
+	return ""
+}
+
+func (a *analysis) findState() {
+	if a.StateUncertain = a.Flavor == Custom; !a.Flavor.isAct() {
+		return
+	}
+	a.stateFiles = make(map[*object.Container]string, len(a.runners))
+	for _, c := range a.runners {
+		file, certain := c.stateFile()
+		a.stateFiles[c.Container], a.StateUncertain = file, a.StateUncertain || !certain || file == ""
+	}
+}
 
 // stateSetting matches the key runner.file in a config file. No other key has that name.
 var stateSetting = regexp.MustCompile(`(?m)^[^#\n]*\bfile["']?:\s*["']?([^\s"',}]*)`)
 
-func (a *analysis) findState() (furthest StatePlace) {
-	if _, named := a.Annotations[object.StateFileAnnotation]; named || !a.Flavor.isAct() {
-		return StateAsUsual
+func (c *container) stateFile() (file string, certain bool) {
+	main := c.firstCall(verbServe, verbRegister, verbAdopt)
+	directory, config := main.directory, main.Flag("--config", "-c")
+	switch {
+	case main.verb != 0: // a variable may hold more flags
+		certain = config != "" || main.verb != verbServe || !slices.ContainsFunc(main.Words, isVariable)
+	case c.runsGiteasScript():
+		directory, certain = "/data", true
+	default:
+		directory = cmp.Or(c.directory, c.WorkingDir)
 	}
-	for _, c := range a.runners {
-		furthest = max(furthest, a.statePlace(c, c.directory), a.configuredState(c))
-	}
-	return furthest
-}
-
-func (a *analysis) configuredState(c *container) StatePlace {
+	file = envWord(c.Container, c.Script, stateEnvs...)
+	config = cmp.Or(config, envWord(c.Container, c.Script, "CONFIG_FILE"))
 	var text string
-	config := cmp.Or(c.mainCall().Flag("--config", "-c"), c.Variable("CONFIG_FILE").Value)
-	if c.open != nil {
-		file, _ := c.Expand(config)
-		text = c.open(file)
+	if name, known := c.Expand(config); known && c.open != nil {
+		text = c.open(name)
 	}
 	if setting := stateSetting.FindStringSubmatch(text); setting != nil {
-		return a.statePlace(c, setting[1])
+		file = setting[1]
 	}
-	if text == "" && (config != "" || c.Sets("CONFIG_FILE", "GITEA_RUNNER_FILE")) {
-		return StateUncertain
-	}
-	return StateAsUsual
+	file = statePath(c.Script, directory, file)
+	mayBeSubshell := c.directory != "" && c.volumeOf(file) == "" // as in (cd /tmp; wget ...)
+	return file, certain && !mayBeSubshell && (config == "" || text != "")
 }
 
-// statePlace judges a word that names the state file or the working directory.
-func (a *analysis) statePlace(c *container, word string) StatePlace {
-	if word == "" {
-		return StateAsUsual
+func isVariable(word string) bool { return !shell.IsLiteral(word) }
+
+// runsGiteasScript reports whether the container starts the run.sh of Gitea's image, which changes to /data.
+func (c *container) runsGiteasScript() bool {
+	isOther := func(file string) bool { return path.Base(file) != "run.sh" || c.volumeOf(file) != "" }
+	return c.image.official && c.image.flavor == Gitea &&
+		(len(c.Command) == 0 || len(c.scriptFiles) > 0 && !slices.ContainsFunc(c.scriptFiles, isOther))
+}
+
+// changeDirectory returns the word for the working directory after a cd.
+func changeDirectory(from, to string) string {
+	switch {
+	case to == "", to == "cd", to == "-", to[0] == '~':
+		return "$HOME" // or another place that the manifest does not show
+	case path.IsAbs(to), isVariable(to[:1]):
+		return to
 	}
-	usual := a.StateFile(c.Container)
-	place, known := c.Expand(word)
-	if !path.IsAbs(place) {
-		place = path.Join(path.Dir(usual), place)
-	}
-	switch place = path.Clean(place); {
-	case !known || c.volumeOf(place) != c.volumeOf(usual):
-		return StateOnOtherVolume
-	case place != usual && place != path.Dir(usual):
-		return StateUncertain
-	}
-	return StateAsUsual
+	return cmp.Or(from, "/data") + "/" + to
 }

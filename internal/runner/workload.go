@@ -3,13 +3,10 @@
 package runner
 
 import (
-	"cmp"
-	"path"
 	"slices"
 
 	"runnergate.io/runnergate/internal/object"
 	"runnergate.io/runnergate/internal/scope"
-	"runnergate.io/runnergate/internal/shell"
 )
 
 // Flavor is the runner software, or the controller that manages it.
@@ -47,13 +44,15 @@ type Workload struct {
 	Registration Registration
 	Forge        Location // where the runner connects to, if the manifest shows it
 	Written      WrittenScope
-	State        StatePlace
 	// Name is what the runner registers as, if the manifest spells that out. Otherwise it may be the pod's name.
 	Name          string
 	NameIsCertain bool
+	// StateUncertain is set if something that was not read may keep .runner elsewhere than StateFile says.
+	StateUncertain bool
 
 	// A workload may be kept for long, so it holds answers and never a parsed script.
 	runnerContainers []object.Placed
+	stateFiles       map[*object.Container]string
 	foreign          []string
 	docker           object.Placed
 	literalToken     string
@@ -92,12 +91,13 @@ func read(o *object.Object, files Files) *Workload {
 	for _, c := range a.all {
 		c.read(&a.budget)
 	}
+	a.findState()
 	w.Registration = a.findRegistration()
 	a.classifyContainers()
 	a.findScope()
 	a.findMistakes()
 	a.findName()
-	w.State, w.never = a.findState(), a.findDefect()
+	w.never = a.findDefect()
 	return w
 }
 
@@ -153,19 +153,3 @@ func (w *Workload) IsScratch(volume string) bool {
 
 // RunnerContainers returns the containers that run runner software or register it.
 func (w *Workload) RunnerContainers() []object.Placed { return slices.Clone(w.runnerContainers) }
-
-// StateFile returns where a Gitea or Forgejo runner's container keeps .runner,
-// or "" if the manifest does not show that.
-func (w *Workload) StateFile(c *object.Container) string {
-	if file, ok := w.Annotations.Get(object.StateFileAnnotation); ok {
-		return path.Clean(file)
-	}
-	switch file, known := shell.New(c).Value(c.FirstSet("GITEA_RUNNER_REGISTRATION_FILE", "RUNNER_STATE_FILE")); {
-	case !known:
-		return ""
-	case path.IsAbs(file):
-		return path.Clean(file)
-	default:
-		return path.Join(cmp.Or(c.WorkingDir, "/data"), cmp.Or(file, ".runner"))
-	}
-}
