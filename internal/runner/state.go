@@ -61,7 +61,10 @@ func (a *analysis) findState() {
 var stateSetting = regexp.MustCompile(`(?m)^[^#\n]*\bfile["']?:\s*["']?([^\s"',}]*)`)
 
 func (c *container) stateFile() (file string, certain bool) {
-	main := c.firstCall(verbServe, verbRegister, verbAdopt)
+	main := c.mainCall()
+	if c.does(verbServe) {
+		main = c.firstCall(verbServe)
+	}
 	directory, config := main.directory, main.Flag("--config", "-c")
 	switch {
 	case main.verb != 0: // a variable may hold more flags
