@@ -16,7 +16,6 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
-	"runnergate.io/runnergate/internal/source/cluster"
 	"runnergate.io/runnergate/internal/testbed/giteaserver"
 )
 

@@ -20,7 +20,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"runnergate.io/runnergate/e2e/sandbox"
-	"runnergate.io/runnergate/internal/source/cluster"
 	"runnergate.io/runnergate/internal/testbed/controlplane"
 )
 

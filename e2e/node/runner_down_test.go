@@ -9,8 +9,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
-
-	"runnergate.io/runnergate/internal/source/cluster"
 )
 
 func TestABrokenRunnerIsReportedUntilItIsFixed(t *testing.T) {

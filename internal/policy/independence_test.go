@@ -31,7 +31,8 @@ func situations() []situation {
 		{ready: true, onForge: facts.Unlisted, cause: facts.DeadIdentity}, {ready: true, onForge: scope.Offline, noKey: true},
 		{ready: true, cause: facts.FetchFails}, {failing: everySource &^ (facts.Forge | facts.Volumes)},
 	}
-	for _, cause := range []facts.Cause{facts.DeadIdentity, facts.RejectedToken, facts.OldVersion, facts.ForgeUnreachable} {
+	causes := []facts.Cause{facts.DeadIdentity, facts.RejectedToken, facts.OldVersion, facts.ForgeUnreachable}
+	for _, cause := range causes {
 		all = append(all, situation{cause: cause}, situation{cause: cause, stalled: true})
 	}
 	return all
@@ -65,7 +66,9 @@ func (c subjectCase) rules() []*rule.Rule {
 }
 
 // evaluate returns the results, and the kinds of fact that were read.
-func (c subjectCase) evaluate(t *testing.T, base world, in situation, rules ...*rule.Rule) ([]rule.Result, facts.Kinds) {
+func (c subjectCase) evaluate(t *testing.T, base world, in situation, rules ...*rule.Rule) (
+	[]rule.Result, facts.Kinds,
+) {
 	w := &liveWorld{world: &base, situation: in}
 	stranded := w.strand("data-runner-2", retain, 0)
 	stranded.PhaseSince = evaluationTime.Add(-longAgo)

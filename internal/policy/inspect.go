@@ -58,7 +58,7 @@ func (p Policy) Inspect(ctx context.Context, subjects []*facts.Subject, started 
 	return evaluations, cmp.Or(err, ctx.Err())
 }
 
-// Recover, when deferred, turns a panic into an error. Outside a review, a panic would end the server.
+// Recover is deferred to turn a panic into an error. Outside a review, a panic would end the server.
 func Recover(err *error) {
 	if cause := recover(); cause != nil {
 		*err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())

@@ -85,7 +85,8 @@ func identityRemedy(s *facts.Subject, p *facts.Pod) string {
 	}
 	const orAnnotate = byHand + ", or let runnergate do it by setting " + object.StateFileAnnotation
 	if s.StateUncertain {
-		return orAnnotate + " to its path: " + phrase.Line(s.LastingStateFile()) + ", unless a config file or script moves it."
+		return orAnnotate + " to its path: " + phrase.Line(s.LastingStateFile()) +
+			", unless a config file or script moves it."
 	}
 	return orAnnotate + ".\n" + remedy.Annotation(s, object.StateFileAnnotation, s.LastingStateFile())
 }
