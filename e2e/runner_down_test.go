@@ -11,6 +11,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -119,6 +120,23 @@ func TestAPodThatIsDownIsReportedWithItsReason(t *testing.T) {
 			ns.assertDiagnosis(c.want)
 		})
 	}
+}
+
+func TestAStatefulSetWhosePodsAreRejectedIsReportedFromEvents(t *testing.T) {
+	t.Parallel()
+	ns := shared(t).namespace(t, "ci", unlabelled)
+	ns.createAll(instanceRunner().statefulSet())
+	ns.pod("runner")
+	for i, name := range []string{"runner-0", "runner-0", "runner-0", "runner-0", "other-0"} {
+		id := fmt.Sprint("rejected-", i)
+		ns.createAll(&corev1.Event{
+			ObjectMeta:     metav1.ObjectMeta{Name: id},
+			InvolvedObject: corev1.ObjectReference{Kind: "Pod", Namespace: ns.name, Name: name, UID: types.UID(id)},
+			Type:           corev1.EventTypeWarning, Reason: "OutOfcpu", Message: "Node didn't have enough resource",
+			LastTimestamp: metav1.NewTime(time.Now().Add(-2 * time.Minute * time.Duration(i))),
+		})
+	}
+	ns.assertDiagnosis(diagnosis{rule: "runner-down", says: []string{"and 3 others", "OutOfcpu", "enough resource"}})
 }
 
 func TestOneDeadReplicaAmongReadyOnesIsReported(t *testing.T) {

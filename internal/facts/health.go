@@ -58,7 +58,7 @@ func (s *Subject) IsDown(p *Pod) bool {
 	case p.Failed: // a Job tries again with a new pod, and ARC replaces its own
 		return s.Kind == object.KindPod || s.JobsFail()
 	}
-	return !p.Ready && s.Now.Sub(p.Since) >= DownTime || p.DeadSidecar ||
+	return !p.Ready && s.Now.Sub(p.Since) >= DownTime || p.DeadSidecar || p.Overdue(s.Now) ||
 		slices.ContainsFunc(p.AllContainers(), func(c object.ContainerStatus) bool { return s.KeepsRestarting(p, c) })
 }
 
@@ -120,5 +120,59 @@ func (s *Subject) MissingPods() int {
 		wanted = int(s.Capacity())
 	}
 	current := s.PodsWhere(func(p *Pod) bool { return !p.Failed && !p.Succeeded })
-	return max(wanted-len(current)-s.StoppingPods, 0)
+	finishing := s.StoppingPods
+	for _, p := range s.Stuck {
+		if !p.Overdue(s.Now) {
+			finishing--
+		}
+	}
+	return max(wanted-len(current)-finishing, 0)
+}
+
+// awaitsPod reports whether a pod is missing, is not yet Ready, or must wait for its name to be free.
+func (s *Subject) awaitsPod() bool {
+	return s.MissingPods() > 0 || slices.ContainsFunc(s.Pods, (*Pod).Unready) ||
+		s.Kind == object.KindStatefulSet && s.StoppingPods > 0
+}
+
+// Unready reports whether a pod is neither Ready nor finished.
+func (p *Pod) Unready() bool { return !p.Ready && !p.Failed && !p.Succeeded }
+
+// Overdue reports whether a pod that is being deleted has long outlasted its grace period.
+func (p *Pod) Overdue(now time.Time) bool {
+	return !p.Deleted.IsZero() && now.Sub(p.Deleted) >= DownTime
+}
+
+// IsStuck reports whether a pod that is being deleted cannot be finishing a job. That it is not Ready does not show
+// this, since a readiness probe may fail, or a sidecar exit, as soon as the deletion begins.
+func (p *Pod) IsStuck(now time.Time) bool {
+	justEnded := slices.ContainsFunc(p.Containers, func(c object.ContainerStatus) bool {
+		return c.State.Terminated != nil && now.Sub(c.State.Terminated.FinishedAt) < DownTime
+	})
+	dead := p.NodeLost || !p.Running() && !justEnded
+	return p.Overdue(now) || !p.Deleted.IsZero() && !p.Ready && now.Sub(p.Since) >= DownTime && dead
+}
+
+// FailingPods returns the pods, newest first, that have failed one after another for DownTime, each too young to count
+// as down. It returns nil if the runner has recovered, or wants no more pods.
+func (s *Subject) FailingPods() []*Pod {
+	if len(s.Replaced) == 0 || !s.awaitsPod() {
+		return nil
+	}
+	// A DaemonSet deletes a failed pod at once, unless it is backing off after many failures on that node.
+	if s.Kind == object.KindDaemonSet && s.Now.Sub(s.Replaced[0].Since) >= RecoveryTime {
+		return s.Replaced[:1]
+	}
+	worked := s.PodsWhere(func(p *Pod) bool { return p.Ready || p.Succeeded })
+	count, since := 0, s.Now
+	for _, p := range s.Replaced {
+		if since.Sub(p.Created) >= DownTime || len(worked) > 0 && p.Created.Before(worked[0].Created) {
+			break
+		}
+		count, since = count+1, p.Created
+	}
+	if count < loopRestarts || s.Now.Sub(since) < DownTime {
+		return nil
+	}
+	return s.Replaced[:count]
 }

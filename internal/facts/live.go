@@ -21,6 +21,8 @@ type Live struct {
 
 	Pods             []*Pod // newest first
 	StoppingPods     int    // being deleted, and within their grace period
+	Stuck            []*Pod // being deleted, and not finishing a job
+	Replaced         []*Pod // rejected, evicted or shut down by the kubelet; newest first
 	Jobs             []Job  // newest first
 	EphemeralRunners []*object.Stored
 	// Controllers are the object itself and those of its children that make pods or hold ARC's finalizers.
@@ -66,6 +68,13 @@ type Pod struct {
 	Unscheduled       bool
 	Started           bool // some container has run, so its volumes were mounted
 	Failed, Succeeded bool // no container will run again
+	Node              string
+	NodeLost          bool   // its node has stopped reporting
+	Revision          string // of the StatefulSet's template
+	// Deleted is the end of its grace period, if it is being deleted.
+	Deleted time.Time
+	// Sidecar names a running container, other than the runner, that keeps the pod from finishing.
+	Sidecar string
 	// DeadSidecar is set if a container has failed for good while the runner goes on running.
 	DeadSidecar bool
 	// Disposable is set if a controller would replace the pod, and no claim would be deleted with it.
@@ -78,8 +87,8 @@ type Pod struct {
 	Others []object.ContainerStatus
 	// Waiting is the reason that any of its containers gives for not running.
 	Waiting string
-	// Message is what the scheduler or the kubelet says about the whole pod.
-	Message string
+	// Reason and Message are what the scheduler or the kubelet says about the whole pod.
+	Reason, Message string
 
 	// ForgeStatus is empty, and RecordID is 0, unless the forge's records show them beyond doubt.
 	ForgeStatus scope.RunnerStatus

@@ -36,7 +36,8 @@ type Spec struct {
 		OS       string `json:"kubernetes.io/os"`
 		Hostname string `json:"kubernetes.io/hostname"`
 	} `json:"nodeSelector"`
-	OS Named `json:"os"`
+	OS       Named  `json:"os"`
+	NodeName string `json:"nodeName"`
 
 	// Workloads, and Scale.
 	Template        *Template  `json:"template"`
@@ -98,7 +99,7 @@ type Metadata struct {
 	Managers        Unread      `json:"managedFields"`
 }
 
-// Labels are the ones that say who manages an object.
+// Labels are the ones that say who manages an object, and which template a pod has.
 type Labels struct {
 	ARCLegacy            string `json:"actions-runner-controller/inject-registration-token"`
 	ARCScaleSet          string `json:"actions-ephemeral-runner"`
@@ -108,6 +109,7 @@ type Labels struct {
 	FluxHelmRelease      string `json:"helm.toolkit.fluxcd.io/name"`
 	VeleroRestore        string `json:"velero.io/restore-name"`
 	ArgoApplication      string `json:"argocd.argoproj.io/instance"`
+	Revision             string `json:"controller-revision-hash"`
 }
 
 // Owner is an owner reference.
@@ -133,7 +135,8 @@ func (m *Metadata) Controller() *Owner {
 type Strategy struct {
 	Type          appsv1.DeploymentStrategyType `json:"type"`
 	RollingUpdate *struct {
-		MaxSurge jsontext.Value `json:"maxSurge"`
+		MaxSurge  jsontext.Value `json:"maxSurge"`
+		Partition int32          `json:"partition"`
 	} `json:"rollingUpdate"`
 }
 

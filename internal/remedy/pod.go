@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"runnergate.io/runnergate/internal/facts"
 	"runnergate.io/runnergate/internal/object"
 	"runnergate.io/runnergate/internal/phrase"
@@ -20,6 +22,66 @@ func QuoteMessage(text string) string {
 
 // Diagnose says what is wrong with a pod that is not working, in a clause that follows its name, and where to look.
 func Diagnose(s *facts.Subject, p *facts.Pod) (problem, advice string) {
+	if p.IsStuck(s.Now) || p.NodeLost {
+		return diagnoseNode(s, p)
+	}
+	problem, advice = diagnoseContainers(s, p)
+	switch {
+	case keepsOldTemplate(s, p):
+		advice = phrase.Lines("Delete the pod: it has an earlier template, and a StatefulSet may not replace a pod "+
+			"that is not Ready.", Kubectl("delete", p.Reference))
+	case !p.Started && !p.Failed && len(s.Stuck) > 0 && len(s.ClaimNames()) > 0:
+		old := s.Stuck[0]
+		advice += "\nPod " + phrase.Word(old.Reference.Name) + " is stuck in deletion" + onNode(old) +
+			", and may still hold its volume."
+	}
+	return problem, advice
+}
+
+// keepsOldTemplate reports whether a StatefulSet's pod holds no job, and would come back with another template.
+func keepsOldTemplate(s *facts.Subject, p *facts.Pod) bool {
+	rolling := s.Spec.UpdateStrategy.RollingUpdate
+	return s.Kind == object.KindStatefulSet && p.Disposable && !p.Running() &&
+		(rolling == nil || rolling.Partition == 0) && s.Status.ObservedGeneration >= s.Metadata.Generation &&
+		p.Revision != "" && p.Revision != s.Status.UpdateRevision
+}
+
+func onNode(p *facts.Pod) string {
+	if p.Node == "" {
+		return ""
+	}
+	return " on node " + phrase.Word(p.Node)
+}
+
+// diagnoseNode is for a pod that is stuck in deletion, or whose node is lost. Its containers do not show why.
+func diagnoseNode(s *facts.Subject, p *facts.Pod) (problem, advice string) {
+	problem, advice = "is stuck in deletion"+onNode(p), "Check the pod's node, events and finalizers."
+	switch {
+	case p.NodeLost:
+		if p.Deleted.IsZero() {
+			problem = "is not Ready" + onNode(p)
+		}
+		problem += ": the node seems to be down"
+		advice = "Bring the node back or, once you are sure that the machine is off, remove it from the cluster."
+	case !p.Overdue(s.Now):
+		problem = "has not been Ready for " + phrase.Age(s.Now, p.Since) + ", and is still being deleted" + onNode(p)
+	}
+	var describeNode string
+	if p.Node != "" {
+		describeNode = Kubectl("describe", corev1.ObjectReference{Kind: "Node", Name: p.Node})
+	}
+	return problem, phrase.Lines(advice,
+		"Do not force the pod's deletion: if it still runs, two pods could write to one volume.",
+		describeNode, Kubectl("describe", p.Reference))
+}
+
+// Rejection is Diagnose for a pod that the kubelet rejected or evicted, and that may be gone.
+func Rejection(p *facts.Pod) (problem, advice string) {
+	return "failed with " + phrase.Word(p.Reason) + onNode(p) + said(p.Message),
+		"Remove the cause that the kubelet gives, in the pod template or on the node."
+}
+
+func diagnoseContainers(s *facts.Subject, p *facts.Pod) (problem, advice string) {
 	describe := "See why in the pod's events.\n" + Kubectl("describe", p.Reference)
 	c, found := firstFailing(s, p)
 	switch {
@@ -28,13 +90,18 @@ func Diagnose(s *facts.Subject, p *facts.Pod) (problem, advice string) {
 	case !found && p.Failed:
 		return "has failed" + said(p.Message), describe
 	case !found && p.Waiting != "":
-		return "is in " + phrase.Word(p.Waiting), describe
+		return diagnoseWaiting(p, describe)
 	case !found:
 		return "does not become Ready" + said(p.Message), describe
 	}
 	container, end := "container "+phrase.Word(c.Name), c.LastEnd()
 	if waiting := c.State.Waiting; waiting != nil && waiting.Reason != "CrashLoopBackOff" {
 		return "is in " + phrase.Word(waiting.Reason) + " for " + container + said(waiting.Message), describe
+	}
+	if len(s.Jobs) > 0 && c.Completed() && slices.Contains(p.Containers, c) && p.Sidecar != "" && !p.Running() {
+		sidecar := "container " + phrase.Word(p.Sidecar)
+		return "cannot finish: " + sidecar + " still runs after the runner has exited with code 0",
+			"Move " + sidecar + " to initContainers with restartPolicy: Always, so that it stops when the runner exits."
 	}
 	problem = "has a " + container + " that exited"
 	if c.Restarts > 0 {
@@ -53,6 +120,16 @@ func Diagnose(s *facts.Subject, p *facts.Pod) (problem, advice string) {
 		}
 	}
 	return problem, phrase.Lines(causeAdvice[p.Cause], "Read the container's log.", Logs(p, c))
+}
+
+func diagnoseWaiting(p *facts.Pod, describe string) (problem, advice string) {
+	for _, c := range slices.Backward(slices.Concat(p.Others, p.Containers)) { // earlier ones may be sidecars
+		if c.Init && c.State.Running != nil && !c.Ready {
+			return "is in " + phrase.Word(p.Waiting) + ", waiting for init container " + phrase.Word(c.Name),
+				phrase.Lines("Read the container's log.", Logs(p, object.ContainerStatus{Name: c.Name}))
+		}
+	}
+	return "is in " + phrase.Word(p.Waiting), describe
 }
 
 var causeAdvice = map[facts.Cause]string{

@@ -16,7 +16,7 @@ var RolloutStalled = &Rule{
 	ID:         "rollout-stalled",
 	Action:     Report,
 	Needs:      facts.Status,
-	RemedyUses: facts.Claims | facts.Logs,
+	RemedyUses: facts.Claims | facts.Logs | facts.Refusals,
 	Summary:    "A runner's rollout has stopped making progress.",
 	Why: `While the old pod runs, a Deployment stays Available and nothing complains, so the change that you merged is
 silently not there. A Deployment counts as stalled past its progress deadline; a StatefulSet or DaemonSet when an
@@ -61,10 +61,13 @@ func stalled(s *facts.Subject) bool {
 
 func stallCause(s *facts.Subject) (cause, advice string) {
 	waiting := s.PodsWhere(func(p *facts.Pod) bool { return !p.Ready || s.IsDown(p) })
+	cause, advice = blockedBy(s)
 	switch failure := s.Status.Condition("ReplicaFailure"); {
 	case failure.Status == "True":
 		return "its pods cannot be created: " + remedy.QuoteMessage(failure.Message),
 			"Look for the refusal under ReplicaFailure.\n" + remedy.Kubectl("get", s.Reference(), "-o yaml")
+	case cause != "":
+		return cause, advice
 	case len(waiting) == 0:
 		return "its progress deadline has passed", describeAdvice(s.Reference())
 	}

@@ -24,8 +24,9 @@ var RunnerDown = &Rule{
 	RemedyUses: facts.Forge,
 	Summary:    "The runner should be running and is not, and no more specific rule says why.",
 	Why: `A runner that is down only shows as jobs that wait. It is down if a pod has not been Ready for 5 minutes or
-keeps restarting, a pod that it wants cannot be created, its latest Jobs all failed, or KEDA reports its ScaledJob as
-not Ready. An ARC scale set is also down if its listener or a sidecar is dead, its runners' pods keep failing, or its
+keeps restarting, a pod that it wants cannot be created or waits for one that is stuck in deletion, the kubelet keeps
+rejecting or evicting its pods, its latest Jobs all failed, or KEDA reports its ScaledJob as not Ready.
+An ARC scale set is also down if its listener or a sidecar is dead, its runners' pods keep failing, or its
 deletion is stuck. A scale set at zero, a suspended Job, a pod that is starting and a rollout in progress are healthy.`,
 	Example: `NAME       READY   STATUS             RESTARTS
 runner-0   0/1     CrashLoopBackOff   1700`,
@@ -43,7 +44,7 @@ func checkDown(s *facts.Subject) []Finding {
 		return nil // other rules report these, or its pods are unknown
 	}
 	for _, check := range []func(*facts.Subject) []Finding{
-		scalerDown, listenerDown, podsRefused, podsDown, jobsFail, ephemeralRunnersFail, podsMissing,
+		scalerDown, listenerDown, podsRefused, podsBlocked, podsDown, jobsFail, ephemeralRunnersFail, podsMissing,
 	} {
 		if found := check(s); found != nil {
 			return found
@@ -95,6 +96,28 @@ func podsRefused(s *facts.Subject) []Finding {
 	return finding("status", "its pods cannot be created (FailedCreate): "+remedy.QuoteMessage(s.Refusal), advice)
 }
 
+func podsBlocked(s *facts.Subject) []Finding {
+	if cause, advice := blockedBy(s); cause != "" {
+		return finding("status", cause, advice)
+	}
+	return nil
+}
+
+// blockedBy says how earlier pods show why the runner lacks one, or returns "".
+func blockedBy(s *facts.Subject) (cause, advice string) {
+	waitsForOldPod := s.Kind == object.KindStatefulSet || s.Kind == object.KindDaemonSet ||
+		s.Spec.Strategy.Type == "Recreate"
+	if waitsForOldPod && len(s.Stuck) > 0 && s.MissingPods() > 0 {
+		problem, advice := remedy.Diagnose(s, s.Stuck[0])
+		return facts.DescribePods(s.Stuck) + " " + problem, advice
+	}
+	if pods := s.FailingPods(); len(pods) > 0 {
+		problem, advice := remedy.Rejection(pods[0])
+		return "its pods keep failing: " + facts.DescribePods(pods) + " " + problem, advice
+	}
+	return "", ""
+}
+
 func podsDown(s *facts.Subject) []Finding {
 	pods := s.PodsWhere(func(p *facts.Pod) bool { return s.IsDown(p) && !p.Failed && !explained(s, p) })
 	if len(pods) == 0 && s.Kind == object.KindPod {
@@ -124,6 +147,10 @@ func jobsFail(s *facts.Subject) []Finding {
 	failed, _ := s.FailedJobs()
 	job := s.Jobs[slices.IndexFunc(s.Jobs, func(j facts.Job) bool { return j.Failed })]
 	message := "its latest " + phrase.Count(failed, "Job") + " failed (" + phrase.Word(cmp.Or(job.Reason, "unknown")) + ")"
+	if len(pods) == 0 && len(s.Replaced) > 0 {
+		problem, advice := remedy.Rejection(s.Replaced[0])
+		return finding("status", message+": "+facts.DescribePods(s.Replaced)+" "+problem, advice)
+	}
 	if len(pods) == 0 {
 		return finding("status", message, describeAdvice(job.Reference))
 	}
@@ -156,9 +183,7 @@ func ephemeralRunnersFail(s *facts.Subject) []Finding {
 
 func podsMissing(s *facts.Subject) []Finding {
 	// A StatefulSet makes its next pod only when the others are Ready.
-	if s.MissingPods() == 0 || !quiet(s) || slices.ContainsFunc(s.Pods, func(p *facts.Pod) bool {
-		return !p.Ready && !p.Failed && !p.Succeeded
-	}) {
+	if s.MissingPods() == 0 || !quiet(s) || slices.ContainsFunc(s.Pods, (*facts.Pod).Unready) {
 		return nil
 	}
 	return finding("status", "it lacks "+phrase.Count(s.MissingPods(), "pod")+", and none has been created for "+

@@ -26,7 +26,12 @@ func podOf(w *runner.Workload, status *object.Status) *facts.Pod {
 		Succeeded:   status.Phase == "Succeeded",
 		Unscheduled: scheduled.Status == "False",
 		Message:     cmp.Or(status.Message, scheduled.Message),
+		Reason:      status.Reason,
 		Disposable:  isDisposable(w),
+		Node:        w.Spec.NodeName,
+		NodeLost:    isNodeLost(status),
+		Revision:    w.Metadata.Labels.Revision,
+		Deleted:     w.Metadata.Deleted,
 	}
 	pod.Reference.ResourceVersion = w.Metadata.ResourceVersion // a repair may only delete it as it was seen
 	if w.Flavor == runner.ARCLegacy {
@@ -46,6 +51,18 @@ func podOf(w *runner.Workload, status *object.Status) *facts.Pod {
 	return pod
 }
 
+// isNodeLost recognises the mark of the node controller, which changes the Ready condition and nothing else.
+// The kubelet gives a reason of its own whenever it makes a pod not Ready.
+func isNodeLost(status *object.Status) bool {
+	ready := status.Condition("Ready")
+	return ready.Status == "False" && (ready.Reason == "" || ready.Reason == "NodeNotReady") &&
+		len(status.Containers) > 0 &&
+		!slices.ContainsFunc(status.Containers, func(c object.ContainerStatus) bool { return !c.Ready }) &&
+		!slices.ContainsFunc(status.InitContainers, func(c object.ContainerStatus) bool {
+			return !c.Ready && !c.Completed()
+		})
+}
+
 func addContainer(pod *facts.Pod, w *runner.Workload, c object.ContainerStatus) {
 	if c.State.Waiting != nil {
 		pod.Waiting = cmp.Or(pod.Waiting, c.State.Waiting.Reason)
@@ -57,8 +74,13 @@ func addContainer(pod *facts.Pod, w *runner.Workload, c object.ContainerStatus) 
 	runners := w.RunnerContainers()
 	if len(runners) == 0 || slices.ContainsFunc(runners, func(r object.Placed) bool { return r.Name == c.Name }) {
 		pod.Containers = append(pod.Containers, c)
-	} else if !c.Ready || c.Restarts > 0 {
+		return
+	}
+	if !c.Ready || c.Restarts > 0 {
 		pod.Others = append(pod.Others, c)
+	}
+	if !c.Init && c.State.Running != nil {
+		pod.Sidecar = cmp.Or(pod.Sidecar, c.Name)
 	}
 }
 
@@ -71,9 +93,13 @@ func isDisposable(pod *runner.Workload) bool {
 		!slices.ContainsFunc(pod.Pod.Volumes, func(v object.Volume) bool { return v.Ephemeral != nil })
 }
 
+func sortPods(pods []*facts.Pod) {
+	slices.SortStableFunc(pods, func(a, b *facts.Pod) int { return b.Created.Compare(a.Created) })
+}
+
 // currentPods puts the newest first, and leaves out finished pods that a Ready pod has followed.
 func currentPods(pods []*facts.Pod) []*facts.Pod {
-	slices.SortStableFunc(pods, func(a, b *facts.Pod) int { return b.Created.Compare(a.Created) })
+	sortPods(pods)
 	ready := slices.IndexFunc(pods, func(p *facts.Pod) bool { return p.Ready })
 	if ready < 0 {
 		return pods

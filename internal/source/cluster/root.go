@@ -69,13 +69,16 @@ func (r *Root) addPod(stored *object.Stored, now time.Time) {
 		at := cmp.Or(status.Condition("DisruptionTarget").Since, pod.Since)
 		r.Kills = append(r.Kills, facts.Kill{Pod: pod.Reference.Name, Message: status.Message, At: at})
 	}
-	// The deletion timestamp is the end of the grace period. A pod that outlasts it is stuck, as on a lost node.
-	switch deleted := stored.Metadata.Deleted; {
-	case !deleted.IsZero() && now.Sub(deleted) < facts.DownTime:
+	if pod.IsStuck(now) {
+		r.Stuck = append(r.Stuck, pod)
+	}
+	switch deleted := !pod.Deleted.IsZero(); {
+	case deleted && !pod.Overdue(now):
 		r.StoppingPods++
-	case !deleted.IsZero() && r.Kind != object.KindStatefulSet: // its controller has replaced it
-	case pod.Failed && status.Reason != "" && r.Kind != object.KindPod: // evicted or shut down, and then replaced
+	case deleted && r.Kind != object.KindStatefulSet: // its controller no longer counts it
 	case r.isOfEarlierJob(stored.Metadata.Controller()):
+	case pod.Failed && pod.Reason != "" && r.Kind != object.KindPod:
+		r.Replaced = append(r.Replaced, pod)
 	default:
 		r.Pods = append(r.Pods, pod)
 	}

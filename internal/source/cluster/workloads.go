@@ -56,6 +56,7 @@ func (s *Snapshot) ListWorkloads(ctx context.Context, progress func(step string)
 	}
 	for _, r := range inv.roots {
 		r.Pods = currentPods(r.Pods)
+		sortPods(r.Replaced)
 		r.sortJobs()
 	}
 	return inv.roots, nil

@@ -50,7 +50,11 @@ func (r *Reader) AddCauses(ctx context.Context, s *facts.Subject) (unknown error
 		pods = append(slices.Clone(pods), s.Listener)
 	}
 	for _, pod := range pods {
-		unknown = cmp.Or(unknown, one.addCause(ctx, pod))
+		err := one.addCause(ctx, pod)
+		if pod.Failed && s.Spec.Suspend { // it is not meant to run, so an unexplained failure leaves nothing in doubt
+			continue
+		}
+		unknown = cmp.Or(unknown, err)
 		if pod.Cause == facts.ForgeUnreachable {
 			unknown = cmp.Or(unknown, errors.New("it cannot reach the forge"))
 		}

@@ -134,3 +134,13 @@ func TestAnExitWhoseLogIsPastTheLimitIsUnknown(t *testing.T) {
 	require.NoError(t, f.AddCauses(t.Context(), f.subject(make([]int, maxCrashLogs)...)))
 	assert.Error(t, f.AddCauses(t.Context(), f.subject(make([]int, maxCrashLogs+1)...)))
 }
+
+func TestAnUnexplainedFailureLeavesNoDoubtOnceSuspended(t *testing.T) {
+	f := newFleet(t, 1, nil, "runner")
+	f.containers[0].State = object.ContainerState{Terminated: &object.Termination{ExitCode: 1}}
+	s := f.subject(0)
+	s.Pods[0].Ready, s.Pods[0].Failed = false, true
+	require.ErrorContains(t, f.AddCauses(t.Context(), s), "does not show why it crashed")
+	s.Spec.Suspend = true
+	assert.NoError(t, f.AddCauses(t.Context(), s))
+}
