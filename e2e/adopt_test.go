@@ -80,6 +80,7 @@ func TestAdopt(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, adoption){
 		"values and patches":              adoptWritesValuesAndPatches,
 		"a shared name":                   adoptSettlesASharedNameByToken,
+		"a token of another scope":        adoptDoubtsANameThatTheTokenContradicts,
 		"a runner of another forge":       adoptAddsNoUnprovenAlias,
 		"a credential that cannot mint":   adoptNamesTheMissingRight,
 		"an ungranted scope":              adoptNamesTheMissingGrant,
@@ -155,6 +156,20 @@ func adoptSettlesASharedNameByToken(t *testing.T, a adoption) {
 	assert.NoFileExists(t, a.patchFile("third"))
 	assert.Contains(t, result.Stdout, "scope not found: several runners have its name")
 	assert.Contains(t, result.Stdout, "No scope was found for 1 runner,")
+}
+
+func adoptDoubtsANameThatTheTokenContradicts(t *testing.T, a adoption) {
+	repository := a.repository(t)
+	a.working(ownTokenRunner("fixed", a.Gitea.URL), repository, "fixed-1")
+	a.working(ownTokenRunner("generated", a.Gitea.URL), repository, "generated-5d8f7c9b4-x7k2p")
+	for _, name := range []string{"fixed", "generated"} {
+		require.NoError(t, a.kubectl("patch", "secret", name, "-p", `{"stringData": {"token": "another"}}`).Err)
+	}
+
+	result := a.adopt(0, a.withCredential(a.Gitea.Token)...)
+	assert.NoFileExists(t, a.patchFile("fixed"))
+	assert.Regexp(t, "scope not found: .*"+repository+".* its token is not that scope's", result.Stdout)
+	assert.Contains(t, a.read(a.patchFile("generated")), "runnergate.io/scope: "+repository, "its token was reset")
 }
 
 func adoptAddsNoUnprovenAlias(t *testing.T, a adoption) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	sdk "code.gitea.io/sdk/gitea"
 	"github.com/stretchr/testify/assert"
@@ -32,6 +33,8 @@ func TestForgeRecords(t *testing.T) {
 		"every level is placed":      recordsStack.everyLevelIsPlaced,
 		"ambiguous names":            recordsStack.ambiguousNames,
 		"one name in two scopes":     recordsStack.oneNameInTwoScopes,
+		"a namesake out of view":     recordsStack.namesakeOutOfView,
+		"a change of scope":          recordsStack.changeOfScope,
 		"ungranted scope":            recordsStack.ungrantedScope,
 		"credential that can't list": recordsStack.credentialCannotList,
 		"scope-mismatch":             recordsStack.registeredElsewhere,
@@ -68,7 +71,7 @@ func (r recordsStack) everyLevelIsPlaced(t *testing.T) {
 	ns.register(repository, "outlived-5d8f7c9b4-x7k2p")
 	ns.run(ns.pod("outlived"), "outlived-5d8f7c9b4-x7k2p")
 	ns.register(repository, "builder")
-	ns.setLog(ns.pod("named"), runningFor(0), "")
+	ns.run(ns.pod("named"), "builder")
 	want["outlived"], want["named"] = want["repository"], want["repository"]
 
 	flag, proxy := ns.ownForgeConfig(r.Gitea.Token, "*", "*/*", "@instance")
@@ -113,6 +116,43 @@ func (r recordsStack) oneNameInTwoScopes(t *testing.T) {
 	all := scanReport{Result: r.Run(t.Context(), "", r.Binary, "scan", "-A", "--config", r.ConfigFile, "-o=json")}
 	assert.Equal(t, "online", all.placements(t)["twin"].ForgeStatus)
 	assert.Equal(t, "online", spaces[0].scanWithForge().placements(t)["twin"].ForgeStatus)
+}
+
+// Each record is of a healthy runner in another namespace or cluster.
+func (r recordsStack) namesakeOutOfView(t *testing.T) {
+	ns, own, neighbours := r.namespace(t, "ci", unlabelled), r.repository(t), r.repository(t)
+	ns.createAll(undeclaredRunner("waiting").statefulSet(), undeclaredRunner("refused").statefulSet(),
+		undeclaredRunner("working").statefulSet(), giteaRunner("removed", own).statefulSet())
+	for name, log := range map[string]string{
+		"waiting": "Waiting for Docker", "working": startLine("working-0"),
+		"refused": startLine("refused-0") + logUnregistered, "removed": startLine("removed-0") + logUnregistered,
+	} {
+		ns.register(neighbours, name+"-0")
+		ns.setLog(ns.pod(name), runningFor(0), log)
+	}
+	report := ns.scanWithForge()
+	assert.Equal(t, map[string]placement{
+		"waiting": {}, "refused": {}, "removed": {own, "annotation", "unlisted"}, "working": {neighbours, "forge", "online"},
+	}, report.placements(t))
+	assert.Empty(t, report.about("scope-mismatch"))
+	assert.Len(t, report.about("identity-dead"), 2)
+}
+
+// Both pods are older than the repository that their runners name. Only one was made for it.
+func (r recordsStack) changeOfScope(t *testing.T) {
+	ns, before, after := r.namespace(t, "ci", unlabelled), r.repository(t), r.repository(t)
+	for name, declared := range map[string]string{"rolling": before, "stayed": after} {
+		ns.createAll(giteaRunner(name, declared).deployment())
+		pod := ns.pod(name)
+		ns.register(before, pod.Name)
+		ns.setLog(pod, runningFor(time.Hour), startLine(pod.Name))
+	}
+	require.NoError(t, ns.kubectl("patch", "deployment/rolling", "-p",
+		`{"spec": {"template": {"metadata": {"annotations": {"`+scopeKey+`": "`+after+`"}}}}}`).Err)
+	report := ns.scanWithForge()
+	assert.Equal(t, []string{"stayed"}, slices.Collect(maps.Keys(report.about("scope-mismatch"))))
+	assert.Empty(t, report.about("identity-dead"))
+	assert.Empty(t, report.about("runner-offline"))
 }
 
 func (r recordsStack) ungrantedScope(t *testing.T) {

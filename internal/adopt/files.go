@@ -57,23 +57,42 @@ func (f *namespaceFiles) SecretKeys(name string) []string {
 // slotHoldsToken reports whether the variable from which a runner registers holds a scope's token.
 func (a *Adopter) slotHoldsToken(ctx context.Context, s *facts.Subject, target scope.Target) bool {
 	w := a.workloadOf(ctx, s)
-	slot := w.detailed.Registration.Slot
-	return slot.Found() && a.holdsToken(ctx, w.files, slot, target)
+	return a.compareToken(ctx, w.files, w.detailed.Registration.Slot, target) == sameToken
 }
 
-// holdsToken compares in memory. It relies on Gitea and Forgejo, which give out a scope's current token again.
-func (a *Adopter) holdsToken(ctx context.Context, files *namespaceFiles, slot runner.Slot, target scope.Target) bool {
+// comparison is how a runner's token compares with a scope's.
+type comparison uint8
+
+const (
+	notCompared comparison = iota
+	sameToken
+	otherToken // another scope's, or one that has been reset since
+)
+
+// compareToken compares in memory. It relies on Gitea and Forgejo, which give out a scope's current token again.
+func (a *Adopter) compareToken(
+	ctx context.Context, files *namespaceFiles, slot runner.Slot, target scope.Target,
+) comparison {
+	if !slot.Found() || a.Setup.Config.Directory.Named(target.Forge).Type == scope.GitHub {
+		return notCompared
+	}
 	own := slot.Variable(slot.Env).Value
 	if key := slot.SecretKey(); key.Name != "" {
 		own = string(files.secret(key.Name).Data[key.Key])
 	}
-	if own = strings.TrimSpace(own); own == "" || a.Setup.Config.Directory.Named(target.Forge).Type == scope.GitHub {
-		return false
+	if own = strings.TrimSpace(own); own == "" || strings.Contains(own, "$(") {
+		return notCompared
 	}
 	info, err := a.forges.Lookup(ctx, target)
 	if err != nil {
-		return false
+		return notCompared
 	}
 	token, err := a.forges.Token(ctx, target, info, forge.Need{MaxAge: forge.Fresh})
-	return err == nil && token.Reveal() == own
+	switch {
+	case err != nil:
+		return notCompared
+	case token.Reveal() == own:
+		return sameToken
+	}
+	return otherToken
 }

@@ -102,7 +102,7 @@ func (a *Adopter) tokenEnv(ctx context.Context, w *workload) string {
 		return certain
 	}
 	holding := slices.DeleteFunc(w.detailed.Candidates(), func(slot runner.Slot) bool {
-		return !a.holdsToken(ctx, w.files, slot, w.target)
+		return a.compareToken(ctx, w.files, slot, w.target) != sameToken
 	})
 	if len(holding) == 1 {
 		return holding[0].String()

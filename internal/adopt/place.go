@@ -3,6 +3,7 @@ package adopt
 import (
 	"cmp"
 	"context"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,17 +24,21 @@ func (a *Adopter) place(ctx context.Context, w *workload) {
 	connected := slices.ContainsFunc(w.Pods, func(p *facts.Pod) bool {
 		return p.ForgeStatus == scope.Online || p.ForgeStatus == scope.Busy
 	})
-	holdsToken := func() bool { return a.slotHoldsToken(ctx, w.Subject, b.Target()) }
+	token := func() comparison { return a.compareToken(ctx, w.files, w.detailed.Registration.Slot, b.Target()) }
+	onlyByRecord := b.Learned || w.Written.Polled && !b.Declared
 	alias := unknownAddress(w.detailed, a.Setup.Config)
 	switch {
 	case !w.Elsewhere.IsZero():
 		w.unplaced = "it names " + b.Scope.String() + ", but is registered with " + w.Elsewhere.Describe()
-	case (b.Learned || w.Written.Polled && !b.Declared) && !connected && !holdsToken():
+	case onlyByRecord && !connected && token() != sameToken:
 		w.unplaced = "it may be registered with " + b.Describe() + ", but no record there shows it connected"
+	case onlyByRecord && !w.hasGeneratedName() && token() == otherToken:
+		w.unplaced = "a record in " + b.Describe() + " has its name, but may be another runner's, as its token is not " +
+			"that scope's; if the token was only reset since, add " + object.ScopeAnnotation + " yourself"
 	case w.ScopeIsOverridable() && w.detailed.Written.Text != w.Written.Text && !connected:
 		w.unplaced = "it names " + b.Scope.String() + ", but its envFrom may select another scope"
 	// An alias sends the forge's tokens to that address, and a runner on another forge may have the same name.
-	case alias != "" && (!connected || !w.hasGeneratedName() || !a.isService(ctx, alias)) && !holdsToken():
+	case alias != "" && (!connected || !w.hasGeneratedName() || !a.isService(ctx, alias)) && token() != sameToken:
 		w.unplaced = "nothing proves that " + phrase.Quote(w.detailed.Forge.Address.String()) + " is forge " +
 			b.Forge.Name + "; if it is, add it to that forge's aliases"
 	default:
@@ -44,10 +49,14 @@ func (a *Adopter) place(ctx context.Context, w *workload) {
 	}
 }
 
+// randomSuffix is what Kubernetes adds to a generated name.
+var randomSuffix = regexp.MustCompile(`-[^aeiou-]{5}$`)
+
 // hasGeneratedName reports whether the runner is registered under a name with a random suffix, which no other has.
 func (w *workload) hasGeneratedName() bool {
 	return w.Kind != object.KindStatefulSet && slices.ContainsFunc(w.Pods, func(p *facts.Pod) bool {
-		return strings.HasPrefix(p.RecordName, w.Metadata.Name+"-") && p.RecordName != w.Name
+		return strings.HasPrefix(p.RecordName, w.Metadata.Name+"-") && randomSuffix.MatchString(p.RecordName) &&
+			p.RecordName != w.Name
 	})
 }
 

@@ -79,8 +79,10 @@ type Pod struct {
 	DeadSidecar bool
 	// Disposable is set if a controller would replace the pod, and no claim would be deleted with it.
 	Disposable bool
-	HasToken   bool // the container that registers is running, or has finished
-	Cause      Cause
+	// EarlierScope is set if the pod was made from an earlier template, which named another scope or declared none.
+	EarlierScope bool
+	HasToken     bool // the container that registers is running, or has finished
+	Cause        Cause
 	// Containers has the status of the containers that run or register the runner.
 	Containers []object.ContainerStatus
 	// Others has that of the other containers, if they are not Ready or have restarted.

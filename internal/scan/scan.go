@@ -84,7 +84,7 @@ func (s Scanner) Take(ctx context.Context, selection cluster.Selection) (*Result
 	var pass *records.Pass
 	if s.Records != nil {
 		s.Policy.Forges = policy.AskOnce(s.Policy.Forges)
-		pass = s.Records.Begin(ctx, subjects, s.Policy.Forges.Lookup, reader.RegisteredName)
+		pass = s.Records.Begin(ctx, subjects, s.Policy.Forges.Lookup, reader)
 		s.Policy.Records = pass
 		for _, subject := range subjects {
 			if subject.Absent&facts.Forge == 0 {

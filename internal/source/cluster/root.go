@@ -3,7 +3,10 @@ package cluster
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
+
+	"k8s.io/apimachinery/pkg/types"
 
 	"runnergate.io/runnergate/internal/facts"
 	"runnergate.io/runnergate/internal/object"
@@ -14,6 +17,8 @@ import (
 type Root struct {
 	*runner.Workload // nil if there is nothing to judge
 	facts.Live
+	// earlierOwners are ARC's runner objects that name another scope than the root. Their pods name none.
+	earlierOwners []types.UID
 }
 
 // add records one of the root's children, or the root itself. Owners come before their children.
@@ -38,9 +43,24 @@ func (r *Root) add(stored *object.Stored, now time.Time) {
 			})
 		}
 	}
+	if (stored.Kind == object.KindEphemeralRunner || stored.Kind == "Runner") &&
+		r.namedOtherScope(runner.Read(&stored.Object)) {
+		r.earlierOwners = append(r.earlierOwners, m.UID)
+	}
 	if stored.Kind != object.KindReplicaSet && !stored.Finished() {
 		r.Controllers = append(r.Controllers, stored.Reference())
 	}
+}
+
+// namedOtherScope reports whether a child shows that the root's scope has changed since the child was made.
+func (r *Root) namedOtherScope(child *runner.Workload) bool {
+	if is, declared := r.Annotations.Get(object.ScopeAnnotation); declared && !r.Flavor.IsARC() {
+		if was, _ := child.Annotations.Get(object.ScopeAnnotation); was != "" || child.Written.Text == "" {
+			return !strings.EqualFold(was, is)
+		}
+	}
+	was, is := child.Written.Text, r.Written.Text
+	return was != "" && is != "" && !strings.EqualFold(was, is)
 }
 
 func later(a, b time.Time) time.Time {
@@ -55,7 +75,8 @@ func (r *Root) addPod(stored *object.Stored, now time.Time) {
 	if stored.Metadata.UID != r.Metadata.UID {
 		w = runner.Read(&stored.Object)
 	}
-	pod := podOf(w, status)
+	pod, owner := podOf(w, status), stored.Metadata.Controller()
+	pod.EarlierScope = r.namedOtherScope(w) || owner != nil && slices.Contains(r.earlierOwners, owner.UID)
 	for _, c := range pod.AllContainers() {
 		if end := c.LastEnd(); end != nil {
 			r.LastChange = later(r.LastChange, end.FinishedAt)
@@ -76,7 +97,7 @@ func (r *Root) addPod(stored *object.Stored, now time.Time) {
 	case deleted && !pod.Overdue(now):
 		r.StoppingPods++
 	case deleted && r.Kind != object.KindStatefulSet: // its controller no longer counts it
-	case r.isOfEarlierJob(stored.Metadata.Controller()):
+	case r.isOfEarlierJob(owner):
 	case pod.Failed && pod.Reason != "" && r.Kind != object.KindPod:
 		r.Replaced = append(r.Replaced, pod)
 	default:

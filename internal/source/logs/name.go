@@ -28,3 +28,16 @@ func (r *Reader) RegisteredName(ctx context.Context, pod *facts.Pod) (string, er
 	}
 	return "", nil
 }
+
+// LastCause returns what the end of a running runner's log shows, however long ago that was written.
+func (r *Reader) LastCause(ctx context.Context, pod *facts.Pod) (facts.Cause, error) {
+	for _, c := range pod.Containers {
+		if c.State.Running == nil {
+			continue
+		}
+		if cause, err := r.read(ctx, pod, corev1.PodLogOptions{Container: c.Name}); cause != facts.NoCause || err != nil {
+			return cause, err
+		}
+	}
+	return facts.NoCause, nil
+}

@@ -15,7 +15,7 @@ func (p *Pass) AddElsewhere(ctx context.Context, s *facts.Subject) (err error) {
 	switch b := &s.Binding; {
 	case b.Learned, s.Written.Polled && !b.Declared: // the runner itself names none
 	case s.ForgeStatus() == facts.Unlisted:
-		found, err := p.find(ctx, s)
+		found, err := p.find(ctx, s, runsForScope(s))
 		if found.forge != nil && found.info.Canonical != s.Answer.Canonical {
 			s.Elsewhere = found.info.Canonical
 		}
@@ -28,6 +28,11 @@ func (p *Pass) AddElsewhere(ctx context.Context, s *facts.Subject) (err error) {
 	return err
 }
 
+// runsForScope returns the running pods that were made for the scope that the runner names now.
+func runsForScope(s *facts.Subject) []*facts.Pod {
+	return s.PodsWhere(func(p *facts.Pod) bool { return p.Running() && !p.EarlierScope })
+}
+
 // scopeBelow returns the granted owner or repository that lists one of the runner's records, given the instance's.
 // Gitea lists every record for the instance, and only the same ID in another list shows whose it is.
 func (p *Pass) scopeBelow(
@@ -37,7 +42,7 @@ func (p *Pass) scopeBelow(
 	if !slices.ContainsFunc(f.PatternsFor(namespace), func(p scope.Pattern) bool { return p.Level() < scope.Instance }) {
 		return scope.Scope{}, nil
 	}
-	for _, pod := range s.PodsWhere((*facts.Pod).Running) {
+	for _, pod := range runsForScope(s) {
 		n := p.nameOf(pod)
 		pods, _ := p.countPods(n.text, s, f, scope.Scope{Level: scope.Instance})
 		_, record := match(n, max(pods, 1), records)
@@ -47,7 +52,7 @@ func (p *Pass) scopeBelow(
 		found, err := p.indexOf(ctx, f, s, record.ID)
 		unknown = cmp.Or(unknown, err, found.skipped)
 		for _, at := range found.byName[record.Name] {
-			if at.id != record.ID || at.info.Canonical.Level == scope.Instance {
+			if at.id != record.ID || at.info.Canonical.Level == scope.Instance || !p.logAgrees(ctx, s, pod) {
 				continue
 			}
 			// It may have been renamed since the search.

@@ -55,13 +55,20 @@ func (p *Pass) AddRecords(ctx context.Context, s *facts.Subject) error {
 	for _, pod := range s.PodsWhere((*facts.Pod).Running) {
 		n := p.nameIn(ctx, s, pod)
 		pods, _ := p.countPods(n.text, s, s.Binding.Forge, s.Binding.Scope)
-		var record *scope.Record
-		if pod.ForgeStatus, record = match(n, max(pods, 1), s.Records); record != nil {
+		status, record := match(n, max(pods, 1), s.Records)
+		switch connected := status == scope.Online || status == scope.Busy; {
+		case pod.EarlierScope && !connected:
+			unknown = errors.New("it has a pod from an earlier template, which did not name this scope")
+		case connected && !n.mayBeConnected(s, pod.Cause):
+			unknown = errUnproved
+		case record != nil:
 			// A pod that has not registered yet would match another cluster's runner of the same name.
-			if pod.RecordID = record.ID; n.unique || n.logged {
+			if pod.ForgeStatus, pod.RecordID = status, record.ID; n.unique || n.logged && !pod.EarlierScope {
 				matched = append(matched, seenRecord{ID: record.ID, Name: record.Name, Pod: pod.Reference.UID})
 			}
-		} else if pod.ForgeStatus == "" && (n.certain || !s.Flavor.ForGitHub()) {
+		case status != "":
+			pod.ForgeStatus = status
+		case n.certain || !s.Flavor.ForGitHub():
 			unknown = errors.New("its record on the forge could not be distinguished from the others")
 		}
 		pod.RecordName = n.text

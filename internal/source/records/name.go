@@ -16,6 +16,8 @@ import (
 const (
 	logsInFlight = 8
 	logsPerPass  = 100 // for the watcher, which reads the others in later passes
+	// rereadPasses is how often the watcher looks again for a missing start-up line, as a runner may register late.
+	rereadPasses = 10
 )
 
 // name is what a pod's runner is called on the forge.
@@ -24,6 +26,25 @@ type name struct {
 	certain bool // otherwise a record with the name is a match, but the lack of one means nothing
 	logged  bool // the runner has logged that the forge accepted it
 	unique  bool // it has the random suffix of this pod, so no other runner has it
+}
+
+// mayBeConnected reports whether a connected record with the name can be the pod's, given what its log shows last.
+// A runner out of view, in another namespace or cluster, may have any name that is not unique.
+func (n name) mayBeConnected(s *facts.Subject, last facts.Cause) bool {
+	refused := last == facts.DeadIdentity || last == facts.RejectedToken || last == facts.NoSession
+	// GitHub's runner does not log its name, and a job shows that a start-up line was rotated away.
+	return n.unique || !refused && (n.logged || last == facts.RanJob || s.Flavor.ForGitHub())
+}
+
+// logAgrees is mayBeConnected for a record that would decide a runner's scope. It reads the log itself,
+// since a scope is learned before the pods' causes are gathered, and the watcher gathers only some in each pass.
+func (p *Pass) logAgrees(ctx context.Context, s *facts.Subject, pod *facts.Pod) bool {
+	n := p.nameOf(pod)
+	if n.unique {
+		return true
+	}
+	last, err := p.logs.LastCause(ctx, pod)
+	return err == nil && n.mayBeConnected(s, last)
 }
 
 // podRun is one run of a pod's runner, which may register under another name than the one before.
@@ -113,11 +134,12 @@ func (p *Pass) readName(ctx context.Context, s *facts.Subject, pod *facts.Pod) s
 	logged, known := p.logged[key]
 	if !known {
 		logged, known = p.lastLogged[key]
+		known = known && (logged != "" || p.passes%rereadPasses != 0)
 	}
 	p.mu.Unlock()
 	if !known && (!p.Watching || p.logsRead.Add(1) <= logsPerPass) {
 		var err error
-		logged, err = p.logName(ctx, pod)
+		logged, err = p.logs.RegisteredName(ctx, pod)
 		known = logged != "" || err == nil && s.Now.Sub(pod.RunningSince()) > facts.DownTime
 	}
 	if known {

@@ -26,6 +26,13 @@ type Forges interface {
 	Scopes(ctx context.Context, forgeName string, matching scope.Pattern, at forge.Cursor) (forge.Page, error)
 }
 
+// Logs is what is read from the logs of running pods.
+type Logs interface {
+	// RegisteredName returns the name in the start-up log line, or "".
+	RegisteredName(context.Context, *facts.Pod) (string, error)
+	LastCause(context.Context, *facts.Pod) (facts.Cause, error)
+}
+
 // Source holds what lasts from one pass to the next. Passes must not overlap.
 type Source struct {
 	Forges Forges
@@ -44,8 +51,8 @@ type Source struct {
 // Pass is one scan's use of a Source. It asks about each scope once.
 type Pass struct {
 	*Source
-	lookup  func(context.Context, scope.Target) (scope.Info, error)
-	logName func(context.Context, *facts.Pod) (string, error)
+	lookup func(context.Context, scope.Target) (scope.Info, error)
+	logs   Logs
 	// scalers are the labels for which KEDA starts runners in each scope.
 	scalers map[scope.Scope][]facts.Offer
 	// podsByName are the running pods with each name, in all of the scan's workloads.
@@ -65,14 +72,13 @@ type Pass struct {
 	queued  map[queuedJob]time.Time // when each job was first seen
 }
 
-// Begin starts a pass over the subjects. logName returns the name in a pod's start-up log line, or "".
+// Begin starts a pass over the subjects.
 func (src *Source) Begin(
 	ctx context.Context, subjects []*facts.Subject,
-	lookup func(context.Context, scope.Target) (scope.Info, error),
-	logName func(context.Context, *facts.Pod) (string, error),
+	lookup func(context.Context, scope.Target) (scope.Info, error), logs Logs,
 ) *Pass {
 	p := &Pass{
-		Source: src, lookup: lookup, logName: logName, scalers: map[scope.Scope][]facts.Offer{},
+		Source: src, lookup: lookup, logs: logs, scalers: map[scope.Scope][]facts.Offer{},
 		podsByName: map[string][]namedPod{}, learned: entries{}, names: map[types.UID]name{},
 		logged: map[podRun]string{}, queued: map[queuedJob]time.Time{},
 		load: sync.OnceValue(func() error { return src.Store.Load(ctx) }),

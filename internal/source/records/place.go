@@ -19,6 +19,7 @@ var (
 	errNotFound  = errors.New("its record was not found in the scopes that were searched")
 	errAmbiguous = errors.New("several runners have its name, so its scope is ambiguous")
 	errOffline   = errors.New("only an offline record has its name, and that may be another runner's")
+	errUnproved  = errors.New("a connected record has its name, but its log does not show that it is that runner")
 )
 
 // Place implements policy.Records. It binds a runner that names no scope to the one that it is registered in.
@@ -35,7 +36,7 @@ func (p *Pass) Place(ctx context.Context, s *facts.Subject) error {
 	}
 	gone := errors.Is(lookupErr, scope.ErrMissing)
 	if f == nil || gone || lookupErr == nil && p.hasLeft(ctx, s, f, info) {
-		found, err := p.find(ctx, s)
+		found, err := p.find(ctx, s, s.PodsWhere((*facts.Pod).Running))
 		if found.forge != nil {
 			f, remembered, gone, lookupErr = found.forge, found.info.Canonical, false, nil
 		} else if f == nil {
@@ -66,20 +67,16 @@ func (p *Pass) hasLeft(ctx context.Context, s *facts.Subject, f *scope.KnownForg
 	return !slices.ContainsFunc(pods, func(pod *facts.Pod) bool { return hasRecordNamed(records, p.nameOf(pod).text) })
 }
 
-// find searches the scopes that the namespace is granted for the runner's pods.
-// The hit is zero unless exactly one scope fits beyond doubt. If a pod is running, the error then says why.
-func (p *Pass) find(ctx context.Context, s *facts.Subject) (hit, error) {
-	var names []name
-	for _, pod := range s.PodsWhere((*facts.Pod).Running) {
-		names = append(names, p.nameOf(pod))
-	}
-	if len(names) == 0 || len(s.PossibleForges()) == 0 {
+// find searches the scopes that the namespace is granted for some running pods.
+// The hit is zero unless exactly one scope fits beyond doubt. If there is a pod, the error then says why.
+func (p *Pass) find(ctx context.Context, s *facts.Subject, pods []*facts.Pod) (hit, error) {
+	if len(pods) == 0 || len(s.PossibleForges()) == 0 {
 		return hit{}, nil
 	}
 	var hits []hit
 	var skipped error
 	for _, f := range s.PossibleForges() {
-		found, err := p.hitsOn(ctx, f, s, names)
+		found, err := p.hitsOn(ctx, f, s, pods)
 		if err != nil && !errors.Is(err, ErrSkipped) {
 			return hit{}, err
 		}
@@ -102,9 +99,12 @@ func (p *Pass) choose(ctx context.Context, s *facts.Subject, hits []hit) (hit, e
 	}
 	doubt := errAmbiguous
 	for _, h := range hits {
-		switch _, others := p.countPods(h.name.text, s, h.forge, h.info.Canonical); {
+		n := p.nameOf(h.pod)
+		switch _, others := p.countPods(n.text, s, h.forge, h.info.Canonical); {
 		case others > 0 || !inOneScope(hits):
-		case h.name.unique || !h.offline && !h.partial:
+		case !h.offline && !p.logAgrees(ctx, s, h.pod):
+			doubt = errUnproved
+		case n.unique || !h.offline && !h.partial:
 			return h, nil
 		case h.offline: // a name such as runner-0 may be anyone's, or an earlier pod's
 			doubt = errOffline

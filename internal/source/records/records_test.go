@@ -45,6 +45,10 @@ type world struct {
 	lists   map[string]int
 	lastID  int64
 	elapsed time.Duration
+	// The pod's log lacks the start-up line if silent is set, and ends with cause.
+	silent       bool
+	cause        facts.Cause
+	earlierScope bool
 }
 
 func newWorld(t *testing.T, grants ...string) *world {
@@ -84,6 +88,17 @@ func (w *world) Records(_ context.Context, _ string, of scope.Info) ([]scope.Rec
 	return w.records[name], nil
 }
 
+func (w *world) RegisteredName(_ context.Context, pod *facts.Pod) (string, error) {
+	if w.silent {
+		return "", nil
+	}
+	return pod.Reference.Name, nil
+}
+
+func (w *world) LastCause(context.Context, *facts.Pod) (facts.Cause, error) {
+	return w.cause, w.fails["log"]
+}
+
 func (*world) Jobs(context.Context, string, scope.Info) ([]scope.Job, error) { return nil, nil }
 
 func (w *world) Scopes(_ context.Context, _ string, p scope.Pattern, _ forge.Cursor) (page forge.Page, _ error) {
@@ -113,6 +128,7 @@ func (w *world) pass(declared, podName string) (*facts.Subject, error) {
 		"metadata": {"annotations": {%s}}, "spec": {"containers": [{"name": "r", "image": "gitea/act_runner"}]}}}}`,
 		kind, annotations), &o))
 	pod := &facts.Pod{Reference: corev1.ObjectReference{Name: podName, UID: types.UID(podName)}, Started: true}
+	pod.EarlierScope = w.earlierScope
 	require.NoError(w.t, json.Unmarshal([]byte(`[{"state": {"running": {"startedAt": "2020-01-01T00:00:00Z"}}}]`),
 		&pod.Containers))
 	s := &facts.Subject{Workload: runner.Read(&o), Config: w.config, Now: time.Now().Add(w.elapsed)}
@@ -120,7 +136,7 @@ func (w *world) pass(declared, podName string) (*facts.Subject, error) {
 
 	ctx, subjects := w.t.Context(), []*facts.Subject{s}
 	lookup := func(_ context.Context, t scope.Target) (scope.Info, error) { return w.info(t.Scope.String()), nil }
-	p := w.Begin(ctx, subjects, lookup, func(context.Context, *facts.Pod) (string, error) { return podName, nil })
+	p := w.Begin(ctx, subjects, lookup, w)
 	defer func() { require.NoError(w.t, p.End(ctx, subjects)) }()
 	if s.CanLearn() {
 		if err := p.Place(ctx, s); err != nil || !s.Binding.Granted {
@@ -128,6 +144,7 @@ func (w *world) pass(declared, podName string) (*facts.Subject, error) {
 		}
 	}
 	s.Answer = &facts.Answer{Info: w.info(s.Binding.Scope.String())}
+	pod.Cause = w.cause // the policy gathers it only after the scope
 	unknown := p.AddRecords(ctx, s)
 	return s, cmp.Or(p.AddStale(ctx, s), p.AddElsewhere(ctx, s), unknown)
 }
@@ -240,5 +257,67 @@ func TestTheWatcherSearchesBelowTheInstanceOnlyForNewRecords(t *testing.T) {
 		} else {
 			assert.Equal(t, "acme/a", s.Elsewhere.String())
 		}
+	}
+}
+
+func TestAConnectedRecordWithACommonNameNeedsTheLogToAgree(t *testing.T) {
+	for _, c := range []struct {
+		name    string
+		silent  bool
+		cause   facts.Cause
+		matches bool
+	}{
+		{commonName, false, facts.NoCause, true},
+		{commonName, true, facts.NoCause, false},
+		{commonName, true, facts.RanJob, true},
+		{commonName, false, facts.DeadIdentity, false},
+		{commonName, false, facts.RejectedToken, false},
+		{generatedName, true, facts.DeadIdentity, true},
+	} {
+		for _, declared := range []string{"", "acme/a", "acme/b", "@instance"} {
+			w := newWorld(t, "@instance", "acme/*")
+			w.silent, w.cause = c.silent, c.cause
+			w.register("acme/b", c.name, scope.Online)
+			s, err := w.pass(declared, c.name)
+			matched := s.ForgeStatus() == scope.Online || !s.Elsewhere.IsZero() || s.Binding.Learned
+			assert.Equal(t, c.matches, matched, "%+v declaring %q", c, declared)
+			assert.Equal(t, c.matches, err == nil, "%+v declaring %q: %v", c, declared, err)
+		}
+	}
+}
+
+func TestAnUnreadLogPlacesNoRunnerWithACommonName(t *testing.T) {
+	w := newWorld(t, "acme/*")
+	w.fails["log"] = assert.AnError
+	w.register("acme/a", commonName, scope.Online)
+	s, err := w.pass("", commonName)
+	require.ErrorIs(t, err, errUnproved)
+	assert.Zero(t, s.Binding.Scope)
+}
+
+func TestTheWatcherPlacesARunnerThatRegistersLate(t *testing.T) {
+	w := newWorld(t, "acme/*")
+	w.watch()
+	w.register("acme/a", commonName, scope.Online)
+	w.silent = true
+	s, err := w.pass("", commonName)
+	require.ErrorIs(t, err, errUnproved)
+	w.silent = false
+	for range rereadPasses {
+		s, err = w.pass("", commonName)
+	}
+	require.NoError(t, err)
+	assert.Equal(t, "acme/a", s.Binding.Scope.String())
+}
+
+func TestAPodOfAnEarlierScopeIsNotJudgedAgainstTheNewOne(t *testing.T) {
+	w := newWorld(t, "@instance", "acme/*")
+	w.earlierScope = true
+	w.register("acme/a", generatedName, scope.Online)
+	for declared, want := range map[string]scope.RunnerStatus{"acme/b": "", "acme/a": "online", "@instance": "online"} {
+		s, err := w.pass(declared, generatedName)
+		assert.Equal(t, want, s.ForgeStatus(), declared)
+		assert.Equal(t, want == "", err != nil, "what is not judged is named")
+		assert.Zero(t, s.Elsewhere, declared)
 	}
 }

@@ -37,7 +37,7 @@ type location struct {
 type hit struct {
 	forge   *scope.KnownForge
 	info    scope.Info
-	name    name
+	pod     *facts.Pod
 	offline bool
 	partial bool // the search left out a scope whose list failed
 }
@@ -80,19 +80,19 @@ type run struct {
 	ordered bool
 }
 
-// hitsOn returns the records of one forge that have the names. A search may be an hour old, so each is read again.
+// hitsOn returns the records of one forge with the pods' names. A search may be an hour old, so each is read again.
 // With ErrSkipped, it returns those of the other scopes.
-func (p *Pass) hitsOn(ctx context.Context, f *scope.KnownForge, s *facts.Subject, names []name) ([]hit, error) {
+func (p *Pass) hitsOn(ctx context.Context, f *scope.KnownForge, s *facts.Subject, pods []*facts.Pod) ([]hit, error) {
 	found, err := p.indexOf(ctx, f, s, 0)
 	var hits []hit
-	for _, n := range names {
-		for _, at := range found.byName[n.text] {
+	for _, pod := range pods {
+		for _, at := range found.byName[p.nameOf(pod).text] {
 			records, err := p.recordsOf(ctx, f.Name, at.info)
 			if err != nil && !errors.Is(err, forge.ErrNotFound) {
 				return nil, err
 			}
 			if i := slices.IndexFunc(records, func(r scope.Record) bool { return r.ID == at.id }); i >= 0 {
-				hits = append(hits, hit{f, at.info, n, records[i].Status == scope.Offline, found.partial})
+				hits = append(hits, hit{f, at.info, pod, records[i].Status == scope.Offline, found.partial})
 			}
 		}
 	}
