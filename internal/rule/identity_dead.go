@@ -2,6 +2,7 @@ package rule
 
 import (
 	"path"
+	"strings"
 
 	"runnergate.io/runnergate/internal/facts"
 	"runnergate.io/runnergate/internal/object"
@@ -12,15 +13,17 @@ import (
 
 // IdentityDead reports a runner that the forge no longer knows.
 var IdentityDead = &Rule{
-	ID:         "identity-dead",
-	Action:     Report,
-	Needs:      facts.Status,
-	Uses:       facts.Forge | facts.Logs,
-	RemedyUses: facts.Belongings | facts.Records,
+	ID:     "identity-dead",
+	Action: Report,
+	Needs:  facts.Status,
+	Uses:   facts.Forge | facts.Logs,
+	// Elsewhere can only withdraw a finding, so the lack of it must not make a pass unknown.
+	RemedyUses: facts.Belongings | facts.Records | facts.Elsewhere,
 	Summary:    "The forge no longer knows the identity in the runner's state file.",
 	Why: `Deleting a repository, or the runner's record, invalidates the identity in .runner. The images register only
 when that file is missing, so a fresh token does not help. A runner that was up at the time stays Ready and gets no
-jobs: runnergate finds it because its repository or owner was created after it started.`,
+jobs: runnergate finds it because its repository or owner was created after it started. Unless its log
+agrees, the earlier one may only have been renamed.`,
 	Example: `Error: rpc error: code = Unauthenticated desc = unregistered runner`,
 	Fix: `Set runnergate.io/state-file on the pod template, and each new pod moves a dead file aside and registers
 again. The stuck-runner-pods repair supplies that new pod.`,
@@ -28,7 +31,9 @@ again. The stuck-runner-pods repair supplies that new pod.`,
 }
 
 func checkIdentity(s *facts.Subject) []Finding {
-	pods := s.PodsWhere(func(p *facts.Pod) bool { return p.Cause == facts.DeadIdentity || olderThanScope(s, p) })
+	pods := s.PodsWhere(func(p *facts.Pod) bool {
+		return p.Cause == facts.DeadIdentity || olderThanScope(s, p) && s.Elsewhere.IsZero() // or it is alive there
+	})
 	if len(pods) == 0 {
 		return nil
 	}
@@ -36,7 +41,11 @@ func checkIdentity(s *facts.Subject) []Finding {
 	if olderThanScope(s, pods[0]) {
 		what = " is Ready but gets no jobs from " + s.Binding.Scope.Describe() + ", which was re-created after it started"
 	}
-	found := finding("status", facts.DescribePods(pods)+what, identityRemedy(s, pods[0]), remedy.ScopeMayBeGone(s))
+	advice := identityRemedy(s, pods[0])
+	if pods[0].Cause != facts.DeadIdentity {
+		what, advice = what+", or has taken the name of one that was renamed", allowForRename(s, advice)
+	}
+	found := finding("status", facts.DescribePods(pods)+what, advice, remedy.ScopeMayBeGone(s))
 	if newPodsGetToken(s) && newPodsRegister(s) {
 		// A running runner may hold a job, so the forge must agree with its log. A job can write
 		// to the log, and the runner may serve an owner, or the repository that had the name before.
@@ -49,7 +58,17 @@ func checkIdentity(s *facts.Subject) []Finding {
 
 func olderThanScope(s *facts.Subject, p *facts.Pod) bool {
 	registersThere := s.Binding.Declared || !s.Written.Polled
-	return p.Ready && registersThere && s.ScopeVisible() && p.RunningBefore(s.Answer.Created)
+	return p.Ready && registersThere && !p.EarlierScope && s.ScopeVisible() && p.RunningBefore(s.Answer.Created)
+}
+
+// allowForRename adds to the advice for a runner whose identity may be alive. Preflight keeps such a file.
+func allowForRename(s *facts.Subject, advice string) string {
+	renamed := " If the earlier one was renamed, the runner still takes its jobs: give it the new name to keep it there"
+	if s.MayKeepIdentity() && !s.Flavor.ForGitHub() && newPodsRegister(s) {
+		renamed += ", or remove its .runner file first to move it"
+	}
+	first, commands, _ := strings.Cut(advice, "\n")
+	return phrase.Lines(first+renamed+".", commands)
 }
 
 // newPodsRegister reports whether a new pod would start without the dead file.
@@ -76,6 +95,10 @@ func identityRemedy(s *facts.Subject, p *facts.Pod) string {
 		return "Create a new runner on the forge, and give this one its identity."
 	case s.Flavor.ForGitHub(), newPodsRegister(s):
 		return remedy.ReplacePod(s, "Replace the pod, so that it registers again.", p)
+	case p.Cause != facts.DeadIdentity && tokensOff(s):
+		return "Remove its .runner file, give the runner a current token, and replace the pod."
+	case p.Cause != facts.DeadIdentity: // the file may be valid, and then preflight would keep it
+		return "Remove its .runner file and replace the pod."
 	case tokensOff(s) && s.Registration.Need != runner.NeedsNone:
 		return "Remove the dead .runner file, give the runner a current token, and replace the pod."
 	}

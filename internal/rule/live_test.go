@@ -209,6 +209,22 @@ func TestLiveIdentityDead(t *testing.T) {
 		{"it is older than its repository, and its log agrees",
 			func(s *liveScene) { s.isRecreated(); s.hasPreflight(); s.pod.Cause = facts.DeadIdentity },
 			liveOutcome{outlived, replace, liveFirstPod}},
+		{"its repository may have been renamed, so state-file may do nothing", (*liveScene).isRecreated,
+			liveOutcome{"the name of one that was renamed", "Remove its .runner file and replace the pod. If the", nil}},
+		{"its repository may have been renamed, so preflight may keep the file",
+			func(s *liveScene) { s.isRecreated(); s.hasPreflight() },
+			liveOutcome{outlived, "or remove its .runner file first", nil}},
+		{"its log shows that its repository was not renamed",
+			func(s *liveScene) { s.isRecreated(); s.pod.Cause = facts.DeadIdentity },
+			liveOutcome{outlived, "runnergate.io/state-file", nil}},
+		{"it is registered with the repository that had the name",
+			func(s *liveScene) {
+				s.isRecreated()
+				s.Elsewhere = scope.Scope{Level: scope.Repository, Repo: "legacy"}
+			},
+			liveOutcome{}},
+		{"it was made for another repository", func(s *liveScene) { s.isRecreated(); s.pod.EarlierScope = true },
+			liveOutcome{}},
 		{"it is as old as its repository", func(s *liveScene) { s.Answer.Created = liveAgo(time.Hour - time.Second) },
 			liveOutcome{}},
 		{"the forge gives no age", func(s *liveScene) { s.Answer.Created = time.Time{} }, liveOutcome{}},
