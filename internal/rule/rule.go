@@ -49,7 +49,8 @@ type Rule struct {
 	Stage  Stage
 	Spared Spared
 	// Needs are the facts without which the rule is skipped. Uses are those that count if the caller has them.
-	// RemedyUses only change the advice. The policy gathers no others for the rule.
+	// RemedyUses only change the advice or withdraw a finding, so a pass is certain without them.
+	// The policy gathers no others for the rule.
 	Needs, Uses, RemedyUses facts.Kinds
 	// Requested marks a patch that the object asks for, so that it is not warned about.
 	Requested bool
