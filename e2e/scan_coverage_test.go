@@ -65,5 +65,5 @@ func TestScanListsBrokenRunnersBeforeAdvice(t *testing.T) {
 	assert.Equal(t, 1, text.ExitCode)
 	assert.Regexp(t, `(?s)Deployment +runner .*Deployment +advised .*\[runner-down\].*\[token-literal\]`, text.Stdout)
 	lines := strings.Split(strings.TrimSpace(text.Stdout), "\n")
-	assert.Regexp(t, `^3 runners.*\b1 .*broken.*\b2 .*advice`, lines[len(lines)-1])
+	assert.Regexp(t, `^3 runners.*\b1 .*broken.*\b2 .*warnings`, lines[len(lines)-1])
 }
