@@ -15,7 +15,7 @@ func newBallast() (pieces [64][]byte) {
 // collectEagerly keeps a scan from setting the process's size. The collector lets the heap
 // grow to twice what is live, and for a second or two a scan holds every runner.
 func collectEagerly() (done func()) {
-	const scanPercent = 15
+	const scanPercent = 20
 	usual := debug.SetGCPercent(scanPercent)
 	return func() {
 		debug.SetGCPercent(usual)
