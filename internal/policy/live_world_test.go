@@ -86,6 +86,9 @@ func (w *liveWorld) AddRecords(_ context.Context, s *facts.Subject) error {
 		}
 		s.Records = []scope.Record{{ID: 1, Name: "earlier", Status: scope.Offline}}
 		s.Pods[0].ForgeStatus = w.onForge
+		if s.Pods[0].Cause == facts.RejectedToken { // as in the real source, the log can rule a match out
+			s.MarkUnknown(facts.Records, errDown)
+		}
 	})
 }
 

@@ -120,7 +120,13 @@ type Result struct {
 func (r Result) LacksOnlyRecords() bool { return r.Missing&^(facts.Records|facts.Elsewhere) == 0 }
 
 // Facts returns everything that the rule reads.
-func (r *Rule) Facts() facts.Kinds { return r.Needs | r.Uses | r.RemedyUses }
+func (r *Rule) Facts() facts.Kinds {
+	kinds := r.Needs | r.Uses | r.RemedyUses
+	if kinds&facts.Records != 0 { // a pod is matched to a record only if its log agrees
+		kinds |= facts.Logs
+	}
+	return kinds
+}
 
 // Missing returns the absent facts that keep the rule from being applied, if any do.
 func (r *Rule) Missing(absent facts.Kinds) facts.Kinds {
