@@ -97,6 +97,8 @@ func (c *container) runsGiteasScript() bool {
 		(len(c.Command) == 0 || len(c.scriptFiles) > 0 && !slices.ContainsFunc(c.scriptFiles, isOther))
 }
 
+const maxPathBytes = 4096
+
 // changeDirectory returns the word for the working directory after a cd.
 func changeDirectory(from, to string) string {
 	switch {
@@ -104,6 +106,8 @@ func changeDirectory(from, to string) string {
 		return "$HOME" // or another place that the manifest does not show
 	case path.IsAbs(to), isVariable(to[:1]):
 		return to
+	case len(from) > maxPathBytes: // it is unknown already, and a script of nothing but cd would take quadratic time
+		return from
 	}
 	return cmp.Or(from, "/data") + "/" + to
 }

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -35,6 +36,7 @@ func TestTheStateFileFollowsTheScript(t *testing.T) {
 		{`ARGS="-c /etc/config.yaml"; act_runner daemon $ARGS`, "", "/data/.runner", true},
 		{"export CONFIG_FILE=/etc/config.yaml; run.sh", "", "/data/.runner", true},
 		{"(cd /tmp; ls); act_runner daemon", "", "/tmp/.runner", true},
+		{strings.Repeat("cd a;", 10_000) + "act_runner daemon", "", "", true},
 		{"cd ~; act_runner daemon", "", "", true},
 		{"/opt/start.sh", "", "/data/.runner", true},
 	} {
