@@ -52,7 +52,11 @@ func (p *Pass) scopeBelow(
 		found, err := p.indexOf(ctx, f, s, record.ID)
 		unknown = cmp.Or(unknown, err, found.skipped)
 		for _, at := range found.byName[record.Name] {
-			if at.id != record.ID || at.info.Canonical.Level == scope.Instance || !p.logAgrees(ctx, s, pod) {
+			if at.id != record.ID || at.info.Canonical.Level == scope.Instance {
+				continue
+			}
+			if !p.logAgrees(ctx, s, pod) {
+				unknown = cmp.Or(unknown, errUnproved)
 				continue
 			}
 			// It may have been renamed since the search.

@@ -287,12 +287,16 @@ func TestAConnectedRecordWithACommonNameNeedsTheLogToAgree(t *testing.T) {
 }
 
 func TestAnUnreadLogPlacesNoRunnerWithACommonName(t *testing.T) {
-	w := newWorld(t, "acme/*")
+	w := newWorld(t, "@instance", "acme/*")
 	w.fails["log"] = assert.AnError
 	w.register("acme/a", commonName, scope.Online)
 	s, err := w.pass("", commonName)
 	require.ErrorIs(t, err, errUnproved)
 	assert.Zero(t, s.Binding.Scope)
+
+	s, err = w.pass("@instance", commonName)
+	require.ErrorIs(t, err, errUnproved, "it may be registered below the scope that it declares")
+	assert.Zero(t, s.Elsewhere)
 }
 
 func TestTheWatcherPlacesARunnerThatRegistersLate(t *testing.T) {
