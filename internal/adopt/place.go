@@ -10,7 +10,6 @@ import (
 	"runnergate.io/runnergate/internal/facts"
 	"runnergate.io/runnergate/internal/object"
 	"runnergate.io/runnergate/internal/phrase"
-	"runnergate.io/runnergate/internal/scope"
 	"runnergate.io/runnergate/internal/source/installed"
 )
 
@@ -21,9 +20,7 @@ func (a *Adopter) place(ctx context.Context, w *workload) {
 		w.unplaced = w.whyUnbound()
 		return
 	}
-	connected := slices.ContainsFunc(w.Pods, func(p *facts.Pod) bool {
-		return p.ForgeStatus == scope.Online || p.ForgeStatus == scope.Busy
-	})
+	connected := slices.ContainsFunc(w.Pods, func(p *facts.Pod) bool { return p.ForgeStatus.Connected() })
 	token := func() comparison { return a.compareToken(ctx, w.files, w.detailed.Registration.Slot, b.Target()) }
 	onlyByRecord := b.Learned || w.Written.Polled && !b.Declared
 	alias := unknownAddress(w.detailed, a.Setup.Config)

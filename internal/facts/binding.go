@@ -93,7 +93,7 @@ func (b *Binding) readScope(w *runner.Workload, forges scope.Directory) []runner
 
 // narrow returns the forges that agree with everything that the manifest says.
 func (b *Binding) narrow(w *runner.Workload, forges scope.Directory, addresses []runner.Location) scope.Directory {
-	candidates, name := forges, forgeName(w)
+	candidates, name := forges, w.ForgeName()
 	if name != "" {
 		if candidates = (scope.Directory{forges.Named(name)}); candidates[0] == nil {
 			text := "no forge named " + phrase.Quote(name) + " is configured"
@@ -118,15 +118,6 @@ func (b *Binding) narrow(w *runner.Workload, forges scope.Directory, addresses [
 		}
 	}
 	return b.byFlavor(w, candidates)
-}
-
-// forgeName reads the forge annotation. ARC's kinds may have it on the object, as their scope is there too.
-func forgeName(w *runner.Workload) string {
-	name, _ := w.Annotations.Get(object.ForgeAnnotation)
-	if name == "" && w.Flavor.IsARC() {
-		name, _ = w.Metadata.Annotations.Get(object.ForgeAnnotation)
-	}
-	return name
 }
 
 // byFlavor keeps a GitHub token from a Gitea runner, and the reverse.

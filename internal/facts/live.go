@@ -79,7 +79,8 @@ type Pod struct {
 	DeadSidecar bool
 	// Disposable is set if a controller would replace the pod, and no claim would be deleted with it.
 	Disposable bool
-	// EarlierScope is set if the pod was made from an earlier template, which named another scope or declared none.
+	// EarlierScope is set if the pod was made from an earlier template, which named another scope or forge,
+	// or declared no scope.
 	EarlierScope bool
 	HasToken     bool // the container that registers is running, or has finished
 	Cause        Cause

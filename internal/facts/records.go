@@ -65,7 +65,7 @@ func (l *Live) ForgeStatus() scope.RunnerStatus {
 // PossibleForges returns the forges that a runner may be registered with.
 func (s *Subject) PossibleForges() scope.Directory {
 	forges := s.Config.Directory
-	if name := forgeName(s.Workload); name != "" {
+	if name := s.ForgeName(); name != "" {
 		forges = forges.Where(func(f *scope.KnownForge) bool { return strings.EqualFold(f.Name, name) })
 	} else if !s.Forge.Address.IsZero() {
 		forges = forges.AllAt(s.Forge.Address)

@@ -110,6 +110,15 @@ func (w *Workload) DeclaresScope() bool {
 	return declared
 }
 
+// ForgeName reads the forge annotation. ARC's kinds may have it on the object, as their scope is there too.
+func (w *Workload) ForgeName() string {
+	name, _ := w.Annotations.Get(object.ForgeAnnotation)
+	if name == "" && w.Flavor.IsARC() {
+		name, _ = w.Metadata.Annotations.Get(object.ForgeAnnotation)
+	}
+	return name
+}
+
 // IsChild reports whether a controller made the object from one that was judged
 // already. Any controller's pod counts: nobody would see it refused.
 func (w *Workload) IsChild() bool {

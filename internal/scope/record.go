@@ -12,6 +12,9 @@ const (
 	Offline RunnerStatus = "offline"
 )
 
+// Connected reports whether the forge has heard from the runner lately.
+func (s RunnerStatus) Connected() bool { return s == Online || s == Busy }
+
 // Record is a forge's entry for a registered runner. The runner chose Name and Labels, so they may hold any text.
 type Record struct {
 	ID        int64

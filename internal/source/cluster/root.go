@@ -52,16 +52,21 @@ func (r *Root) add(stored *object.Stored, now time.Time) {
 	}
 }
 
-// namedOtherScope reports whether a child shows that the root's scope has changed since the child was made.
+// namedOtherScope reports whether a child shows that the root's scope or forge has changed since the child was made.
 func (r *Root) namedOtherScope(child *runner.Workload) bool {
+	if differ(child.Forge.Address.String(), r.Forge.Address.String()) || differ(child.ForgeName(), r.ForgeName()) {
+		return true
+	}
 	if is, declared := r.Annotations.Get(object.ScopeAnnotation); declared && !r.Flavor.IsARC() {
 		if was, _ := child.Annotations.Get(object.ScopeAnnotation); was != "" || child.Written.Text == "" {
 			return !strings.EqualFold(was, is)
 		}
 	}
-	was, is := child.Written.Text, r.Written.Text
-	return was != "" && is != "" && !strings.EqualFold(was, is)
+	return differ(child.Written.Text, r.Written.Text)
 }
+
+// differ reports whether two names are both given, and are not the same.
+func differ(was, is string) bool { return was != "" && is != "" && !strings.EqualFold(was, is) }
 
 func later(a, b time.Time) time.Time {
 	if a.After(b) {

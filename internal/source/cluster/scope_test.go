@@ -60,6 +60,27 @@ func TestAPodShowsThatItsTemplateNamedAnotherScope(t *testing.T) {
 	}
 }
 
+func TestAPodShowsThatItsTemplateNamedAnotherForge(t *testing.T) {
+	template := func(name, url string) string {
+		return fmt.Sprintf(`metadata: {uid: pod, annotations: {runnergate.io/scope: acme/a, runnergate.io/forge: '%s'}},
+			spec: {containers: [{name: r, image: gitea/act_runner, env: [{name: GITEA_INSTANCE_URL, value: '%s'}]}]}`,
+			name, url)
+	}
+	for _, c := range []struct {
+		was, is string
+		want    bool
+	}{
+		{template("", "https://old.example.com"), template("", "https://new.example.com"), true},
+		{template("old", ""), template("new", ""), true},
+		{template("Home", "https://Forge.example.com:443/"), template("home", "https://forge.example.com"), false},
+		{template("", ""), template("home", "https://forge.example.com"), false},
+	} {
+		r := rootOf(t, "{apiVersion: apps/v1, kind: StatefulSet, spec: {template: {"+c.is+"}}}",
+			"{apiVersion: v1, kind: Pod, "+c.was+"}")
+		assert.Equal(t, c.want, r.Pods[0].EarlierScope, c)
+	}
+}
+
 func TestAnARCPodHasTheScopeOfItsOwner(t *testing.T) {
 	const group = "{apiVersion: actions.summerwind.dev/v1alpha1, "
 	for was, want := range map[string]bool{"acme/a": true, "acme/b": false} {

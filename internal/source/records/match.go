@@ -56,10 +56,10 @@ func (p *Pass) AddRecords(ctx context.Context, s *facts.Subject) error {
 		n := p.nameIn(ctx, s, pod)
 		pods, _ := p.countPods(n.text, s, s.Binding.Forge, s.Binding.Scope)
 		status, record := match(n, max(pods, 1), s.Records)
-		switch connected := status == scope.Online || status == scope.Busy; {
-		case pod.EarlierScope && !connected:
-			unknown = errors.New("it has a pod from an earlier template, which did not name this scope")
-		case connected && !n.mayBeConnected(s, pod.Cause):
+		switch {
+		case pod.EarlierScope && !status.Connected():
+			unknown = errors.New("it has a pod from an earlier template, which did not name this scope and forge")
+		case status.Connected() && !n.mayBeConnected(s, pod.Cause):
 			unknown = errUnproved
 		case record != nil:
 			// A pod that has not registered yet would match another cluster's runner of the same name.
