@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
-	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -101,20 +100,10 @@ func missingScopesFlood(l *faultCase) {
 	l.awaitToken(l.launch(spareScope), l.env.tokens[spareScope])
 }
 
-// footprintAtRest first lets the collector free what a burst allocated.
+// footprintAtRest leaves out the connections that a burst opened.
 func (l *faultCase) footprintAtRest(replica *sandbox.Replica) footprint {
 	l.env.reviewer.CloseIdleConnections()
-	awaitCollections(l.t, replica, 3)
-	return footprintOf(l.t, replica)
-}
-
-// awaitCollections reads the metrics, which makes garbage, until the collector has run so many times.
-func awaitCollections(t *testing.T, replica *sandbox.Replica, count int) {
-	collections := map[float64]bool{}
-	for deadline := time.Now().Add(2 * time.Minute); len(collections) <= count; {
-		require.True(t, time.Now().Before(deadline), "no garbage is being collected")
-		collections[metricOf(t, replica, "go_memstats_last_gc_time_seconds", nil)] = true
-	}
+	return collectedFootprint(l.t, replica)
 }
 
 // answerNotFoundFor answers as Gitea would, and fast enough that only runnergate's own limit holds a flood back.

@@ -4,12 +4,10 @@ import (
 	"context"
 	"flag"
 	"fmt"
-	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"runnergate.io/runnergate/e2e/faultproxy"
 	"runnergate.io/runnergate/e2e/sandbox"
@@ -21,13 +19,6 @@ var soak = flag.Duration("soak", 40*time.Second, "how long TestSoak keeps up its
 const (
 	soakPeriods    = 24 // each is a fault, and as long again without one
 	reviewInterval = 50 * time.Millisecond
-
-	// Growth that is not a trend: pooled connections, buffers, a first result of some kind.
-	spareGoroutines = 25
-	spareFiles      = 10
-	spareSeries     = 20
-	spareHeap       = 4 << 20
-	spareResident   = 12 << 20
 )
 
 // TestSoak compares each replica's lowest footprint in the second quarter of the run with that in the last.
@@ -51,9 +42,10 @@ func TestSoak(t *testing.T) {
 		l.editSecret(withoutKeyOf(waiting))
 		time.Sleep(*soak / soakPeriods / 2)
 		for i, replica := range replicas {
-			// The heap goal is only as fresh as the last collection, and this load seldom causes one.
+			// The live heap is measured by a collection, and this load seldom causes one.
 			if period == soakPeriods/4 || period == soakPeriods*3/4 {
-				awaitCollections(t, replica, 1)
+				samples[i] = append(samples[i], collectedFootprint(t, replica))
+				continue
 			}
 			samples[i] = append(samples[i], footprintOf(t, replica))
 		}
@@ -93,42 +85,4 @@ func (l *faultCase) reviewRound(replica *sandbox.Replica) func(context.Context) 
 		}
 		return neverTolerated, err
 	}
-}
-
-// footprint is what a replica holds, by its own metrics.
-type footprint struct{ goroutines, files, series, heap, resident int }
-
-func footprintOf(t *testing.T, replica *sandbox.Replica) footprint {
-	t.Helper()
-	page, err := replica.Metrics(t.Context())
-	require.NoError(t, err)
-	read := func(name string) int {
-		value, err := sandbox.Sum(page, name, nil)
-		require.NoError(t, err)
-		require.Positive(t, value, name)
-		return int(value)
-	}
-	return footprint{
-		goroutines: read("go_goroutines"),
-		files:      read("process_open_fds"),
-		series:     strings.Count(page, "\nrunnergate_"),
-		heap:       read("go_memstats_next_gc_bytes"), // follows the live heap, without the garbage
-		resident:   read("process_resident_memory_bytes"),
-	}
-}
-
-func lowest(samples []footprint) footprint {
-	low := samples[0]
-	for _, s := range samples {
-		low = footprint{
-			min(low.goroutines, s.goroutines), min(low.files, s.files), min(low.series, s.series), min(low.heap, s.heap),
-			min(low.resident, s.resident),
-		}
-	}
-	return low
-}
-
-func (f footprint) String() string {
-	return fmt.Sprintf("%d goroutines, %d files, %d series, %.1f MiB heap goal, %.1f MiB resident",
-		f.goroutines, f.files, f.series, float64(f.heap)/(1<<20), float64(f.resident)/(1<<20))
 }

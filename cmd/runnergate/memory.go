@@ -1,6 +1,12 @@
 package main
 
-import "runtime/debug"
+import (
+	"regexp"
+	"runtime/debug"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+)
 
 // newBallast returns 16 MiB that are never touched, so they take no memory but count as live. With the server's
 // few megabytes of live data, the collector would otherwise run every few hundred reviews.
@@ -21,4 +27,11 @@ func collectEagerly() (done func()) {
 		debug.SetGCPercent(usual)
 		debug.FreeOSMemory()
 	}
+}
+
+// newGoCollector adds go_gc_heap_live_bytes to the usual Go metrics. The usual heap figures
+// cannot show a leak here, because they drop whenever a scan calls collectEagerly.
+func newGoCollector() prometheus.Collector {
+	liveHeap := collectors.GoRuntimeMetricsRule{Matcher: regexp.MustCompile(`^/gc/heap/live:bytes$`)}
+	return collectors.NewGoCollector(collectors.WithGoCollectorRuntimeMetrics(liveHeap))
 }

@@ -135,7 +135,7 @@ func (o *serveOptions) serve(ctx context.Context, log logr.Logger) error {
 		Events: event.NewRecorder(events, "Watch"), Registry: metrics.Registry, Log: log.WithName("watch"),
 	})
 	metrics.Registry.MustRegister(certificate, forges,
-		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+		newGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	err = errors.Join(mgr.Add(certificate), mgr.Add(learned),
 		o.addLeaderWork(mgr, namespace, keeper, watcher), addProbes(mgr))
 	if err != nil {
