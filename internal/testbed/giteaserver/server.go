@@ -178,7 +178,14 @@ func (s *Server) healthy(ctx context.Context) (bool, error) {
 }
 
 // Pause freezes the server: connections are accepted and never answered.
-func (s *Server) Pause() error { return s.process.Process.Signal(syscall.SIGSTOP) }
+func (s *Server) Pause() error {
+	if err := s.process.Process.Signal(syscall.SIGSTOP); err != nil {
+		return err
+	}
+	// Until every thread has stopped, the server can still answer a request.
+	_, err := syscall.Wait4(s.process.Process.Pid, nil, syscall.WUNTRACED, nil)
+	return err
+}
 
 // Resume undoes Pause.
 func (s *Server) Resume() error { return s.process.Process.Signal(syscall.SIGCONT) }
